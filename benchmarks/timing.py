@@ -1,0 +1,55 @@
+"""What the benchmarks share: taking turns, and reporting."""
+
+import os
+import platform
+import statistics
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import mj_control
+
+SIX_TASKS = (
+    ("cartpole", "swingup"),
+    ("cheetah", "run"),
+    ("reacher", "easy"),
+    ("walker", "walk"),
+    ("humanoid", "run"),
+    ("quadruped", "walk"),
+)
+
+
+def seconds(job: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:
+    started = clock()
+    job()
+    return clock() - started
+
+
+def best_of(rounds: int, *timers: Callable[[], float]) -> list[float]:
+    """Returns each timer's least result. They take turns, so that a slow spell of the machine hits them alike."""
+    return [min(column) for column in zip(*([timer() for timer in timers] for _ in range(rounds)), strict=True)]
+
+
+def print_machine() -> None:
+    import mujoco
+
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    processor = next((line.partition(": ")[2] for line in lines if "model name" in line), platform.machine())
+    print(
+        f"{processor}, {len(os.sched_getaffinity(0))} cores; Python {platform.python_version()}, "
+        f"MuJoCo {mujoco.__version__}, mj_control {mj_control.__version__}\n"
+    )
+
+
+def print_header(*titles: str) -> None:
+    print_row(*titles)
+    print_row(*["---"] * len(titles))
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_summary(what: str, ratios: Iterable[float]) -> None:
+    ratios = list(ratios)
+    print(f"\n{what}: geometric mean {statistics.geometric_mean(ratios):.2f}, least {min(ratios):.2f}\n")

@@ -1,0 +1,3 @@
+from mj_control.cli import main
+
+main()

@@ -1,0 +1,157 @@
+"""The rules that every batch follows, however its rows are simulated."""
+
+import abc
+from collections.abc import Sequence
+from typing import Any
+
+import dm_env
+import numpy as np
+import numpy.typing as npt
+
+from mj_control.mujoco import actions as action_checks
+from mj_control.rl import control
+from mj_control.utils.vectors import Array
+
+FIRST, MID, LAST = (int(step_type) for step_type in dm_env.StepType)
+
+
+class DivergenceError(control.PhysicsError):
+    """Some rows of a batch diverged in a step. The others took it as usual.
+
+    Attributes:
+        rows: The rows that diverged. Reset them, or all, to go on.
+        time_step: What the step would have returned. It holds for the other rows.
+    """
+
+    def __init__(self, rows: Sequence[int], reason: str) -> None:
+        super().__init__(rows, reason)
+        self.rows = [int(row) for row in rows]
+        self.time_step: dm_env.TimeStep | None = None
+
+    def __str__(self) -> str:
+        listed = ", ".join(map(str, self.rows[:20])) + (f" and {len(self.rows) - 20} more" * (len(self.rows) > 20))
+        return f"The simulation is invalid in {'rows' if len(self.rows) > 1 else 'row'} {listed}: {self.args[1]}"
+
+
+class BatchEnvironment(dm_env.Environment):
+    """`num_envs` environments, of which row i is, step for step, the single environment at `seed + i`.
+
+    Every field of a time step has a leading axis of rows, and its arrays are the caller's to keep. Specs describe one
+    row. A row that has returned LAST ignores its next action and returns FIRST, with reward 0 and discount 1.
+
+    Attributes:
+        num_envs: The number of rows.
+        num_threads: How many threads step them.
+        seed: The seed of row 0.
+        vectorized: Whether the task's code runs once for all rows. If not, it runs for each in turn.
+    """
+
+    vectorized: bool
+
+    def __init__(self, prototype: Any, num_envs: int, seed: int, num_threads: int) -> None:
+        self.num_envs, self.seed, self.num_threads = num_envs, seed, num_threads
+        self._prototype = prototype
+        self._action_shape = (num_envs, *prototype.action_spec().shape)
+        self._started = False
+        self._closed = False
+        self._step_type = np.full(num_envs, LAST)
+        self._reward = np.zeros(num_envs)
+        self._discount = np.ones(num_envs)
+
+    def reset(self, mask: npt.ArrayLike | None = None) -> dm_env.TimeStep:
+        """Starts a new episode in every row, or where `mask` is true. The other rows repeat their last time step."""
+        self._require_open()
+        rows = self._rows_of(mask)
+        self._restart(rows if self._started else np.arange(self.num_envs))
+        self._started = True
+        return self._time_step()
+
+    def step(self, actions: npt.ArrayLike) -> dm_env.TimeStep:
+        """Applies one action to each row. A scalar fills them all."""
+        if not self._started:
+            return self.reset()
+        self._require_open()
+        ended = (self._step_type == LAST).nonzero()[0]
+        actions = self._checked(actions, ended)
+
+        failure = None
+        if ended.size < self.num_envs:
+            failure = self._advance(actions, (self._step_type != LAST).nonzero()[0] if ended.size else None)
+        if ended.size:
+            self._restart(ended)
+        time_step = self._time_step()
+        if failure:
+            failure.time_step = time_step
+            raise failure
+        return time_step
+
+    def action_spec(self) -> Any:
+        return self._prototype.action_spec()
+
+    def observation_spec(self) -> Any:
+        return self._prototype.observation_spec()
+
+    def reward_spec(self) -> Any:
+        return self._prototype.reward_spec()
+
+    def discount_spec(self) -> Any:
+        return self._prototype.discount_spec()
+
+    def control_timestep(self) -> float:
+        """Returns the simulated seconds between two actions."""
+        return float(self._prototype.control_timestep())
+
+    def close(self) -> None:
+        """Stops the threads. Garbage collection does so too."""
+        self._closed = True
+
+    @property
+    @abc.abstractmethod
+    def generators(self) -> list[np.random.RandomState]:
+        """Each row's `task.random`."""
+
+    @abc.abstractmethod
+    def _start(self, rows: Array) -> None:
+        """Starts an episode in these rows."""
+
+    @abc.abstractmethod
+    def _advance(self, actions: Array, rows: Array | None) -> DivergenceError | None:
+        """Steps these rows, or all, and records their step types, rewards and discounts."""
+
+    @abc.abstractmethod
+    def _observe(self) -> Any:
+        """Returns the observations of all rows, in new arrays."""
+
+    def _restart(self, rows: Array) -> None:
+        self._step_type[rows] = LAST  # a start that fails must not be stepped from
+        self._start(rows)
+        self._step_type[rows], self._reward[rows], self._discount[rows] = FIRST, 0.0, 1.0
+
+    def _time_step(self) -> dm_env.TimeStep:
+        return dm_env.TimeStep(self._step_type.copy(), self._reward.copy(), self._discount.copy(), self._observe())
+
+    def _checked(self, actions: npt.ArrayLike, ignored_rows: Array) -> Array:
+        actions = np.asarray(actions)
+        if actions.shape != self._action_shape:
+            if actions.ndim:
+                raise ValueError(f"The actions have shape {actions.shape}, but the batch takes {self._action_shape}.")
+            actions = np.full(self._action_shape, actions)
+        if actions.dtype.kind not in "fiub":
+            raise ValueError(f"The actions must be numbers, but their type is {actions.dtype}.")
+        if ignored_rows.size:
+            actions = actions.copy()
+            actions[ignored_rows] = 0
+        action_checks.require_finite(actions, self._prototype.physics)
+        return actions
+
+    def _rows_of(self, mask: npt.ArrayLike | None) -> Array:
+        if mask is None:
+            return np.arange(self.num_envs)
+        mask = np.asarray(mask)
+        if mask.dtype != bool or mask.shape != (self.num_envs,):
+            raise ValueError(f"The mask is {mask.dtype} {mask.shape}, but must be bool ({self.num_envs},).")
+        return mask.nonzero()[0]
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise RuntimeError("This batch has been closed. Load a new one.")

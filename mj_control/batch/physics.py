@@ -1,0 +1,96 @@
+"""A domain's Physics class, backed by many simulations."""
+
+import functools
+from typing import Any
+
+import mujoco
+import numpy as np
+from mujoco import batch
+
+from mj_control.batch.environment import DivergenceError
+from mj_control.batch.model_changes import read_field
+from mj_control.batch.simulations import Simulations
+from mj_control.mujoco import index
+from mj_control.mujoco.physics import Physics, describe_warnings
+from mj_control.utils import spelling
+from mj_control.utils.vectors import Array
+
+
+class _Data:
+    """MjData's fields, each with a leading axis. Those of the state are writable."""
+
+    def __init__(self, simulations: Simulations) -> None:
+        vars(self).update(_simulations=simulations, example=None)
+
+    def __getattr__(self, name: str) -> Array:
+        if name not in batch.DATA_FIELDS:
+            raise AttributeError(spelling.unknown("field of a batch's data", name, batch.DATA_FIELDS))
+        return self._simulations.data_field(name, self.example)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        getattr(self, name)[...] = value
+
+
+class _Model:
+    """MjModel's fields, with a leading axis where rows differ. To change one, assign the whole field."""
+
+    def __init__(self, simulations: Simulations, prefix: str = "") -> None:
+        vars(self).update(_simulations=simulations, _prefix=prefix)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if name == "opt":
+            return _Model(self._simulations, "opt.")
+        value = self._simulations.varying.get(self._prefix + name)
+        if value is None:
+            value = read_field(self._simulations.model, self._prefix + name)
+        if isinstance(value, np.ndarray) and not name.startswith("tex_"):
+            value = value.view()
+            value.flags.writeable = False  # the engine has its own copy, and would not notice
+        return value
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self._simulations.set_model_field(self._prefix + name, np.arange(self._simulations.count), value)
+
+
+class BatchPhysics(Physics):
+    """Stands in front of a domain's Physics class, whose quantities then have a value for each row."""
+
+    simulations: Simulations
+    stepping: Array | None = None  # the rows that `step` advances, or None for all
+    _named_at_layout: tuple[int, index.NamedIndexStructs] | None = None
+
+    @staticmethod
+    def like(single: Physics, simulations: Simulations) -> "BatchPhysics":
+        physics: BatchPhysics = object.__new__(_batch_class(type(single)))
+        vars(physics).update(
+            single.__getstate__(), simulations=simulations, model=_Model(simulations), data=_Data(simulations)
+        )
+        return physics
+
+    @property
+    def named(self) -> index.NamedIndexStructs:  # type: ignore[override]
+        if self._named_at_layout is None or self._named_at_layout[0] != self.simulations.layout:
+            self._named_at_layout = self.simulations.layout, index.index_by_name(self.model, self.data)
+        return self._named_at_layout[1]
+
+    def step(self, nstep: int = 1) -> None:
+        stage = mujoco.mjtStage.mjSTAGE_VEL if self.legacy_step else mujoco.mjtStage.mjSTAGE_NONE
+        warnings = self.simulations.step(self.stepping, nstep, stage)
+        if warnings is not None:
+            rows = warnings.any(axis=1).nonzero()[0].tolist()
+            self._fail(DivergenceError(rows, describe_warnings(warnings.sum(axis=0))))
+
+    def forward(self) -> None:
+        self.simulations.forward()
+
+    def _only_for_one(self, *args: Any, **kwargs: Any) -> Any:
+        raise TypeError("This method is for a single simulation. On a batch, call the environment's methods instead.")
+
+    reset = after_reset = render = copy = check_invalid_state = _reload_from_data = _only_for_one
+
+
+@functools.cache
+def _batch_class(single_class: type) -> type:
+    return type(f"Batch{single_class.__name__}", (BatchPhysics, single_class), {})

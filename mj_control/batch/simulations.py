@@ -1,0 +1,142 @@
+"""The rows of a batch, in `mujoco.batch`: their states, what derives from them, and their models."""
+
+import copy
+import os
+from typing import Any
+
+import mujoco
+import numpy as np
+from mujoco import batch
+
+from mj_control.batch.model_changes import read_field, write_field
+from mj_control.mujoco.wrapper import MjModel
+from mj_control.utils import forks
+from mj_control.utils.vectors import Array
+
+STATE = mujoco.mjtState.mjSTATE_INTEGRATION
+
+
+def needs_own_models(field_names: Any) -> bool:
+    """Returns whether MuJoCo can vary these fields by row only by giving each row a whole model."""
+    return any(name not in batch.MODEL_FIELDS or name == "bvh_aabb" for name in field_names)
+
+
+class Simulations:
+    """`count` simulations of one model, whose fields may have a value for each row.
+
+    Attributes:
+        model: The fields that all rows share.
+        varying: The other fields, each with a leading axis. Write them through `set_model_field`.
+        outputs: The derived fields of the data that have been asked for. Only those are kept for each row.
+        layout: Counts the times that arrays which were handed out have been replaced.
+    """
+
+    def __init__(self, model: MjModel, count: int, num_threads: int, persistent: bool) -> None:
+        self.model = model
+        self.count = count
+        self.varying: dict[str, Array] = {}
+        self.outputs: dict[str, Array] = {}
+        self.layout = 0
+        self._num_threads = num_threads
+        self._persistent = persistent
+        self._own_models: list[Any] | None = None
+        self._make_engine()
+
+    @property
+    def states(self) -> Array:
+        """Each row's integration state, writable in place."""
+        return self._engine.state
+
+    def step(self, rows: Array | None, nstep: int, stage: int) -> Array | None:
+        """Steps these rows, or all. If MuJoCo warned of anything, returns each row's count of each warning."""
+        self._survive_fork()
+        self._engine.step(rows, nstep, stage)
+        warnings = self._engine.warning
+        if not np.count_nonzero(warnings):
+            return None
+        counts: Array = warnings[..., 1].copy()
+        warnings[:] = 0
+        return counts
+
+    def forward(self) -> None:
+        self._survive_fork()
+        self._engine.forward()
+        self._engine.warning[:] = 0
+
+    def data_field(self, name: str, example: Any = None) -> Array:
+        """Returns a field of MjData for all rows. On first use it is computed, or copied from `example`."""
+        if name in self._data_fields:
+            return self._data_fields[name]
+        field = self._bind(name)
+        if name in self.outputs and example is not None:
+            self.outputs[name][:] = getattr(example, name)
+        elif name in self.outputs:
+            # MuJoCo fills it only at the next call. The fields that were there before must not feel that call.
+            others = {other: values.copy() for other, values in self.outputs.items() if other != name}
+            self.forward()
+            for other, values in others.items():
+                self.outputs[other][:] = values
+        return self._data_fields.get(name, field)
+
+    def set_model_field(self, name: str, rows: Array, values: Any) -> None:
+        """Gives these rows their own values of a field of the model."""
+        self._survive_fork()
+        shared = np.asarray(read_field(self.model.ptr, name))
+        values = np.broadcast_to(np.asarray(values, shared.dtype), (len(rows), *shared.shape))
+        if name not in self.varying:
+            self.varying[name] = np.repeat(shared[None], self.count, axis=0)
+            self.layout += 1
+        self.varying[name][rows] = values
+        if self._own_models is None and needs_own_models([name]):
+            self._own_models = [copy.copy(self.model.ptr) for _ in range(self.count)]
+            self._replace_engine()
+        else:
+            self._send(name, rows)
+
+    def write_row_model(self, row: int, model: Any) -> None:
+        """Makes a copy of the shared model into this row's."""
+        for name, values in self.varying.items():
+            write_field(model, name, values[row])
+
+    def close(self) -> None:
+        del self._engine
+        self._data_fields.clear()
+        self.outputs.clear()
+
+    def _make_engine(self) -> None:
+        self._engine = batch.Batch(self.model.ptr, self.count, self._num_threads, self._persistent)
+        self._process = os.getpid()
+        self._data_fields: dict[str, Array] = {}
+        forks.abandon_in_children(self._engine)
+
+    def _survive_fork(self) -> None:
+        if self._process != os.getpid():  # the engine's threads stayed with the parent
+            self._replace_engine()
+
+    def _replace_engine(self) -> None:
+        states, outputs = self.states, dict(self.outputs)
+        self._make_engine()
+        self.states[:] = states
+        for name, values in outputs.items():
+            self._bind(name)
+            self.outputs[name][:] = values
+        for name in self.varying:
+            self._send(name, np.arange(self.count))
+        self.layout += 1
+
+    def _bind(self, name: str) -> Array:
+        field: Array = self._engine.bind(name)
+        if not field.flags.writeable:  # not part of the state. Starts fill it in; for everyone else it stays read-only
+            self.outputs[name] = field.view()
+            self.outputs[name].flags.writeable = True
+        self._data_fields[name] = field
+        return field
+
+    def _send(self, name: str, rows: Array) -> None:
+        values = self.varying[name]
+        if self._own_models is None:
+            self._engine.expand(name)[rows] = values[rows]
+            return
+        for row in rows:
+            write_field(self._own_models[row], name, values[row])
+        self._engine.set_models(self._own_models)

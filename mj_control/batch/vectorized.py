@@ -1,0 +1,119 @@
+"""A batch whose task runs once a step for all rows, over arrays that MuJoCo's threads fill."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from mj_control.batch.environment import LAST, MID, BatchEnvironment, DivergenceError
+from mj_control.batch.physics import BatchPhysics
+from mj_control.batch.simulations import Simulations
+from mj_control.batch.starts import Scratch, Starter
+from mj_control.batch.tasks import RowTasks
+from mj_control.rl import control
+from mj_control.utils.vectors import Array
+
+
+class VectorizedEnvironment(BatchEnvironment):
+    """For tasks and Physics classes that are declared `@batched`.
+
+    Attributes:
+        physics: The domain's Physics, with a leading axis on its data and on all that is computed from it.
+        task: The task. What its starts store has a leading axis too.
+    """
+
+    vectorized = True
+
+    def __init__(
+        self, prototype: Any, simulations: Simulations, tasks: RowTasks, rehearsal: Scratch, seed: int, num_threads: int
+    ) -> None:
+        super().__init__(prototype, simulations.count, seed, num_threads)
+        self.physics = BatchPhysics.like(prototype.physics, simulations)
+        self.task = tasks.task
+        self._starter = Starter(prototype, simulations, tasks, num_threads)
+        self._step_count = np.zeros(self.num_envs, int)
+        self._rehearse(rehearsal)
+
+    @property
+    def generators(self) -> list[np.random.RandomState]:
+        return list(self.task.random)
+
+    def close(self) -> None:
+        if not self._closed:
+            self._starter.close()
+            self.physics.simulations.close()
+            self.physics._named_at_layout = None
+        super().close()
+
+    def _rehearse(self, rehearsal: Scratch) -> None:
+        """Runs the task's hooks once, so that the fields they read are kept for each row from the first start on."""
+        task, physics = copy.copy(rehearsal.env.task), self.physics
+        vars(physics.data)["example"] = rehearsal.physics.data
+        shapes = {"reward": (np.shape(task.get_reward(physics)), ())}
+        single = task.get_observation(rehearsal.physics)
+        for key, value in _entries(task.get_observation(physics)):
+            shapes[f"observation {key!r}"] = np.shape(value), np.shape(dict(_entries(single))[key])
+        task.get_termination(physics)
+        vars(physics.data)["example"] = None
+
+        for what, (shape, row_shape) in shapes.items():
+            if shape not in ((self.num_envs, *row_shape), row_shape):
+                raise ValueError(
+                    f"{type(task).__name__} is declared @batched, but its {what} has shape {shape} for "
+                    f"{self.num_envs} rows and {row_shape} for one. Index trailing axes, or remove the declaration."
+                )
+        self._shapes = {key: (self.num_envs, *np.shape(value)) for key, value in _entries(single)}
+
+    def _start(self, rows: Array) -> None:
+        self._starter.start(rows)
+        self._step_count[rows] = 0
+
+    def _advance(self, actions: Array, rows: Array | None) -> DivergenceError | None:
+        task, physics, failure = self.task, self.physics, None
+        task.before_step(actions, physics)
+        physics.stepping = rows
+        try:
+            physics.step(self._prototype._n_sub_steps)
+        except DivergenceError as error:
+            failure = error
+        finally:
+            physics.stepping = None
+        task.after_step(physics)
+
+        # Rows that sat this step out are about to start afresh, so what is recorded for them here does not matter.
+        self._reward[:] = task.get_reward(physics)
+        self._step_count += 1
+        self._step_type[:], self._discount[:] = MID, 1.0
+        out_of_time = self._step_count >= self._prototype._step_limit
+        self._step_type[out_of_time] = LAST
+        final_discount = task.get_termination(physics)
+        if final_discount is not None:
+            terminated = ~(np.isnan(final_discount) | out_of_time)
+            self._step_type[terminated] = LAST
+            np.copyto(self._discount, final_discount, where=terminated)
+        if failure:  # as in a single environment, a step that raises does not count
+            self._step_count[failure.rows] -= 1
+            self._step_type[failure.rows], self._reward[failure.rows], self._discount[failure.rows] = MID, 0.0, 1.0
+        return failure
+
+    def _observe(self) -> Any:
+        observation = self.task.get_observation(self.physics)
+        if not isinstance(observation, Mapping):
+            return self._for_every_row(None, observation)
+        mapping: Any = type(observation)
+        entries = mapping((key, self._for_every_row(key, value)) for key, value in observation.items())
+        if not self._prototype._flat_observation:
+            return entries
+        columns = [entries[key].reshape(self.num_envs, -1) for key in control.flattening_order(entries)]
+        return mapping([(control.FLAT_OBSERVATION_KEY, np.concatenate(columns, axis=1))])
+
+    def _for_every_row(self, key: Any, value: Any) -> Array:
+        """Returns a new array: the task may have given a view, or one value where all rows are alike."""
+        rows = np.empty(self._shapes[key], np.asarray(value).dtype)
+        rows[:] = value
+        return rows
+
+
+def _entries(observation: Any) -> Any:
+    return observation.items() if isinstance(observation, Mapping) else [(None, observation)]

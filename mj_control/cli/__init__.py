@@ -1,0 +1,30 @@
+"""The `mj-control` command. Each subcommand is a few lines over a function that users can call too."""
+
+import sys
+
+import typer
+
+from mj_control.cli import tasks
+from mj_control.cli.common import Imports
+from mj_control.rendering import RenderError
+from mj_control.rl.control import PhysicsError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command("list")(tasks.list_tasks)
+app.command()(tasks.info)
+app.command()(tasks.video)
+
+
+@app.callback(invoke_without_command=True)
+def _before_any_command(context: typer.Context, imports: Imports = None) -> None:
+    """The DeepMind Control Suite's tasks. A task is named like walker-walk."""
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def main() -> None:
+    try:
+        app(prog_name="mj-control")
+    except (ValueError, OSError, PhysicsError, RenderError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,63 @@
+"""Subcommands for getting to know the tasks."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mj_control import evaluation, suite
+from mj_control.cli.common import Imports, Json, TaskName, print_columns, print_json, progress_bar
+from mj_control.suite import catalogue
+
+
+def list_tasks(
+    tag: Annotated[str | None, typer.Option(help="Only the tasks with this tag, such as benchmarking.")] = None,
+    as_json: Json = False,
+    imports: Imports = None,
+) -> None:
+    """List the tasks."""
+    summaries = [catalogue.summarize(*task) for task in suite.tasks_tagged(tag)]
+    if as_json:
+        return print_json(summaries)
+    print_columns((entry["task"], ",".join(entry["tags"]) or "-", entry["description"]) for entry in summaries)
+
+
+def info(task: TaskName, as_json: Json = False, imports: Imports = None) -> None:
+    """Show a task's timing, observations, actions and cameras."""
+    facts = catalogue.describe(*suite.parse_task(task))
+    if as_json:
+        return print_json(facts)
+    length = f"{facts['episode_steps']} steps" if facts["episode_steps"] else "No time limit; steps"
+    print(f"{facts['task']}: {facts['description']}")
+    print(f"Tags: {', '.join(facts['tags']) or 'none'}")
+    print(f"Episode: {length} of {facts['control_timestep']:g} s (physics step {facts['physics_timestep']:g} s)")
+    print("Observations:")
+    print_columns(((entry["name"], tuple(entry["shape"])) for entry in facts["observations"]), indent=2)
+    print("Actions:")
+    print_columns(((a["name"], f"[{a['minimum']:g}, {a['maximum']:g}]") for a in facts["actions"]), indent=2)
+    print("Cameras:")
+    print_columns(enumerate(facts["cameras"]), indent=2)
+
+
+def video(
+    task: TaskName,
+    out: Annotated[Path | None, typer.Option(help="An .mp4 or a .gif file.  [default: TASK.mp4]")] = None,
+    policy: Annotated[str, typer.Option(help="random or zero.")] = "random",
+    height: Annotated[int, typer.Option(help="In pixels.")] = 480,
+    width: Annotated[int, typer.Option(help="In pixels.")] = 640,
+    camera: Annotated[str | None, typer.Option(help="A name, an index, or -1 for the free one.  [default: 0]")] = None,
+    seed: Annotated[int, typer.Option(help="For the start and for the policy.")] = 0,
+    steps: Annotated[int | None, typer.Option(help="Stop after this many steps.")] = None,
+    as_json: Json = False,
+    imports: Imports = None,
+) -> None:
+    """Film one episode, at true speed."""
+    env = suite.load(*suite.parse_task(task), seed=seed)
+    agent = evaluation.make_policy(policy, env, seed)
+    out = out or Path(f"{task}.mp4")
+    camera_id = int(camera) if camera and camera.removeprefix("-").isdecimal() else camera
+    with progress_bar("Filming") as progress:
+        filmed = evaluation.record_episode(env, agent, out, height, width, camera_id, steps, progress)
+    if as_json:
+        return print_json({"file": str(out), **filmed._asdict()})
+    print(f"Wrote {out}: {filmed.steps} steps, {filmed.seconds:g} s, return {filmed.episode_return:.1f}")

@@ -1,0 +1,64 @@
+"""Filming an episode."""
+
+import math
+import os
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from mj_control import rendering
+from mj_control.evaluation.policies import Policy
+from mj_control.utils.vectors import Array
+
+_MAX_FPS = 50
+_STEPS_WITHOUT_LIMIT = 1000
+
+
+class Recording(NamedTuple):
+    steps: int
+    seconds: float
+    episode_return: float
+
+
+def record_episode(
+    env: Any,
+    policy: Policy,
+    path: str | os.PathLike[str],
+    height: int = 480,
+    width: int = 640,
+    camera_id: int | str | None = None,
+    max_steps: int | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Recording:
+    """Plays one episode into an .mp4 or a .gif file that runs at true speed, at up to 50 frames a second.
+
+    Args:
+        env: A single environment. It is reset first.
+        policy: A callable from a time step to an action.
+        path: The file to write.
+        height: In pixels.
+        width: In pixels.
+        camera_id: By default the model's first camera, or the free one if it has none.
+        max_steps: Where to stop early. A task with no time limit stops after 1,000 steps by default.
+        progress: Called after each step with the number taken and the most that will be.
+    """
+    if max_steps is not None and max_steps < 1:
+        raise ValueError(f"A video needs at least one step, but {max_steps} were asked for.")
+    limit = min(env._step_limit, max_steps or math.inf)
+    most_steps = max(1, math.ceil(limit)) if limit < math.inf else _STEPS_WITHOUT_LIMIT
+    stride = math.ceil(round(1 / (env.control_timestep() * _MAX_FPS), 6))
+    if camera_id is None:
+        camera_id = 0 if env.physics.model.ncam else -1
+    rewards: list[float] = []
+
+    def frames() -> Iterator[Array]:
+        time_step = env.reset()
+        while len(rewards) < most_steps and not time_step.last():
+            if len(rewards) % stride == 0:
+                yield env.physics.render(height, width, camera_id)
+            time_step = env.step(policy(time_step))
+            rewards.append(time_step.reward)
+            if progress:
+                progress(len(rewards), most_steps)
+
+    rendering.write_video(path, frames(), fps=1 / (env.control_timestep() * stride))
+    return Recording(len(rewards), len(rewards) * env.control_timestep(), float(sum(rewards)))

@@ -1,0 +1,34 @@
+"""What a simulation accepts as an action."""
+
+from typing import Any
+
+import mujoco
+import numpy as np
+from dm_env import specs
+
+from mj_control.mujoco import axes
+from mj_control.rl.control import InvalidActionError
+from mj_control.utils.vectors import Array
+
+
+def action_spec(physics: Any) -> specs.BoundedArray:
+    """Returns the bounds of the controls. Those with no limit get MuJoCo's largest value, 1e10."""
+    model = physics.model.ptr
+    limited = model.actuator_ctrllimited.astype(bool)[:, None]
+    minimum, maximum = np.where(limited, model.actuator_ctrlrange, [-mujoco.mjMAXVAL, mujoco.mjMAXVAL]).T
+    return specs.BoundedArray((model.nu,), np.float64, minimum, maximum)
+
+
+def require_finite(action: Array, physics: Any) -> None:
+    """Raises an InvalidActionError that names the first actuator, and the row of a batch, with NaN or infinity."""
+    if 0 not in np.isfinite(action).tobytes():  # a third of the time of `.all()`
+        return
+    place = tuple(np.argwhere(~np.isfinite(action))[0])
+    where, model = "", getattr(physics, "model", None)
+    if model is not None and action.shape[-1:] == (model.nu,):
+        where = f" for actuator {axes.row_axis(model, 'nu').labels(model.nu)[place[-1]] or int(place[-1])!r}"
+    if action.ndim == 2:
+        where += f" in row {place[0]}"
+    raise InvalidActionError(
+        f"The action is {action[place]}{where}. Actions must be finite: check the policy. Nothing was stepped."
+    )

@@ -1,0 +1,285 @@
+"""One MuJoCo simulation."""
+
+import contextlib
+import functools
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Self
+
+import mujoco
+import numpy as np
+import numpy.typing as npt
+from absl import logging
+
+from mj_control import rendering
+from mj_control.mujoco import index
+from mj_control.mujoco.wrapper.core import Assets, MjData, MjModel
+from mj_control.rendering import scene
+from mj_control.rendering.opengl import Contexts
+from mj_control.rl import control
+from mj_control.utils.batching import batched
+from mj_control.utils.vectors import Array, join
+
+_RK4 = int(mujoco.mjtIntegrator.mjINT_RK4)
+_ACTUATION = int(mujoco.mjtDisableBit.mjDSBL_ACTUATION)
+_NO_WARNINGS = np.zeros(mujoco.mjtWarning.mjNWARNING, np.intc).tobytes()
+
+
+@batched
+class Physics(control.Physics):
+    """A model and its data. Subclasses name the physical quantities of a domain.
+
+    Attributes:
+        model: Every field of MuJoCo's mjModel, writable in place.
+        data: Every field of mjData, likewise.
+        named: `named.model` and `named.data` are the same arrays, indexed by the names of elements.
+    """
+
+    model: MjModel
+    data: MjData
+    named: index.NamedIndexStructs
+    _renderer: rendering.Renderer | None = None
+    _raises_errors = True
+
+    def __init__(self, data: MjData) -> None:
+        self._reload_from_data(data)
+
+    @classmethod
+    def from_model(cls, model: MjModel | Any) -> Self:
+        return cls(MjData(model if isinstance(model, MjModel) else MjModel(model)))
+
+    @classmethod
+    def from_xml_string(cls, xml_string: str | bytes, assets: Assets = None) -> Self:
+        """Compiles MJCF. `assets` maps the names of the files that it refers to to their contents."""
+        return cls.from_model(MjModel.from_xml_string(xml_string, assets))
+
+    @classmethod
+    def from_xml_path(cls, file_path: str | os.PathLike[str]) -> Self:
+        return cls.from_model(MjModel.from_xml_path(file_path))
+
+    @classmethod
+    def from_binary_path(cls, file_path: str | os.PathLike[str]) -> Self:
+        return cls.from_model(MjModel.from_binary_path(file_path))
+
+    def reload_from_xml_string(self, xml_string: str | bytes, assets: Assets = None) -> None:
+        """Replaces the model and the data. Arrays taken from the old ones no longer follow the simulation."""
+        self._reload_from_data(MjData(MjModel.from_xml_string(xml_string, assets)))
+
+    def reload_from_xml_path(self, file_path: str | os.PathLike[str]) -> None:
+        self._reload_from_data(MjData(MjModel.from_xml_path(file_path)))
+
+    def _reload_from_data(self, data: MjData) -> None:
+        self._attach(data)
+        with contextlib.suppress(control.PhysicsError):  # as at a reset, the default state need not be valid
+            self.after_reset()
+
+    def _attach(self, data: MjData) -> None:
+        self.model, self.data = data.model, data
+        self.named = index.index_by_name(data.model, data)
+        self._warning_counts = data.ptr.warning.number
+        self._renderer = None
+
+    # Advancing.
+
+    def set_control(self, control: npt.ArrayLike) -> None:
+        """Copies `control` into `data.ctrl`. A scalar fills every entry."""
+        try:
+            self.data.ctrl[:] = control
+        except ValueError:
+            raise ValueError(
+                f"The action has shape {np.shape(control)}, but the actuators take shape {self.data.ctrl.shape}."
+            ) from None
+
+    def step(self, nstep: int = 1) -> None:
+        """Advances by `nstep` time steps, and raises a PhysicsError if the simulation diverges."""
+        model, data = self.model.ptr, self.data.ptr
+        self._clear_warnings()
+        if not self.legacy_step:
+            mujoco.mj_step(model, data, nstep)
+        elif self.model.opt.integrator == _RK4:
+            mujoco.mj_step(model, data, nstep)
+            mujoco.mj_step1(model, data)
+        else:
+            # mj_step is mj_step1 then mj_step2. Ending on the first half leaves poses and sensors up to date, for free.
+            mujoco.mj_step2(model, data)
+            if nstep > 1:
+                mujoco.mj_step(model, data, nstep - 1)
+            mujoco.mj_step1(model, data)
+        self._report_warnings()
+
+    def forward(self) -> None:
+        """Recomputes everything that derives from the state, without advancing."""
+        self._clear_warnings()
+        mujoco.mj_forward(self.model.ptr, self.data.ptr)
+        self._report_warnings()
+
+    def reset(self, keyframe_id: int | None = None) -> None:
+        """Returns to the model's default state, or to one of its keyframes."""
+        if keyframe_id is None:
+            mujoco.mj_resetData(self.model.ptr, self.data.ptr)
+        elif 0 <= keyframe_id < self.model.nkey:
+            mujoco.mj_resetDataKeyframe(self.model.ptr, self.data.ptr, keyframe_id)
+        else:
+            raise ValueError(f"There is no keyframe {keyframe_id}: the model has {self.model.nkey}.")
+        self.after_reset()
+
+    def after_reset(self) -> None:
+        """Runs `forward` with the actuators off, since no action has been chosen yet."""
+        options = self.model.opt
+        before = options.disableflags
+        options.disableflags = before | _ACTUATION
+        try:
+            self.forward()
+        finally:
+            options.disableflags = before
+
+    # Divergence.
+
+    @contextlib.contextmanager
+    def check_invalid_state(self) -> Iterator[None]:
+        """Raises a PhysicsError if MuJoCo warns of anything during the block."""
+        self._clear_warnings()
+        yield
+        self._report_warnings()
+
+    @contextlib.contextmanager
+    def suppress_physics_errors(self) -> Iterator[None]:
+        """Within the block, what would be a PhysicsError is only logged."""
+        before, self._raises_errors = self._raises_errors, False
+        try:
+            yield
+        finally:
+            self._raises_errors = before
+
+    def _clear_warnings(self) -> None:
+        # Watching for a rise would not do: on divergence MuJoCo starts its counters again.
+        if self._warning_counts.tobytes() != _NO_WARNINGS:
+            self._warning_counts[:] = 0
+
+    def _report_warnings(self) -> None:
+        if self._warning_counts.tobytes() != _NO_WARNINGS:
+            self._fail(control.PhysicsError(f"The simulation is invalid: {describe_warnings(self._warning_counts)}"))
+
+    def _fail(self, error: control.PhysicsError) -> None:
+        if self._raises_errors:
+            raise error
+        logging.warning("%s", error)
+
+    # The state. These return copies.
+
+    def position(self) -> Array:
+        return self.data.qpos.copy()
+
+    def velocity(self) -> Array:
+        return self.data.qvel.copy()
+
+    def activation(self) -> Array:
+        return self.data.act.copy()
+
+    def control(self) -> Array:
+        return self.data.ctrl.copy()
+
+    def state(self) -> Array:
+        """Returns positions, velocities and activations, end to end."""
+        return join(self.data.qpos, self.data.qvel, self.data.act)
+
+    def get_state(self, sig: int | None = None) -> Array:
+        """Returns `state()`, or the parts that `sig`, a mujoco.mjtState, selects."""
+        if sig is None:
+            return self.state()
+        state = np.empty(mujoco.mj_stateSize(self.model.ptr, sig))
+        mujoco.mj_getState(self.model.ptr, self.data.ptr, state, sig)
+        return state
+
+    def set_state(self, physics_state: npt.ArrayLike, sig: int | None = None) -> None:
+        """Writes back what `get_state` returned. Call `forward` afterwards to update poses and sensors."""
+        state, shape = np.asarray(physics_state, float), self.get_state(sig).shape
+        if state.shape != shape:
+            raise ValueError(f"The state has shape {state.shape}, but this simulation's has shape {shape}.")
+        if sig is None:
+            nq, nv = self.model.nq, self.model.nv
+            self.data.qpos, self.data.qvel, self.data.act = np.split(state, [nq, nq + nv], axis=-1)
+        else:
+            mujoco.mj_setState(self.model.ptr, self.data.ptr, state, sig)
+
+    def time(self) -> float:
+        return self.data.time
+
+    def timestep(self) -> float:
+        return self.model.opt.timestep
+
+    def enable_profiling(self) -> None:
+        """Does nothing: MuJoCo keeps the times in `data.timer` without being asked."""
+
+    # Rendering.
+
+    def render(
+        self,
+        height: int = 240,
+        width: int = 320,
+        camera_id: int | str = -1,
+        overlays: Sequence[rendering.TextOverlay] = (),
+        depth: bool = False,
+        segmentation: bool = False,
+        scene_option: Any = None,
+        render_flag_overrides: Mapping[str, bool] | None = None,
+        scene_callback: Callable[[Any, Any], None] | None = None,
+    ) -> Array:
+        """Returns a camera's view: by default in colour, as uint8 of shape (height, width, 3).
+
+        Args:
+            height: In pixels.
+            width: In pixels.
+            camera_id: A camera's name or index, or -1 for the free camera.
+            overlays: Text to draw on top.
+            depth: Return distances along the camera's axis instead, as float32 metres of shape (height, width).
+            segmentation: Return each pixel's (id, mujoco.mjtObj) instead, as int32. The sky is (-1, -1).
+            scene_option: An MjvOption that chooses what is shown.
+            render_flag_overrides: Effects to switch on or off, such as {"shadow": False}.
+            scene_callback: Called with this physics and the MjvScene, just before that is drawn.
+        """
+        shot = rendering.Shot(height, width, depth, segmentation, overlays, render_flag_overrides)
+        camera = scene.make_camera(self.model.ptr, camera_id)
+        callback = scene_callback and functools.partial(scene_callback, self)
+        return self._get_renderer().render(self.model.ptr, self.data.ptr, camera, shot, scene_option, callback)
+
+    @property
+    def contexts(self) -> Contexts | None:
+        """The OpenGL contexts, or None until OpenGL has drawn a frame of this simulation."""
+        return self._renderer.contexts if self._renderer else None
+
+    def free(self) -> None:
+        """Releases what rendering holds. Garbage collection does so too."""
+        if self._renderer:
+            self._renderer.close()
+        self._renderer = None
+
+    def _get_renderer(self) -> rendering.Renderer:
+        if self._renderer is None:
+            self._renderer = rendering.Renderer(self.model.textured)
+        return self._renderer
+
+    # Copies.
+
+    def copy(self, share_model: bool = False) -> Self:
+        """Returns a simulation that continues exactly as this one would, on a model of its own or on this one's."""
+        twin = object.__new__(type(self))
+        twin.__setstate__({**self.__getstate__(), "data": self.data.copy(share_model)})
+        return twin
+
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __getstate__(self) -> dict[str, Any]:
+        derived = ("model", "named", "_warning_counts", "_renderer")
+        return {name: value for name, value in vars(self).items() if name not in derived}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._attach(self.data)
+
+
+def describe_warnings(counts: Array) -> str:
+    """Returns the names of the warnings whose counters are not zero, with advice."""
+    names = ", ".join(mujoco.mjtWarning(number).name for number in np.flatnonzero(counts))
+    return f"MuJoCo warned of {names}. Look for huge actions, forces or start states, or shorten the time step."

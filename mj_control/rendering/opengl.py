@@ -1,0 +1,142 @@
+"""Drawing a scene with MuJoCo's OpenGL renderer, which gives dm_control's pixels."""
+
+import contextlib
+import os
+import threading
+import weakref
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import mujoco
+import numpy as np
+
+from mj_control.rendering import gl_platform
+from mj_control.rendering.shot import RENDER_FLAGS, RenderError, Shot
+from mj_control.utils import forks
+from mj_control.utils.vectors import Array
+
+
+class SharedContext:
+    """The process's one GL context. Threads take turns with it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._context: Any = None
+        self._process: int | None = None
+
+    @property
+    def inherited(self) -> bool:
+        """Whether it was opened before a fork. The driver's threads stay behind, so any use of it would hang."""
+        return self._process not in (None, os.getpid())
+
+    @contextlib.contextmanager
+    def make_current(self) -> Iterator["SharedContext"]:
+        if self.inherited:
+            raise RenderError(
+                "OpenGL was in use before this process was forked, and drivers do not survive that. "
+                "Start workers with multiprocessing's 'spawn' method, or render only after the fork."
+            )
+        with self._lock:
+            if self._context is None:
+                self._context = gl_platform.open_context(1, 1)  # frames go to MuJoCo's offscreen buffer
+                self._process = os.getpid()
+                forks.abandon_in_children(self._context)
+            with self._context.as_current():
+                yield self
+
+    def call(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        """Calls a function that needs the context."""
+        with self.make_current():
+            return function(*args, **kwargs)
+
+
+_GL = SharedContext()
+
+
+class MjrContext(mujoco.MjrContext):
+    """A model's textures, shapes and buffers on the graphics device."""
+
+    @property
+    def ptr(self) -> Any:
+        return self
+
+
+class Contexts(NamedTuple):
+    """What code that calls `mjr_` functions needs, in the shape that dm_control gives it."""
+
+    gl: SharedContext
+    mujoco: MjrContext
+
+
+class OpenGLRenderer:
+    """Draws scenes of one model."""
+
+    def __init__(self, model: Any) -> None:
+        with _GL.make_current():
+            self._context = MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_150)
+            mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
+        forks.abandon_in_children(self._context)
+        self.contexts = Contexts(_GL, self._context)
+        self.close = weakref.finalize(self, _free, self._context)
+        self._uploaded_terrain = model.hfield_data.copy()
+
+    def draw(self, model: Any, scene: Any, shot: Shot) -> Array:
+        flags = {"segment": True, "idcolor": True} if shot.segmentation else shot.flags or {}
+        viewport = mujoco.MjrRect(0, 0, shot.width, shot.height)
+        with _GL.make_current(), _overridden(scene, flags):
+            self._prepare(model, shot)
+            mujoco.mjr_render(viewport, scene, self._context)
+            for overlay in shot.overlays:
+                overlay.draw(self._context, viewport)
+            if shot.depth:
+                buffer: Array = np.empty((shot.height, shot.width), np.float32)
+                mujoco.mjr_readPixels(None, buffer, viewport, self._context)
+            else:
+                buffer = np.empty((shot.height, shot.width, 3), np.uint8)
+                mujoco.mjr_readPixels(buffer, None, viewport, self._context)
+
+        frame = buffer[::-1].copy()  # OpenGL's first row is the bottom one
+        if shot.depth:
+            return _metres(frame, model)
+        return _objects(frame, scene) if shot.segmentation else frame
+
+    def _prepare(self, model: Any, shot: Shot) -> None:
+        context = self._context
+        if shot.width > context.offWidth or shot.height > context.offHeight:
+            mujoco.mjr_resizeOffscreen(max(shot.width, context.offWidth), max(shot.height, context.offHeight), context)
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, context)
+        if not np.array_equal(model.hfield_data, self._uploaded_terrain):
+            for index in range(model.nhfield):
+                mujoco.mjr_uploadHField(model, context, index)
+            self._uploaded_terrain = model.hfield_data.copy()
+
+
+def _free(context: MjrContext) -> None:
+    if not _GL.inherited:
+        _GL.call(context.free)
+
+
+@contextlib.contextmanager
+def _overridden(scene: Any, flags: Any) -> Iterator[None]:
+    before = scene.flags.copy()
+    for name, value in flags.items():
+        scene.flags[RENDER_FLAGS[name]] = value
+    try:
+        yield
+    finally:
+        scene.flags[:] = before
+
+
+def _metres(z_buffer: Array, model: Any) -> Array:
+    near, far = model.vis.map.znear * model.stat.extent, model.vis.map.zfar * model.stat.extent
+    return near / (1 - z_buffer * (1 - near / far))
+
+
+def _objects(colours: Array, scene: Any) -> Array:
+    """Returns (id, object type) for each pixel of a frame whose colours count the scene's segments from 1."""
+    table = np.full((scene.ngeom + 1, 2), -1, np.int32)
+    for geom in scene.geoms[: scene.ngeom]:
+        if geom.segid >= 0:
+            table[geom.segid + 1] = geom.objid, geom.objtype
+    segments = colours @ np.array([1, 1 << 8, 1 << 16])
+    return table[np.where(segments < len(table), segments, 0)]

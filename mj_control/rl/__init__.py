@@ -1,0 +1,1 @@
+"""The environment loop, apart from any simulator."""

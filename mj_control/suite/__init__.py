@@ -1,0 +1,168 @@
+"""The tasks, and the lists of them.
+
+Attributes:
+    ALL_TASKS: Every (domain, task) pair.
+    BENCHMARKING, EASY, HARD, NO_REWARD_VIZ: The pairs with that tag.
+    EXTRA, REWARD_VIZ: The pairs that are not in BENCHMARKING, and those not in NO_REWARD_VIZ.
+    TASKS_BY_DOMAIN: The names of each domain's tasks.
+"""
+
+import importlib
+import pkgutil
+from collections.abc import Iterable, Mapping
+from types import ModuleType
+from typing import Any
+
+from mj_control import batch
+from mj_control.rl.control import Environment
+from mj_control.suite.base import Kwargs, Seed
+from mj_control.utils import containers, spelling
+
+TaskList = tuple[tuple[str, str], ...]
+
+ALL_TASKS: TaskList
+BENCHMARKING: TaskList
+EASY: TaskList
+HARD: TaskList
+EXTRA: TaskList
+NO_REWARD_VIZ: TaskList
+REWARD_VIZ: TaskList
+TASKS_BY_DOMAIN: dict[str, tuple[str, ...]]
+
+
+def load(
+    domain_name: str,
+    task_name: str,
+    task_kwargs: Kwargs = None,
+    environment_kwargs: Kwargs = None,
+    visualize_reward: bool = False,
+    *,
+    seed: Seed = None,
+) -> Environment:
+    """Returns the environment of a task.
+
+    Args:
+        domain_name: Such as "cartpole".
+        task_name: Such as "balance".
+        task_kwargs: For the task's factory, such as `time_limit` in seconds, or `random`, a seed or a RandomState.
+        environment_kwargs: For `rl.control.Environment`, such as `flat_observation`.
+        visualize_reward: Whether colours brighten with the reward.
+        seed: Short for `task_kwargs={"random": seed}`.
+    """
+    factory = _find_factory(domain_name, task_name)
+    arguments = _with_seed(task_kwargs, seed)
+    if environment_kwargs is not None:
+        arguments["environment_kwargs"] = environment_kwargs
+    spelling.check_keywords(f"keyword in the task_kwargs of {domain_name}-{task_name}:", arguments, factory)
+    env: Environment = factory(**arguments)
+    env.task.visualize_reward = visualize_reward
+    return env
+
+
+build_environment = load
+
+
+def load_batch(
+    domain_name: str,
+    task_name: str,
+    num_envs: int,
+    seed: int | None = None,
+    num_threads: int | None = None,
+    task_kwargs: Kwargs = None,
+    environment_kwargs: Kwargs = None,
+    visualize_reward: bool = False,
+) -> batch.BatchEnvironment:
+    """Returns `num_envs` environments that step together. Row i is the one that `load` gives at `seed + i`.
+
+    By default the seed comes from the operating system, and there is a thread for each core that this process may use.
+    The other arguments are those of `load`.
+    """
+    ours = getattr(_find_factory(domain_name, task_name), "__module__", "").startswith(f"{__name__}.")
+    arguments = _with_seed(task_kwargs, seed)
+    seed = arguments.pop("random", None)
+
+    def make_env(row_seed: int) -> Environment:
+        return load(domain_name, task_name, arguments, environment_kwargs, visualize_reward, seed=row_seed)
+
+    return batch.build(make_env, num_envs, seed, num_threads, seed_reaches_only_task=ours)
+
+
+def register_domain(name: str, module: Any) -> None:
+    """Adds a domain of your own to the lists, and lets `load` find it. `module.SUITE` holds its tasks."""
+    if not isinstance(getattr(module, "SUITE", None), containers.TaggedTasks):
+        raise TypeError(f"A domain needs `SUITE = containers.TaggedTasks()`, and {module!r} has none.")
+    if not isinstance(name, str) or not name.isidentifier():
+        raise ValueError(f"A domain's name is made of letters, digits and underscores, which {name!r} is not.")
+    if _DOMAINS.setdefault(name, module) is not module:
+        raise ValueError(f"A domain named {name!r} exists already. Choose another name.")
+    _list_tasks()
+
+
+def tasks_tagged(tag: str | None) -> TaskList:
+    """Returns the tasks that have a tag, or all for None. Tasks that were added a moment ago are among them."""
+    known = sorted({tag for domain in _DOMAINS.values() for tag in domain.SUITE.tags()})
+    if tag is not None and tag not in known:
+        raise ValueError(spelling.unknown("tag", tag, known))
+    return _get_tasks(tag)
+
+
+def parse_task(name: str) -> tuple[str, str]:
+    """Returns the (domain, task) of a name such as "walker-walk"."""
+    pairs = {f"{domain}-{task}": (domain, task) for domain, task in _get_tasks(None)}
+    if name not in pairs:
+        raise ValueError(spelling.unknown("task", name, pairs))
+    return pairs[name]
+
+
+def _find_factory(domain_name: str, task_name: str) -> containers.Factory:
+    if domain_name not in _DOMAINS:
+        raise ValueError(spelling.unknown("domain", domain_name, _DOMAINS))
+    tasks: containers.TaggedTasks = _DOMAINS[domain_name].SUITE
+    if task_name not in tasks:
+        raise ValueError(spelling.unknown(f"{domain_name} task", task_name, tasks))
+    return tasks[task_name]
+
+
+def _with_seed(task_kwargs: Mapping[str, Any] | None, seed: Seed) -> dict[str, Any]:
+    arguments = dict(task_kwargs or {})
+    if seed is not None:
+        if arguments.get("random") is not None:
+            raise ValueError("Give seed or task_kwargs['random'], not both.")
+        arguments["random"] = seed
+    return arguments
+
+
+def _get_tasks(tag: str | None) -> TaskList:
+    return tuple(
+        (name, task)
+        for name, domain in sorted(_DOMAINS.items())
+        for task in (domain.SUITE if tag is None else domain.SUITE.tagged(tag))
+    )
+
+
+def _get_tasks_by_domain(tasks: Iterable[tuple[str, str]]) -> dict[str, tuple[str, ...]]:
+    by_domain: dict[str, tuple[str, ...]] = {}
+    for domain, task in tasks:
+        by_domain[domain] = (*by_domain.get(domain, ()), task)
+    return by_domain
+
+
+def _list_tasks() -> None:
+    global ALL_TASKS, BENCHMARKING, EASY, HARD, EXTRA, NO_REWARD_VIZ, REWARD_VIZ, TASKS_BY_DOMAIN
+    ALL_TASKS = _get_tasks(None)
+    BENCHMARKING = _get_tasks("benchmarking")
+    EASY = _get_tasks("easy")
+    HARD = _get_tasks("hard")
+    NO_REWARD_VIZ = _get_tasks("no_reward_visualization")
+    EXTRA = tuple(sorted(set(ALL_TASKS) - set(BENCHMARKING)))
+    REWARD_VIZ = tuple(sorted(set(ALL_TASKS) - set(NO_REWARD_VIZ)))
+    TASKS_BY_DOMAIN = _get_tasks_by_domain(ALL_TASKS)
+
+
+def _find_domains() -> dict[str, ModuleType]:
+    modules = {name: importlib.import_module(f"{__name__}.{name}") for _, name, _ in pkgutil.iter_modules(__path__)}
+    return {name: module for name, module in modules.items() if hasattr(module, "SUITE")}
+
+
+_DOMAINS: dict[str, Any] = _find_domains()
+_list_tasks()

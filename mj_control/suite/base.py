@@ -1,0 +1,96 @@
+"""What all of the suite's tasks have in common."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from mj_control.mujoco import actions
+from mj_control.rl import control
+from mj_control.utils import spelling
+from mj_control.utils.batching import batched
+
+Seed: TypeAlias = int | np.random.RandomState | None
+Kwargs: TypeAlias = Mapping[str, Any] | None
+Observation: TypeAlias = dict[str, Any]
+
+_COLOURED_MATERIALS = ("self", "effector", "target")
+
+
+@batched
+class Task(control.Task):
+    """A task whose actions are the actuators' controls, and whose starts come from a generator of its own."""
+
+    def __init__(self, random: Seed = None) -> None:
+        self._random = as_generator(random)
+        self._visualize_reward = False
+
+    @property
+    def random(self) -> np.random.RandomState:
+        return self._random
+
+    @property
+    def visualize_reward(self) -> bool:
+        """Whether colours brighten with the reward."""
+        return self._visualize_reward
+
+    @visualize_reward.setter
+    def visualize_reward(self, value: bool) -> None:
+        if not isinstance(value, bool):
+            raise ValueError(f"visualize_reward must be True or False, but it is {value!r}.")
+        self._visualize_reward = value
+
+    def action_spec(self, physics: Any) -> Any:
+        return actions.action_spec(physics)
+
+    def initialize_episode(self, physics: Any) -> None:
+        self.after_step(physics)
+
+    def before_step(self, action: Any, physics: Any) -> None:
+        action = np.asarray(getattr(action, "continuous_actions", action), np.float64)
+        actions.require_finite(action, physics)
+        physics.set_control(action)
+
+    def after_step(self, physics: Any) -> None:
+        if self._visualize_reward:
+            _colour_by_reward(physics.model, self.get_reward(physics))
+
+
+def as_generator(random: Seed) -> np.random.RandomState:
+    """Returns `random` if it is a generator, else a new one with that seed."""
+    if isinstance(random, np.random.RandomState):
+        return random
+    try:
+        return np.random.RandomState(random)
+    except (TypeError, ValueError) as error:
+        raise type(error)(
+            f"A seed is a whole number from 0 to 2**32 - 1, or a numpy.random.RandomState, but this is {random!r}."
+        ) from None
+
+
+def terminate_if(condition: Any, discount: float = 0.0) -> Any:
+    """Returns what `get_termination` should, for one simulation or for a batch, to end where `condition` holds."""
+    if isinstance(condition, np.ndarray) and condition.ndim:
+        return np.where(condition, discount, np.nan)
+    return discount if condition else None
+
+
+def make_environment(
+    physics: Any, task: Task, time_limit: float, environment_kwargs: Kwargs, control_timestep: float | None = None
+) -> control.Environment:
+    """Returns a task's environment. The user's `environment_kwargs` win over the domain's own settings."""
+    options = dict(environment_kwargs or {})
+    spelling.check_keywords("keyword in environment_kwargs:", options, control.Environment)
+    options.setdefault("time_limit", time_limit)
+    if options.get("n_sub_steps") is None and options.get("control_timestep") is None:
+        options["control_timestep"] = control_timestep
+    return control.Environment(physics, task, **options)
+
+
+def _colour_by_reward(model: Any, reward: Any) -> None:
+    weight = np.square(np.square(np.clip(reward, 0.0, 1.0)))[..., None]
+    colours = np.broadcast_to(model.mat_rgba, (*np.shape(reward), model.nmat, 4)).copy()
+    for name in _COLOURED_MATERIALS:
+        shown, dim, bright = (model.name2id(name + suffix, "material") for suffix in ("", "_default", "_highlight"))
+        colours[..., shown, :] = weight * colours[..., bright, :] + (1 - weight) * colours[..., dim, :]
+    model.mat_rgba = colours

@@ -1,0 +1,33 @@
+"""Adds Gaussian noise to actions."""
+
+from typing import Any
+
+import dm_env
+import numpy as np
+
+from mj_control.suite.wrappers import base
+
+
+class Wrapper(base.Wrapper):
+    """Adds noise to each action, then clips it to its bounds.
+
+    The noise comes from the task's generator, so it also changes how later episodes start.
+    """
+
+    def __init__(self, env: Any, scale: float = 0.01) -> None:
+        """`scale` is the standard deviation, as a fraction of each action's range."""
+        super().__init__(env)
+        spec = env.action_spec()
+        if not np.isfinite([spec.minimum, spec.maximum]).all():
+            raise ValueError(f"Action noise needs finite action bounds, but the spec is {spec}.")
+        self._minimum, self._maximum = spec.minimum, spec.maximum
+        self._noise_std = scale * (spec.maximum - spec.minimum)
+
+    def step(self, action: Any) -> dm_env.TimeStep:
+        if hasattr(self._env, "generators"):
+            noise = np.array([generator.normal(scale=self._noise_std) for generator in self._env.generators])
+        else:
+            noise = self._env.task.random.normal(scale=self._noise_std)
+        noisy = action + noise
+        # Clipping would make an infinite action look valid.
+        return self._env.step(np.where(np.isinf(noisy), noisy, np.clip(noisy, self._minimum, self._maximum)))

@@ -1,0 +1,87 @@
+"""What the wrappers share."""
+
+import abc
+import collections
+import copy
+from collections.abc import MutableMapping
+from typing import Any
+
+import dm_env
+from dm_env import specs
+
+STATE_KEY = "state"
+
+
+class Wrapper(dm_env.Environment):
+    """Behaves as the environment that it wraps, attributes included."""
+
+    def __init__(self, env: Any) -> None:
+        self._env = env
+
+    def reset(self, *args: Any, **kwargs: Any) -> dm_env.TimeStep:
+        return self._env.reset(*args, **kwargs)
+
+    def step(self, action: Any) -> dm_env.TimeStep:
+        return self._env.step(action)
+
+    def action_spec(self) -> Any:
+        return self._env.action_spec()
+
+    def observation_spec(self) -> Any:
+        return self._env.observation_spec()
+
+    def reward_spec(self) -> Any:
+        return self._env.reward_spec()
+
+    def discount_spec(self) -> Any:
+        return self._env.discount_spec()
+
+    def close(self) -> None:
+        self._env.close()
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "_env" or name.startswith("__"):  # as while being unpickled
+            raise AttributeError(name)
+        return getattr(self._env, name)
+
+
+class ObservationAdder(Wrapper):
+    """Adds one entry to every observation, or puts it in place of all others."""
+
+    def __init__(self, env: Any, spec: specs.Array, alone: bool = False) -> None:
+        super().__init__(env)
+        inner = env.observation_spec()
+        if not isinstance(inner, specs.Array | MutableMapping):
+            raise ValueError(f"Observations must be an array or a dict of arrays, not a {type(inner).__name__}.")
+        self._observation_key = spec.name
+        self._alone = alone
+        if not alone and spec.name in _as_mapping(inner):
+            raise ValueError(f"The observation has an entry {spec.name!r} already. Choose another observation_key.")
+        self._observation_spec = self._with_entry(inner, spec)
+
+    def reset(self, *args: Any, **kwargs: Any) -> dm_env.TimeStep:
+        return self._extended(self._env.reset(*args, **kwargs))
+
+    def step(self, action: Any) -> dm_env.TimeStep:
+        return self._extended(self._env.step(action))
+
+    def observation_spec(self) -> Any:
+        return self._observation_spec
+
+    @abc.abstractmethod
+    def _entry(self) -> Any:
+        """Returns the value to add now."""
+
+    def _extended(self, time_step: dm_env.TimeStep) -> dm_env.TimeStep:
+        return time_step._replace(observation=self._with_entry(time_step.observation, self._entry()))
+
+    def _with_entry(self, inner: Any, entry: Any) -> Any:
+        extended = collections.OrderedDict() if self._alone else _as_mapping(inner)
+        extended[self._observation_key] = entry
+        return extended
+
+
+def _as_mapping(observation: Any) -> Any:
+    if isinstance(observation, MutableMapping):
+        return copy.copy(observation)
+    return collections.OrderedDict([(STATE_KEY, observation)])

@@ -1,0 +1,30 @@
+"""Adds a camera's view to the observations."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from dm_env import specs
+
+from mj_control.suite.wrappers import base
+
+STATE_KEY = base.STATE_KEY
+
+
+class Wrapper(base.ObservationAdder):
+    """Renders a frame after every reset and step."""
+
+    def __init__(
+        self,
+        env: Any,
+        pixels_only: bool = True,
+        render_kwargs: Mapping[str, Any] | None = None,
+        observation_key: str = "pixels",
+    ) -> None:
+        """`render_kwargs` go to `physics.render`. With `pixels_only`, the frame is the whole observation."""
+        self._env = env
+        self._render_kwargs = render_kwargs or {}
+        frame = self._entry()
+        super().__init__(env, specs.Array(frame.shape, frame.dtype, name=observation_key), alone=pixels_only)
+
+    def _entry(self) -> Any:
+        return self._env.physics.render(**self._render_kwargs)

@@ -1,0 +1,31 @@
+"""Messages for names that do not exist."""
+
+import difflib
+import inspect
+from collections.abc import Callable, Iterable
+from typing import Any
+
+_MOST_LISTED = 24
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> str:
+    """Returns a message that says `name` is no valid `kind`, and names the nearest that is."""
+    by_lower_case = {option.lower(): option for option in known if option}
+    message = f"Unknown {kind} {name!r}."
+    if not by_lower_case:
+        return f"{message} There are none to choose from."
+    [nearest] = difflib.get_close_matches(str(name).lower(), by_lower_case, n=1, cutoff=0)
+    message += f" Did you mean {by_lower_case[nearest]!r}?"
+    if 1 < len(by_lower_case) <= _MOST_LISTED:
+        message += f" Choose from: {', '.join(by_lower_case.values())}."
+    return message
+
+
+def check_keywords(kind: str, keywords: Iterable[str], function: Callable[..., Any]) -> None:
+    """Raises a TypeError for the first of `keywords` that `function` does not take."""
+    parameters = inspect.signature(function).parameters
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        return
+    for keyword in keywords:
+        if keyword not in parameters:
+            raise TypeError(unknown(kind, keyword, parameters))

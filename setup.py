@@ -1,0 +1,6 @@
+from setuptools import find_packages, setup
+
+setup(
+    packages=find_packages(include=["mj_control*"]),
+    package_data={"mj_control": ["py.typed"], "mj_control.suite": ["assets/*.xml", "assets/common/*.xml"]},
+)
