@@ -36,7 +36,7 @@ def our_seconds(domain: str, task: str) -> float:
     with suite.load_batch(domain, task, ROWS, seed=0, num_threads=THREADS) as envs:
         actions = np.random.default_rng(0).uniform(-1, 1, (STEPS, ROWS, *envs.action_spec().shape))
         envs.reset()
-        return timing.seconds(lambda: [envs.step(action).reward for action in actions])
+        return timing.seconds(timing.play, envs, actions)
 
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -1,7 +1,7 @@
 """A batch of 256 against bare `Batch.step`, which observes nothing, rewards nothing and never starts an episode.
 
 Both take the same random actions from the same start, in turns of 50 steps. The bare batch has MuJoCo's defaults, and
-computes the same stages as ours, without which poses would be a substep old.
+computes the same stages as ours, without which poses would be a substep old. MuJoCo's profiler is off for both.
 """
 
 import mujoco
@@ -10,6 +10,7 @@ import timing
 from mujoco import batch
 
 from mj_control import suite
+from mj_control.mujoco import timers
 
 ROWS, THREADS, STEPS, TURN = 256, 2, 1000, 50
 
@@ -22,19 +23,16 @@ def measure(domain: str, task: str) -> tuple[float, float, float]:
     envs.reset()
     bare = batch.Batch(single.physics.model.ptr, ROWS, THREADS)
     bare.state[:], controls = envs.physics.simulations.states, bare.ctrl
+    timers.switch_off_unless_wanted()
 
     def step_bare(actions: np.ndarray) -> None:
         for controls[:] in actions:
             bare.step(nstep=substeps, stage=mujoco.mjtStage.mjSTAGE_VEL)
 
-    def step_ours(actions: np.ndarray) -> None:
-        for action in actions:
-            envs.step(action)
-
     theirs = ours = 0.0
     for turn in np.random.default_rng(0).uniform(-1, 1, (STEPS // TURN, TURN, *controls.shape)):
-        theirs += timing.seconds(lambda turn=turn: step_bare(turn))
-        ours += timing.seconds(lambda turn=turn: step_ours(turn))
+        theirs += timing.seconds(step_bare, turn)
+        ours += timing.seconds(timing.play, envs, turn)
     return theirs, ours, timing.seconds(envs.reset)
 
 

@@ -1,7 +1,7 @@
 """How long a batch's reset holds the interpreter lock, as a share of an episode's time, on every task.
 
 That is the reset's time on one thread, less the time inside the calls that are known to release the lock: MuJoCo's
-`mj_` functions. SciPy's spline, in quadruped-escape, is counted as holding it.
+`mj_` functions, and the kernel of SciPy's spline, which makes quadruped-escape's terrain.
 """
 
 import contextlib
@@ -10,12 +10,13 @@ from collections.abc import Callable, Iterator
 from unittest import mock
 
 import mujoco
-import numpy as np
 import timing
+from scipy.ndimage import _nd_image
 
+import mj_control.mujoco
 from mj_control import evaluation, suite
 
-ROWS, STEPS = 64, 100
+ROWS, STEPS = 64, 30
 RELEASING = ("mj_resetData", "mj_forward", "mj_step", "mj_step1", "mj_step2", "mj_kinematics", "mj_collision")
 
 
@@ -31,7 +32,11 @@ def time_in_mujoco() -> Iterator[list[float]]:
 
         return call
 
-    with mock.patch.multiple(mujoco, **{name: timed(getattr(mujoco, name)) for name in RELEASING}):
+    with (
+        mock.patch.multiple(mujoco, **{name: timed(getattr(mujoco, name)) for name in RELEASING}),
+        mock.patch.multiple(mj_control.mujoco, **{name: timed(getattr(mujoco, name)) for name in RELEASING}),
+        mock.patch.object(_nd_image, "zoom_shift", timed(_nd_image.zoom_shift)),
+    ):
         yield spans
 
 
@@ -40,13 +45,16 @@ def measure(domain: str, task: str) -> tuple[float, float]:
     envs = suite.load_batch(domain, task, ROWS, seed=0, num_threads=1)
     policy, first = evaluation.make_policy("random", envs, seed=0), envs.reset()
     actions = [policy(first) for _ in range(STEPS)]
-    step = timing.seconds(lambda: [envs.step(action) for action in actions]) / STEPS
+
+    def step() -> float:
+        return timing.seconds(timing.play, envs, actions) / STEPS
 
     def held() -> float:
         with time_in_mujoco() as spans:
             return timing.seconds(envs.reset) - sum(spans)
 
-    return step / ROWS, np.median([held() for _ in range(5)]) / ROWS
+    step_seconds, held_seconds = timing.best_of(5, step, held)
+    return step_seconds / ROWS, held_seconds / ROWS
 
 
 timing.print_machine()

@@ -6,6 +6,7 @@ import statistics
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import mj_control
 
@@ -19,10 +20,15 @@ SIX_TASKS = (
 )
 
 
-def seconds(job: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:
-    started = clock()
-    job()
-    return clock() - started
+def seconds(job: Callable[..., object], *args: object) -> float:
+    started = time.perf_counter()
+    job(*args)
+    return time.perf_counter() - started
+
+
+def play(env: Any, actions: Iterable[Any]) -> None:
+    for action in actions:
+        env.step(action)
 
 
 def best_of(rounds: int, *timers: Callable[[], float]) -> list[float]:

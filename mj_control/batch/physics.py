@@ -19,6 +19,8 @@ from mj_control.utils.vectors import Array
 class _Data:
     """MjData's fields, each with a leading axis. Those of the state are writable."""
 
+    _simulations: Simulations
+
     def __init__(self, simulations: Simulations) -> None:
         vars(self).update(_simulations=simulations, example=None)
 
@@ -79,7 +81,7 @@ class BatchPhysics(Physics):
         stage = mujoco.mjtStage.mjSTAGE_VEL if self.legacy_step else mujoco.mjtStage.mjSTAGE_NONE
         warnings = self.simulations.step(self.stepping, nstep, stage)
         if warnings is not None:
-            rows = warnings.any(axis=1).nonzero()[0].tolist()
+            rows = np.flatnonzero(warnings.any(axis=1)).tolist()
             self._fail(DivergenceError(rows, describe_warnings(warnings.sum(axis=0))))
 
     def forward(self) -> None:

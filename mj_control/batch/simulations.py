@@ -9,6 +9,7 @@ import numpy as np
 from mujoco import batch
 
 from mj_control.batch.model_changes import read_field, write_field
+from mj_control.mujoco import timers
 from mj_control.mujoco.wrapper import MjModel
 from mj_control.utils import forks
 from mj_control.utils.vectors import Array
@@ -130,6 +131,7 @@ class Simulations:
             self.outputs[name] = field.view()
             self.outputs[name].flags.writeable = True
         self._data_fields[name] = field
+        timers.switch_off_unless_wanted()  # binding makes an MjData
         return field
 
     def _send(self, name: str, rows: Array) -> None:

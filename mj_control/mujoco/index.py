@@ -107,6 +107,10 @@ def _cache_key(key: Any, items: tuple[Any, ...]) -> Any:
 class StructIndexer:
     """The arrays of a model or of its data, each as a FieldIndexer."""
 
+    _struct: Any
+    _extents: Mapping[str, tuple[str | int, ...]]
+    _row_axis: Callable[[Any], axes.Axis]
+
     def __init__(
         self, struct: Any, extents: Mapping[str, tuple[str | int, ...]], row_axis: Callable[[Any], axes.Axis]
     ) -> None:

@@ -12,7 +12,7 @@ import numpy.typing as npt
 from absl import logging
 
 from mj_control import rendering
-from mj_control.mujoco import index
+from mj_control.mujoco import index, timers
 from mj_control.mujoco.wrapper.core import Assets, MjData, MjModel
 from mj_control.rendering import scene
 from mj_control.rendering.opengl import Contexts
@@ -209,7 +209,8 @@ class Physics(control.Physics):
         return self.model.opt.timestep
 
     def enable_profiling(self) -> None:
-        """Does nothing: MuJoCo keeps the times in `data.timer` without being asked."""
+        """Makes MuJoCo keep times in `data.timer`. That holds for the whole process, and slows its steps a little."""
+        timers.switch_on()
 
     # Rendering.
 

@@ -24,7 +24,7 @@ class Renderer:
     @property
     def contexts(self) -> Contexts | None:
         """The OpenGL contexts, or None until OpenGL has drawn a frame."""
-        return self._opengl and self._opengl.contexts
+        return self._opengl.contexts if self._opengl else None
 
     def render(
         self,

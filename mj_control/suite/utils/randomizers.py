@@ -42,7 +42,7 @@ def random_limited_quaternion(random: Any, limit: float) -> Array:
 
 def unit(vector: Array) -> Array:
     """Returns the vector scaled to length 1."""
-    return vector / np.linalg.norm(vector)
+    return vector / np.sqrt(vector.dot(vector))
 
 
 def heading_quaternion(angle: float) -> tuple[float, ...]:

@@ -17,6 +17,7 @@ class Wrapper(base.ObservationAdder):
     def __init__(self, env: Any, observation_key: str = "step_timing") -> None:
         if hasattr(env, "num_envs"):
             raise TypeError("MuJoCo does not time the rows of a batch. Profile a single environment.")
+        env.physics.enable_profiling()
         super().__init__(env, specs.Array((2,), np.float64, name=observation_key))
 
     def _entry(self) -> Any:
