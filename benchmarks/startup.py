@@ -12,12 +12,12 @@ started = time.perf_counter()
 {}
 print(time.perf_counter() - started, int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024)
 """
+CARTPOLE = "from {} import suite; suite.load('cartpole', 'balance').reset()"
+HUMANOIDS = "from mj_control import suite; envs = suite.load_batch('humanoid', 'run', 4096); envs.reset(); envs.step(0)"
 CASES = {
-    "dm_control: import, load and reset cartpole": "from dm_control import suite; suite.load('cartpole', 'balance').reset()",
-    "mj_control: the same": "from mj_control import suite; suite.load('cartpole', 'balance').reset()",
-    "mj_control: import, load, reset and step 4,096 humanoids": (
-        "from mj_control import suite; envs = suite.load_batch('humanoid', 'run', 4096); envs.reset(); envs.step(0)"
-    ),
+    "dm_control: import, load and reset cartpole": CARTPOLE.format("dm_control"),
+    "mj_control: the same": CARTPOLE.format("mj_control"),
+    "mj_control: import, load, reset and step 4,096 humanoids": HUMANOIDS,
 }
 
 

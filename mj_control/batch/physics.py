@@ -15,6 +15,9 @@ from mj_control.mujoco.physics import Physics, describe_warnings
 from mj_control.utils import spelling
 from mj_control.utils.vectors import Array
 
+# What to bring up to date after a step.
+_NOTHING, _POSES_AND_VELOCITIES = int(mujoco.mjtStage.mjSTAGE_NONE), int(mujoco.mjtStage.mjSTAGE_VEL)
+
 
 class _Data:
     """MjData's fields, each with a leading axis. Those of the state are writable."""
@@ -78,8 +81,7 @@ class BatchPhysics(Physics):
         return self._named_at_layout[1]
 
     def step(self, nstep: int = 1) -> None:
-        stage = mujoco.mjtStage.mjSTAGE_VEL if self.legacy_step else mujoco.mjtStage.mjSTAGE_NONE
-        warnings = self.simulations.step(self.stepping, nstep, stage)
+        warnings = self.simulations.step(self.stepping, nstep, _POSES_AND_VELOCITIES if self.legacy_step else _NOTHING)
         if warnings is not None:
             rows = np.flatnonzero(warnings.any(axis=1)).tolist()
             self._fail(DivergenceError(rows, describe_warnings(warnings.sum(axis=0))))

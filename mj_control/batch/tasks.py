@@ -72,5 +72,5 @@ def _same(a: Any, b: Any) -> bool:
 
 def _column(values: list[Any]) -> Any:
     if all(map(is_numeric, values)) and len({np.shape(value) for value in values}) == 1:
-        return np.array(values)
+        return np.array(values).view()  # as a view, it is copied if the task returns it as an observation
     return list(values)

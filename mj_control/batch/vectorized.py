@@ -32,7 +32,10 @@ class VectorizedEnvironment(BatchEnvironment):
         self.physics = BatchPhysics.like(prototype.physics, simulations)
         self.task = tasks.task
         self._starter = Starter(prototype, simulations, tasks, num_threads)
-        self._step_count = np.zeros(self.num_envs, int)
+        # One clock serves all rows, so that the usual step, where no episode ends, counts nothing row by row.
+        self._clock = 0
+        self._started_at = np.zeros(self.num_envs, int)
+        self._earliest_start = 0
         self._rehearse(rehearsal)
 
     @property
@@ -67,7 +70,8 @@ class VectorizedEnvironment(BatchEnvironment):
 
     def _start(self, rows: Array) -> None:
         self._starter.start(rows)
-        self._step_count[rows] = 0
+        self._started_at[rows] = self._clock
+        self._earliest_start = int(self._started_at.min())
 
     def _advance(self, actions: Array, rows: Array | None) -> DivergenceError | None:
         task, physics, failure = self.task, self.physics, None
@@ -83,17 +87,19 @@ class VectorizedEnvironment(BatchEnvironment):
 
         # Rows that sat this step out are about to start afresh, so what is recorded for them here does not matter.
         self._reward[:] = task.get_reward(physics)
-        self._step_count += 1
-        self._step_type[:], self._discount[:] = MID, 1.0
-        out_of_time = self._step_count >= self._prototype._step_limit
-        self._step_type[out_of_time] = LAST
+        self._step_type.fill(MID)
+        self._discount.fill(1.0)
         final_discount = task.get_termination(physics)
         if final_discount is not None:
-            terminated = ~(np.isnan(final_discount) | out_of_time)
-            self._step_type[terminated] = LAST
+            terminated = ~np.isnan(final_discount)
+            np.copyto(self._step_type, LAST, where=terminated)
             np.copyto(self._discount, final_discount, where=terminated)
+        self._clock += 1
+        if self._clock - self._earliest_start >= self._prototype._step_limit:
+            out_of_time = self._clock - self._started_at >= self._prototype._step_limit
+            self._step_type[out_of_time], self._discount[out_of_time] = LAST, 1.0
         if failure:  # as in a single environment, a step that raises does not count
-            self._step_count[failure.rows] -= 1
+            self._started_at[failure.rows] += 1
             self._step_type[failure.rows], self._reward[failure.rows], self._discount[failure.rows] = MID, 0.0, 1.0
         return failure
 
@@ -102,17 +108,18 @@ class VectorizedEnvironment(BatchEnvironment):
         if not isinstance(observation, Mapping):
             return self._for_every_row(None, observation)
         mapping: Any = type(observation)
-        entries = mapping((key, self._for_every_row(key, value)) for key, value in observation.items())
+        entries = mapping([(key, self._for_every_row(key, value)) for key, value in observation.items()])
         if not self._prototype._flat_observation:
             return entries
         columns = [entries[key].reshape(self.num_envs, -1) for key in control.flattening_order(entries)]
         return mapping([(control.FLAT_OBSERVATION_KEY, np.concatenate(columns, axis=1))])
 
     def _for_every_row(self, key: Any, value: Any) -> Array:
-        """Returns a new array: the task may have given a view, or one value where all rows are alike."""
-        rows = np.empty(self._shapes[key], np.asarray(value).dtype)
-        rows[:] = value
-        return rows
+        """Returns an array for the caller to keep. The task may give a view, or one value where rows are alike."""
+        shape = self._shapes[key]
+        if not isinstance(value, np.ndarray) or value.shape != shape:
+            return np.broadcast_to(value, shape).copy()
+        return value if value.base is None and value.flags.c_contiguous else value.copy()
 
 
 def _entries(observation: Any) -> Any:

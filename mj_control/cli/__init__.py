@@ -24,7 +24,10 @@ def _before_any_command(context: typer.Context, imports: Imports = None) -> None
 
 def main() -> None:
     try:
-        app(prog_name="mj-control")
+        sys.exit(app(prog_name="mj-control", standalone_mode=False))
+    except typer.TyperException as error:
+        print(f"Error: {error.format_message()}", file=sys.stderr)
+        sys.exit(2)
     except (ValueError, OSError, PhysicsError, RenderError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(1)

@@ -1,6 +1,7 @@
 """Which names label the rows and columns of MuJoCo's arrays."""
 
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -73,6 +74,8 @@ class Axis:
             if item not in self._place_of:
                 raise KeyError(spelling.unknown(self._kind, item, self._place_of))
             return self._place_of[item]
+        if isinstance(item, range) and item.stop == sys.maxsize:
+            return slice(item.start, None)
         if item is Ellipsis or item is None:
             raise IndexError(f"{item} cannot be used with named indexing. Use `:` for a whole axis.")
         if not isinstance(item, list | tuple | np.ndarray):

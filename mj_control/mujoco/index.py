@@ -2,6 +2,7 @@
 
 import functools
 import math
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -10,6 +11,21 @@ import numpy as np
 from mj_control.mujoco import axes, fields
 from mj_control.utils import spelling
 from mj_control.utils.vectors import Array
+
+
+class _Access(NamedTuple):
+    read: Callable[[], Any]
+    array: Array
+    place: Any
+
+
+def _access(array: Array, place: Any) -> _Access:
+    return _Access(functools.partial(array.__getitem__, place), array, place)
+
+
+def rows_from(first: int) -> range:
+    """Returns a key that means `first:`. Unlike a slice it can be hashed, so it is resolved only once."""
+    return range(first, sys.maxsize)
 
 
 class FieldIndexer:
@@ -23,20 +39,20 @@ class FieldIndexer:
         self._name = name
         self._array = array
         self._front = (slice(None),) if batched else ()
-        self._resolved: dict[Any, tuple[Array, Any]] = {}
+        self._resolved: dict[Any, _Access] = {}
 
     def __getitem__(self, key: Any) -> Any:
         try:
-            array, index = self._resolved[key]
+            return self._resolved[key].read()
         except (KeyError, TypeError):
-            array, index = self._resolve(key)
-        return array[index]
+            pass
+        return self._resolve(key).read()
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        array, index = self._resolve(key)
+        _, array, index = self._resolve(key)
         array[index] = value
 
-    def _resolve(self, key: Any) -> tuple[Array, Any]:
+    def _resolve(self, key: Any) -> _Access:
         shape = self._array.shape[len(self._front) :]
         # A tuple has a part for each axis. Where there is only one axis, several names are so many rows.
         items = key if isinstance(key, tuple) and (len(shape) > 1 or len(key) == 1) else (key,)
@@ -47,16 +63,20 @@ class FieldIndexer:
         if len(items) > len(shape):
             raise IndexError(f"{self._name} has {len(shape)} axes, but the key {key!r} has {len(items)} parts.")
         index = tuple(axis.convert_key_item(item) for axis, item in zip(self.axes, items, strict=False)) + items[2:]
-        array = self._array
-        if handle is not None and any(isinstance(item, np.ndarray) for item in index):
-            # One index into the flattened array is several times faster than one for each axis.
-            index = (np.arange(math.prod(shape)).reshape(shape)[index],)
-            array = array.reshape(*array.shape[: len(self._front)], -1)
-        index = self._front + index
-        resolved = array, index[0] if len(index) == 1 else index
-        if handle is not None:
-            self._resolved[handle] = resolved
-        return resolved
+        if handle is None:
+            return _access(self._array, self._front + index)
+        if any(isinstance(item, np.ndarray) for item in index):
+            self._resolved[handle] = self._gathering(np.arange(math.prod(shape)).reshape(shape)[index].copy())
+        else:
+            self._resolved[handle] = _access(self._array, self._front + index)
+        return self._resolved[handle]
+
+    def _gathering(self, positions: Array) -> _Access:
+        """One index into the flattened array is several times faster than one for each axis."""
+        if not self._front:
+            return _access(self._array.reshape(-1), positions)
+        rows = self._array.reshape(len(self._array), -1)
+        return _Access(functools.partial(rows.take, positions, 1), rows, (slice(None), positions))
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -90,18 +110,22 @@ class FieldIndexer:
 
 
 def _cache_key(key: Any, items: tuple[Any, ...]) -> Any:
-    """Returns a hashable stand-in for a key of names, integers and slices, or None for any other key."""
+    """Returns the key, or a hashable stand-in for one with lists of names or slices. Other keys give None."""
     parts: list[Any] = []
     for item in items:
-        if isinstance(item, list | tuple) and item and isinstance(item[0], str):
+        if isinstance(item, list) and item and isinstance(item[0], str):
             parts.append(tuple(item))
         elif isinstance(item, slice):
             parts.append((slice, item.start, item.stop, item.step))
-        elif isinstance(item, str | int):
+        elif isinstance(item, str | int | np.integer | range) or _is_tuple_of_names(item):
             parts.append(item)
         else:
             return None
-    return key if parts == list(items) and not isinstance(key, list) else tuple(parts)
+    return key if parts == list(items) else tuple(parts)
+
+
+def _is_tuple_of_names(item: Any) -> bool:
+    return isinstance(item, tuple) and bool(item) and (isinstance(item[0], str) or _is_tuple_of_names(item[0]))
 
 
 class StructIndexer:

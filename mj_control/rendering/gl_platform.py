@@ -1,9 +1,11 @@
 """Finding an OpenGL platform that works on this machine."""
 
+import functools
 import importlib
 import os
+import subprocess
 import sys
-import warnings
+from concurrent import futures
 from typing import Any
 
 from mj_control.rendering.shot import RenderError
@@ -15,28 +17,44 @@ _ANY = ("", "enable", "enabled", "on", "true", "1")
 _NONE = ("disable", "disabled", "off", "false", "0")
 _ALIASES = {"glx": "glfw", "wgl": "glfw"}
 
-_found: str | None = None  # a process keeps its platform: MuJoCo looks up the GL functions once
+_TRIAL = """
+import mujoco
+context = mujoco.GLContext(1, 1)
+context.make_current()
+mujoco.MjrContext(mujoco.MjModel.from_xml_string("<mujoco/>"), 100).free()
+"""
 
 
 def open_context(max_width: int, max_height: int) -> Any:
     """Returns a new GLContext on the platform that MUJOCO_GL names, or else on the first one that works."""
-    global _found
+    platform = chosen_platform()
+    module = importlib.import_module(f"mujoco.{platform}")
+    if platform != "egl":
+        return module.GLContext(max_width, max_height)
+    # Making an EGL context unbinds the one that the thread has, perhaps the user's. So use a thread that has none.
+    with futures.ThreadPoolExecutor(1) as thread:
+        return thread.submit(module.GLContext, max_width, max_height).result()
+
+
+@functools.cache  # a process keeps its platform: MuJoCo looks up the GL functions once
+def chosen_platform() -> str:
     failures = []
-    for platform in (_found,) if _found else _candidates():
-        try:
-            context = _open(platform, max_width, max_height)
-        except Exception as error:  # a missing library or driver shows as almost any type
-            failures.append(f"  {platform}: {type(error).__name__}: {' '.join(str(error).split())[:200]}")
-        else:
-            _found = platform
-            return context
+    for platform in _candidates():
+        # In another process, because a library that fails stays loaded and spoils the next, or simply crashes.
+        variables = {**os.environ, "MUJOCO_GL": platform}
+        trial = subprocess.run([sys.executable, "-P", "-c", _TRIAL], env=variables, capture_output=True, text=True)
+        if trial.returncode == 0:
+            if platform == "egl":
+                os.register_at_fork(after_in_child=_forget_egl_display)
+            return platform
+        errors = [line for line in trial.stderr.splitlines() if "Error" in line and not line.startswith(" ")]
+        failures.append(f"{platform}: {errors[0][:160] if errors else 'it crashed'}")
     chosen = os.environ.get("MUJOCO_GL")
     raise RenderError(
         "OpenGL is not available. On Debian or Ubuntu, install it with "
-        "`apt install libegl1 libegl-mesa0 libgl1-mesa-dri`, or `apt install libosmesa6`."
-        + (f" MUJOCO_GL is {chosen!r}: unset it to try every platform." if chosen else "")
-        + " Tried:\n"
-        + "\n".join(failures)
+        "`apt install libegl1 libegl-mesa0 libgl1-mesa-dri`, or `apt install libosmesa6`. "
+        + (f"MUJOCO_GL is {chosen!r}: unset it to try every platform. " if chosen else "")
+        + f"({'; '.join(failures)})"
     )
 
 
@@ -52,19 +70,6 @@ def _candidates() -> tuple[str, ...]:
     return (chosen,)
 
 
-def _open(platform: str, max_width: int, max_height: int) -> Any:
-    modules, variable = set(sys.modules), os.environ.get("PYOPENGL_PLATFORM")
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("error", module="glfw")  # it reports failure by a warning, and carries on
-            context = importlib.import_module(f"mujoco.{platform}").GLContext(max_width, max_height)
-            with context.as_current():
-                return context
-    except Exception:
-        # PyOpenGL binds to one platform on import. Forget this attempt, so that the next can bind to another.
-        for name in set(sys.modules) - modules:
-            if name.startswith(("OpenGL", f"mujoco.{platform}")):
-                del sys.modules[name]
-        if variable is None:
-            os.environ.pop("PYOPENGL_PLATFORM", None)
-        raise
+def _forget_egl_display() -> None:
+    # MuJoCo closes it at exit, which in a forked child would wait for the driver's missing threads.
+    importlib.import_module("mujoco.egl").EGL_DISPLAY = None  # type: ignore[attr-defined]

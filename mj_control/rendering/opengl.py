@@ -78,6 +78,7 @@ class OpenGLRenderer:
         forks.abandon_in_children(self._context)
         self.contexts = Contexts(_GL, self._context)
         self.close = weakref.finalize(self, _free, self._context)
+        self.close.atexit = False  # by then the driver may be gone
         self._uploaded_terrain = model.hfield_data.copy()
 
     def draw(self, model: Any, scene: Any, shot: Shot) -> Array:

@@ -43,9 +43,10 @@ class Physics(mujoco.Physics):
     def in_target(self) -> Scalar:
         """1 if the whole ball is in the cup, else 0."""
         sizes = self.named.model
-        room = sizes.site_size["target", ("x", "z")] - sizes.geom_size["ball", ("x",)]
-        inside_x, inside_z = vectors.components(abs(self.ball_to_target()) < room)
-        return 1.0 * (inside_x & inside_z)
+        x, z = vectors.components(self.ball_to_target())
+        inside_x = abs(x) < sizes.site_size["target", "x"] - sizes.geom_size["ball", 0]
+        inside_z = abs(z) < sizes.site_size["target", "z"] - sizes.geom_size["ball", 0]
+        return (inside_x & inside_z).astype(float)
 
 
 @batched

@@ -1,5 +1,6 @@
 """Poles hinged on a cart, which is pushed along a rail."""
 
+import math
 from collections import OrderedDict
 
 import numpy as np
@@ -16,6 +17,7 @@ from mj_control.utils.vectors import Array, Scalar
 SUITE = containers.TaggedTasks()
 
 _DEFAULT_TIME_LIMIT = 10  # s
+_POLES = mujoco.index.rows_from(2)  # the bodies after the world and the cart
 
 
 def get_model_and_assets(num_poles: int = 1) -> common.ModelAndAssets:
@@ -100,8 +102,6 @@ def three_poles(
 
 @batched
 class Physics(mujoco.Physics):
-    # The poles are the bodies from index 2 on, after the world and the cart.
-
     def cart_position(self) -> Scalar:
         return vectors.component(self.named.data.qpos["slider"], 0)
 
@@ -111,11 +111,11 @@ class Physics(mujoco.Physics):
 
     def pole_angle_cosine(self) -> Array:
         """For each pole, from 1 when upright to -1 when hanging."""
-        return self.named.data.xmat[2:, "zz"]
+        return self.named.data.xmat[_POLES, "zz"]
 
     def bounded_position(self) -> Array:
         """The cart's position, then the cosine and sine of each pole's angle."""
-        angles = vectors.merge_last_axes(self.named.data.xmat[2:, ("zz", "xz")])
+        angles = vectors.merge_last_axes(self.named.data.xmat[_POLES, ("zz", "xz")])
         return vectors.join(self.named.data.qpos["slider"], angles)
 
 
@@ -148,7 +148,7 @@ class Balance(base.Task):
     def get_reward(self, physics: Physics) -> Scalar:
         cart, cosines = physics.cart_position(), physics.pole_angle_cosine()
         if self._sparse:
-            all_up = vectors.product(rewards.tolerance(cosines, self._ANGLE_COSINE_RANGE))
+            all_up = math.prod([rewards.tolerance(c, self._ANGLE_COSINE_RANGE) for c in vectors.components(cosines)])
             return rewards.tolerance(cart, self._CART_RANGE) * all_up
         upright = (vectors.mean(cosines) + 1) / 2
         slow = (1 + rewards.tolerance(vectors.largest(abs(physics.angular_vel())), margin=5)) / 2

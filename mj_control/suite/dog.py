@@ -130,11 +130,11 @@ class Physics(mujoco.Physics):
         velocity = self._velocity_at(ball, model.geom_bodyid["ball"]) - self._velocity_at(
             head, model.site_bodyid["head"]
         )
-        return vectors.join(vectors.in_frame(head_frame, ball - head), vectors.in_frame(head_frame, velocity))
+        return vectors.in_frame(head_frame, ball - head, velocity)
 
     def target_in_head_frame(self) -> Array:
         data = self.named.data
-        return vectors.in_frame(data.site_xmat["head"], data.geom_xpos["target"] - data.site_xpos["head"])
+        return vectors.in_frame(data.site_xmat["head"], data.geom_xpos["target"], origin=data.site_xpos["head"])
 
     def ball_to_mouth_distance(self) -> Scalar:
         ball, sites = self.named.data.geom_xpos["ball"], self.named.data.site_xpos

@@ -19,6 +19,7 @@ _DEFAULT_TIME_LIMIT = 20  # s
 _CONTROL_TIMESTEP = 0.02  # s
 _EASY_TARGET_SIZE, _HARD_TARGET_SIZE = 0.07, 0.03  # m
 _SPIN_VELOCITY = 15.0  # rad/s, for the reward
+_XZ = np.array([0, 2])
 # Not used here, but copies of dm_control's finger import them.
 _INITIAL_SPIN_VELOCITY, _STOP_VELOCITY = 100, 1e-6
 
@@ -88,7 +89,7 @@ class Physics(mujoco.Physics):
 
     def _from_hinge(self, sensor: str) -> Array:
         sensors = self.named.data.sensordata
-        return sensors[sensor][..., ::2] - sensors["spinner"][..., ::2]
+        return (sensors[sensor] - sensors["spinner"]).take(_XZ, axis=-1)
 
 
 @batched

@@ -64,7 +64,7 @@ class Physics(mujoco.Physics):
     def mouth_to_target(self) -> Array:
         """The vector to the target, in the frame of the mouth's geom."""
         data = self.named.data
-        return vectors.in_frame(data.geom_xmat["mouth"], data.geom_xpos["target"] - data.geom_xpos["mouth"])
+        return vectors.in_frame(data.geom_xmat["mouth"], data.geom_xpos["target"], origin=data.geom_xpos["mouth"])
 
 
 @batched

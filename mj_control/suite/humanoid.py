@@ -88,7 +88,7 @@ class Physics(mujoco.Physics):
     def extremities(self) -> Array:
         """The positions of hands and feet, in the torso's frame."""
         xpos, frame = self.named.data.xpos, self.named.data.xmat[self._TORSO]
-        return vectors.join(*(vectors.in_frame(frame, xpos[limb] - xpos[self._TORSO]) for limb in self._EXTREMITIES))
+        return vectors.in_frame(frame, *[xpos[limb] for limb in self._EXTREMITIES], origin=xpos[self._TORSO])
 
 
 @batched

@@ -102,9 +102,9 @@ class Physics(mujoco.Physics):
 
     def body_2d_pose(self, body_names: str | Sequence[str], orientation: bool = True) -> Array:
         """A body's (x, z), then the (qw, qy) of its orientation. Several names give a row for each."""
-        rows = body_names if isinstance(body_names, str) else (tuple(body_names),)
-        position = self.named.data.xpos[rows][..., ::2]
-        return vectors.join(position, self.named.data.xquat[rows][..., ::2]) if orientation else position.copy()
+        rows = body_names if isinstance(body_names, str) else tuple((name,) for name in body_names)
+        position = self.named.data.xpos[rows, ("x", "z")]
+        return vectors.join(position, self.named.data.xquat[rows, ("qw", "qy")]) if orientation else position
 
     def touch(self) -> Array:
         """The forces on the palm and the fingers, as log(1 + force)."""

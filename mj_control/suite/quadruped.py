@@ -149,7 +149,7 @@ class Physics(mujoco.Physics):
         return self.named.data.sensordata[self.model.names_of("sensor", *types)]
 
     def _from_torso(self, point: Array) -> Array:
-        return vectors.in_frame(self.named.data.xmat["torso"], point - self.named.data.xpos["torso"])
+        return vectors.in_frame(self.named.data.xmat["torso"], point, origin=self.named.data.xpos["torso"])
 
     def _ground_distance_to_ball(self, site: str) -> Scalar:
         return vectors.norm((self.named.data.site_xpos[site] - self.named.data.xpos["ball"])[..., :2])

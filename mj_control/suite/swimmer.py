@@ -1,7 +1,9 @@
 """A snake of any length that swims in a plane."""
 
+import functools
 from collections import OrderedDict
 
+import numpy as np
 from lxml import etree
 
 from mj_control import mujoco
@@ -86,16 +88,14 @@ class Physics(mujoco.Physics):
     def nose_to_target(self) -> Array:
         """The (x, y) vector to the target, in the head's frame."""
         data = self.named.data
-        return vectors.in_frame(data.xmat["head"], data.geom_xpos["target"] - data.geom_xpos["nose"])[..., :2]
+        return vectors.in_frame(data.xmat["head"], data.geom_xpos["target"], origin=data.geom_xpos["nose"])[..., :2]
 
     def nose_to_target_dist(self) -> Scalar:
         return vectors.norm(self.nose_to_target())
 
     def body_velocities(self) -> Array:
         """Each link's x and y velocity and its rate of turn, in its own frame."""
-        readings = self.data.sensordata[..., 12:]  # a velocimeter and a gyro for each link
-        by_link = readings.reshape(*readings.shape[:-1], -1, 6)
-        return vectors.merge_last_axes(by_link.take((0, 1, 5), axis=-1))
+        return self.data.sensordata.take(_planar_readings(self.data.sensordata.shape[-1]), axis=-1)
 
     def joints(self) -> Array:
         return self.data.qpos[..., 3:].copy()  # after the head's position and heading
@@ -119,3 +119,9 @@ class Swimmer(base.Task):
     def get_reward(self, physics: Physics) -> Scalar:
         radius = physics.named.model.geom_size["target", 0]
         return rewards.tolerance(physics.nose_to_target_dist(), (0, radius), 5 * radius, "long_tail")
+
+
+@functools.cache
+def _planar_readings(size: int) -> Array:
+    """After 12 other numbers, `sensordata` has a velocimeter and a gyro for each link."""
+    return np.arange(12, size).reshape(-1, 6)[:, [0, 1, 5]].ravel()

@@ -19,6 +19,7 @@ _DEFAULT_TIME_LIMIT = 25  # s
 _CONTROL_TIMESTEP = 0.025  # s
 _STAND_HEIGHT = 1.2  # m, of the torso
 _WALK_SPEED, _RUN_SPEED = 1, 8  # m/s
+_LIMBS = mujoco.index.rows_from(1)  # every body but the world
 
 
 def get_model_and_assets() -> common.ModelAndAssets:
@@ -67,7 +68,7 @@ class Physics(mujoco.Physics):
 
     def orientations(self) -> Array:
         """The cosine and sine of each body's pitch."""
-        return vectors.merge_last_axes(self.named.data.xmat[1:, ("xx", "xz")])
+        return vectors.merge_last_axes(self.named.data.xmat[_LIMBS, ("xx", "xz")])
 
 
 @batched

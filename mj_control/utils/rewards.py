@@ -1,6 +1,7 @@
 """Shaping functions, from which the rewards are built."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -20,8 +21,14 @@ class _Sigmoid(NamedTuple):
     reaches_zero: bool = False  # at distance 1, and stays there
 
 
+def _bell(distance: Any) -> Any:
+    # Both are C's pow. With exp, a float and an array would differ in the last bit.
+    squared = distance * distance
+    return 0.5**squared if isinstance(squared, float) else np.float_power(0.5, squared)
+
+
 _SIGMOIDS = {
-    "gaussian": _Sigmoid(lambda d: np.exp(-0.5 * (d * d)), lambda v: np.sqrt(-2 * np.log(v))),
+    "gaussian": _Sigmoid(_bell, lambda v: np.sqrt(-np.log2(v))),
     "hyperbolic": _Sigmoid(lambda d: 1 / np.cosh(d), lambda v: np.arccosh(1 / v)),
     "long_tail": _Sigmoid(lambda d: 1 / (d * d + 1), lambda v: np.sqrt(1 / v - 1)),
     "reciprocal": _Sigmoid(lambda d: 1 / (abs(d) + 1), lambda v: 1 / v - 1),
@@ -62,6 +69,7 @@ def tolerance(
         return _array_tolerance(x, lower, upper, margin, sigmoid, value_at_margin)
 
     # The same arithmetic on plain numbers, ten times faster.
+    x = float(x)
     if margin == 0:
         return 1.0 if lower <= x <= upper else 0.0
     shape, scale = _scaled_sigmoid(sigmoid, float(value_at_margin))
@@ -73,7 +81,13 @@ def tolerance(
 
 def effort(control: Array) -> Scalar:
     """Returns a factor that falls from 1 for idle actuators to 0.8 with all of them at full strength."""
-    return 1 - squared_norm(np.minimum(abs(control), 1.0)) / (5 * control.shape[-1])
+    if control.ndim > 1:
+        strain = squared_norm(np.minimum(abs(control), 1.0))
+    else:
+        strain = 0.0
+        for u in control.tolist():
+            strain += u * u if -1 < u < 1 else 1.0
+    return 1 - strain / (5 * control.shape[-1])
 
 
 def _array_tolerance(x: Any, lower: Any, upper: Any, margin: Any, sigmoid: str, value_at_margin: float) -> Scalar:
@@ -85,14 +99,27 @@ def _array_tolerance(x: Any, lower: Any, upper: Any, margin: Any, sigmoid: str, 
         raise ValueError(f"The margin must not be negative, but it is {margin}.")
 
     if not _anywhere(margin == 0):
-        value = _sigmoids(np.maximum(np.fmax(lower - x, x - upper), 0.0) / margin, value_at_margin, sigmoid)
+        shape, scale = _scaled_sigmoid(sigmoid, float(value_at_margin))
+        distance = _distance_outside(x, lower, upper) / margin * scale
+        value = shape.curve(np.fmin(distance, 1.0) if shape.reaches_zero else distance)
     elif not isinstance(margin, np.ndarray):
         value = np.asarray((lower <= x) & (x <= upper), float)
     else:
         sharp = margin == 0
         smooth_value = _array_tolerance(x, lower, upper, np.where(sharp, 1.0, margin), sigmoid, value_at_margin)
         value = np.where(sharp, (lower <= x) & (x <= upper), smooth_value)
-    return float(value) if value.ndim == 0 and np.isscalar(x) else np.asarray(value)
+    if isinstance(value, np.ndarray) and value.ndim:
+        return value
+    return np.asarray(value) if isinstance(x, np.ndarray) else float(value)
+
+
+def _distance_outside(x: Any, lower: Any, upper: Any) -> Any:
+    if isinstance(upper, _NUMBER):  # the two usual cases take half the operations
+        if upper == math.inf and not _anywhere(lower == -math.inf):
+            return np.maximum(lower - x, 0.0)
+        if isinstance(lower, _NUMBER) and lower == upper:
+            return abs(x - upper)
+    return np.maximum(np.fmax(lower - x, x - upper), 0.0)
 
 
 def _anywhere(condition: Any) -> bool:
@@ -103,9 +130,7 @@ def _sigmoids(x: Any, value_at_1: float, sigmoid: str) -> Any:
     """Returns the named curve at `x`, stretched to have `value_at_1` at 1."""
     shape, scale = _scaled_sigmoid(sigmoid, float(value_at_1))
     distance = x * scale
-    if shape.reaches_zero:
-        distance = np.where(abs(distance) < 1, distance, 1.0)
-    return shape.curve(distance)
+    return shape.curve(np.where(abs(distance) < 1, distance, 1.0) if shape.reaches_zero else distance)
 
 
 @functools.lru_cache(maxsize=256)

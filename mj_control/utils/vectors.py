@@ -6,6 +6,7 @@ on vectors this short is several times faster than NumPy.
 """
 
 import functools
+import math
 import operator
 from typing import Any, TypeAlias
 
@@ -18,9 +19,7 @@ Scalar: TypeAlias = Any  # a float for one simulation; an array with a value a r
 
 def components(vector: Array) -> Any:
     """Returns a vector's entries, as in `x, y, z = components(position)`."""
-    if vector.ndim == 1:
-        return vector.tolist()
-    return vector.T if vector.ndim == 2 else np.moveaxis(vector, -1, 0)
+    return vector.tolist() if vector.ndim == 1 else [vector[..., index] for index in range(vector.shape[-1])]
 
 
 def component(vector: Array, index: int) -> Scalar:
@@ -40,7 +39,7 @@ def join(*vectors: Array) -> Array:
 
 def merge_last_axes(vectors: Array) -> Array:
     """Returns the rows of a matrix end to end."""
-    return vectors.reshape((*vectors.shape[:-2], -1))
+    return vectors.ravel() if vectors.ndim == 2 else vectors.reshape(*vectors.shape[:-2], -1)
 
 
 def total(vector: Array) -> Scalar:
@@ -64,15 +63,18 @@ def largest(vector: Array) -> Scalar:
 
 
 def squared_norm(vector: Array) -> Scalar:
+    if vector.ndim > 1:
+        return total(vector * vector)
     squares = 0.0
-    for entry in components(vector):
+    for entry in vector.tolist():
         squares += entry * entry
     return squares
 
 
 def norm(vector: Array) -> Scalar:
     """Returns the Euclidean length."""
-    return np.sqrt(squared_norm(vector))
+    squares = squared_norm(vector)
+    return np.sqrt(squares) if vector.ndim > 1 else np.float64(math.sqrt(squares))
 
 
 def cross(a: Array, b: Array) -> Array:
@@ -81,8 +83,16 @@ def cross(a: Array, b: Array) -> Array:
     return stack(ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx)
 
 
-def in_frame(xmat: Array, vector: Array) -> Array:
-    """Returns a world vector as seen in the frame `xmat`, a rotation matrix in MuJoCo's nine numbers."""
+def in_frame(xmat: Array, *world_vectors: Array, origin: Array | None = None) -> Array:
+    """Returns vectors, end to end, as seen in the frame `xmat`: a rotation matrix in MuJoCo's nine numbers.
+
+    With an `origin`, they are points, and are measured from there.
+    """
     xx, xy, xz, yx, yy, yz, zx, zy, zz = components(xmat)
-    x, y, z = components(vector)
-    return stack(x * xx + y * yx + z * zx, x * xy + y * yy + z * zy, x * xz + y * yz + z * zz)
+    x0, y0, z0 = (0.0, 0.0, 0.0) if origin is None else components(origin)
+    entries: list[Scalar] = []
+    for vector in world_vectors:
+        x, y, z = components(vector)
+        x, y, z = x - x0, y - y0, z - z0
+        entries += x * xx + y * yx + z * zx, x * xy + y * yy + z * zy, x * xz + y * yz + z * zz
+    return stack(*entries)

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo test lint reference benchmarks
+
+demo: $(VENV)/installed  ## Score a random policy on the benchmark tasks, then film one.
+	$(BIN)/python examples/evaluate_benchmarking.py
+	$(BIN)/mj-control video walker-walk --policy random --out demo/walker-walk.mp4
+
+test: $(VENV)/installed-dev
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 -q
+
+lint: $(VENV)/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+reference: $(VENV)/installed-reference  ## Add dm_control, so that `make test` also compares with it live.
+
+benchmarks: $(VENV)/installed-reference $(VENV)-envpool/installed
+	for name in single batch_overhead reset_lock startup; do $(BIN)/python benchmarks/$$name.py || exit; done
+	$(BIN)/python benchmarks/batch_envpool.py $(VENV)-envpool/bin/python
+
+$(VENV)/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) --editable .
+	touch $@
+
+$(VENV)/installed-%: $(VENV)/installed
+	$(INSTALL) --editable '.[$*]'
+	touch $@
+
+$(VENV)-envpool/installed:
+	$(PYTHON) -m venv $(VENV)-envpool
+	$(VENV)-envpool/bin/pip install --quiet envpool==1.2.5
+	touch $@

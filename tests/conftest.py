@@ -1,0 +1,48 @@
+import os
+
+import pytest
+
+from mj_control import suite
+from mj_control.rendering import RenderError, opengl
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail tests that lack dm_control or OpenGL")
+
+
+def _missing(request, reason):
+    (pytest.fail if request.config.getoption("--no-skips") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def gl(request):
+    """For tests that need OpenGL."""
+    try:
+        opengl._GL.call(lambda: None)
+    except RenderError:
+        _missing(request, "OpenGL is not installed")
+
+
+@pytest.fixture(scope="session")
+def reference(request, gl):
+    """dm_control's suite. It needs OpenGL even to reset quadruped-escape."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MUJOCO_GL", os.environ.get("PYOPENGL_PLATFORM", "glfw"))
+        try:
+            from dm_control import suite as reference_suite
+        except ModuleNotFoundError:
+            _missing(request, "dm_control is not installed: run `make reference`")
+    return reference_suite
+
+
+@pytest.fixture
+def registry():
+    """Undoes what a test adds to the suite."""
+    domains = dict(suite._DOMAINS)
+    tasks = {name: (dict(d.SUITE), {t: list(d.SUITE.tagged(t)) for t in d.SUITE.tags()}) for name, d in domains.items()}
+    yield
+    suite._DOMAINS.clear()
+    suite._DOMAINS.update(domains)
+    for name, (factories, names_by_tag) in tasks.items():
+        domains[name].SUITE._factories, domains[name].SUITE._names_by_tag = factories, names_by_tag
+    suite._list_tasks()

@@ -1,0 +1,71 @@
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from mj_control import suite
+
+ROOT = Path(__file__).parent.parent
+
+every_task = pytest.mark.parametrize("task", suite.ALL_TASKS, ids="-".join)
+FIRST_OF_EACH_DOMAIN = [(domain, tasks[0]) for domain, tasks in suite.TASKS_BY_DOMAIN.items()]
+
+
+def random_actions(env, *shape, seed=0):
+    """Actions that go a little beyond the usual bounds, since nothing may clip them early."""
+    return np.random.RandomState(seed).uniform(-1.2, 1.2, (*shape, *env.action_spec().shape))
+
+
+def short_episodes(task, steps):
+    """Returns the task_kwargs for episodes of this many steps."""
+    return {"time_limit": (steps - 0.5) * suite.load_batch(*task, 1).control_timestep()}
+
+
+def flatten(observation):
+    return np.concatenate(list(observation.values()), axis=None)
+
+
+def assert_close(ours, theirs):
+    """Two time steps agree as promised: to 1e-9, and exactly in their structure."""
+    assert (ours.step_type, ours.discount) == (theirs.step_type, theirs.discount)
+    assert ours.reward is None if theirs.first() else abs(ours.reward - theirs.reward) <= 1e-9
+    assert list(ours.observation) == list(theirs.observation)
+    assert np.abs(flatten(ours.observation) - flatten(theirs.observation)).max() <= 1e-9
+
+
+def assert_row_equals(batch_step, row, single_step):
+    """A row of a batch has the very bits of a single environment's time step."""
+    assert batch_step.step_type[row] == single_step.step_type
+    expected = (0.0, 1.0) if single_step.first() else (single_step.reward, single_step.discount)
+    assert (batch_step.reward[row], batch_step.discount[row]) == expected
+    assert list(batch_step.observation) == list(single_step.observation)
+    for key, value in single_step.observation.items():
+        np.testing.assert_array_equal(batch_step.observation[key][row], value, err_msg=key, strict=True)
+
+
+def assert_batch_follows(envs, singles, steps):
+    """Steps a batch beside its single environments, and returns its last time step."""
+    for actions in random_actions(envs, steps, len(singles)):
+        time_step = envs.step(actions)
+        for row, env in enumerate(singles):
+            assert_row_equals(time_step, row, env.step(actions[row]))
+    return time_step
+
+
+def run(*arguments, cwd=None, **variables):
+    """Runs Python in a new process, in which no variable chooses a renderer unless it is given here."""
+    chosen = ("MUJOCO_GL", "PYOPENGL_PLATFORM", "DISPLAY", "WAYLAND_DISPLAY", "MJ_CONTROL_RENDERER")
+    environment = {name: value for name, value in os.environ.items() if name not in chosen} | variables
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=150)
+
+
+def run_code(code, **options):
+    """Runs code that must succeed, and returns the finished process."""
+    result = run("-c", textwrap.dedent(code), **options)
+    assert result.returncode == 0, result.stderr
+    return result

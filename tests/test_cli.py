@@ -1,0 +1,86 @@
+import json
+
+import av
+import pytest
+from helpers import run
+
+from mj_control import suite
+
+DOMAIN = '''
+import sys
+from mj_control import suite
+from mj_control.suite import pendulum
+from mj_control.utils import containers
+
+SUITE = containers.TaggedTasks()
+
+@SUITE.add("mine")
+def quick(random=None):
+    """A short [bold]swing."""
+    return pendulum.swingup(1, random)
+
+suite.register_domain("short", sys.modules[__name__])
+'''
+
+
+def cli(*arguments, cwd=None):
+    return run("-m", "mj_control", *arguments, cwd=cwd)
+
+
+def test_list():
+    assert [line.split()[0] for line in cli("list").stdout.splitlines()] == list(map("-".join, suite.ALL_TASKS))
+    easy = json.loads(cli("list", "--tag", "easy", "--json").stdout)
+    assert [entry["task"] for entry in easy] == ["ball_in_cup-catch", "point_mass-easy", "reacher-easy"]
+
+
+def test_info():
+    text = cli("info", "walker-walk").stdout
+    assert "1000 steps of 0.025 s" in text and "orientations  (14,)" in text and "right_hip    [-1, 1]" in text
+    facts = json.loads(cli("info", "lqr-lqr_2_1", "--json").stdout)
+    assert (facts["episode_steps"], facts["cameras"]) == (None, ["cam0", "cam1"])
+
+
+def test_video_plays_at_true_speed(gl, tmp_path):
+    size = ("--height", 48, "--width", 64)
+    result = cli("video", "cartpole-balance", "--policy", "zero", "--steps", 60, "--camera", -1, *size, cwd=tmp_path)
+    assert "60 steps, 0.6 s" in result.stdout and result.stderr == ""
+    with av.open(str(tmp_path / "cartpole-balance.mp4")) as file:
+        assert file.duration == 600_000
+        assert [(frame.height, frame.width) for frame in file.decode(video=0)] == [(48, 64)] * 30
+
+
+def test_a_users_domain_is_imported_first(gl, tmp_path):
+    (tmp_path / "my_domain.py").write_text(DOMAIN)
+    assert cli("list", "--import", "my_domain.py", "--tag", "mine", cwd=tmp_path).stdout.split(None, 2) == [
+        "short-quick",
+        "mine",
+        "A short [bold]swing.\n",
+    ]
+    arguments = ("--import", "my_domain", "video", "short-quick", "--height", 16, "--width", 16, "--json", "--seed", 3)
+    first, second = (json.loads(cli(*arguments, "--out", name, cwd=tmp_path).stdout) for name in ("a.gif", "b.gif"))
+    assert first["steps"] == second["steps"] == 50
+    assert (tmp_path / "a.gif").read_bytes() == (tmp_path / "b.gif").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("info walker_walk", "Did you mean 'walker-walk'"),
+        ("list --tag hardd", "Did you mean 'hard'"),
+        ("list --import nothing.py", "no file 'nothing.py'"),
+        ("list --tags easy", "--tag"),
+        ("vidoe", "video"),
+        ("video walker-walk --policy randum", "Did you mean 'random'"),
+        ("video walker-walk --camera sid", "Did you mean 'side'"),
+        ("video walker-walk --width 0", "width must be"),
+        ("video walker-walk --width wide", "--width"),
+        ("video walker-walk --out clip.txt", ".mp4 or .gif"),
+        ("video walker-walk --seed -1", "A seed is"),
+    ],
+)
+def test_a_mistake_gives_one_line(tmp_path, arguments, message):
+    result = cli(*arguments.split(), cwd=tmp_path)
+    assert result.returncode != 0
+    [line] = result.stderr.splitlines()
+    assert message in line
+    assert list(tmp_path.iterdir()) == []
