@@ -32,9 +32,10 @@ def time_in_mujoco() -> Iterator[list[float]]:
 
         return call
 
+    functions = {name: timed(getattr(mujoco, name)) for name in RELEASING}
     with (
-        mock.patch.multiple(mujoco, **{name: timed(getattr(mujoco, name)) for name in RELEASING}),
-        mock.patch.multiple(mj_control.mujoco, **{name: timed(getattr(mujoco, name)) for name in RELEASING}),
+        mock.patch.multiple(mujoco, **functions),
+        mock.patch.multiple(mj_control.mujoco, **functions),
         mock.patch.object(_nd_image, "zoom_shift", timed(_nd_image.zoom_shift)),
     ):
         yield spans

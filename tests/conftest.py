@@ -4,10 +4,15 @@ import pytest
 
 from mj_control import suite
 from mj_control.rendering import RenderError, opengl
+from mj_control.rendering.raycast import loader
 
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail tests that lack dm_control or OpenGL")
+
+
+def pytest_configure(config):
+    loader.kernel()  # compiled before any test starts, and before the workers do
 
 
 def _missing(request, reason):

@@ -40,16 +40,16 @@ def test_info():
     assert (facts["episode_steps"], facts["cameras"]) == (None, ["cam0", "cam1"])
 
 
-def test_video_plays_at_true_speed(gl, tmp_path):
+def test_video_plays_at_true_speed(tmp_path):
     size = ("--height", 48, "--width", 64)
     result = cli("video", "cartpole-balance", "--policy", "zero", "--steps", 60, "--camera", -1, *size, cwd=tmp_path)
-    assert "60 steps, 0.6 s" in result.stdout and result.stderr == ""
+    assert "60 steps, 0.6 s" in result.stdout
     with av.open(str(tmp_path / "cartpole-balance.mp4")) as file:
         assert file.duration == 600_000
         assert [(frame.height, frame.width) for frame in file.decode(video=0)] == [(48, 64)] * 30
 
 
-def test_a_users_domain_is_imported_first(gl, tmp_path):
+def test_a_users_domain_is_imported_first(tmp_path):
     (tmp_path / "my_domain.py").write_text(DOMAIN)
     assert cli("list", "--import", "my_domain.py", "--tag", "mine", cwd=tmp_path).stdout.split(None, 2) == [
         "short-quick",

@@ -27,8 +27,14 @@ def moved_agent(tmp_path):
 
 
 def test_the_agent_sees_what_it_saw_in_dm_control(reference, moved_agent):
-    ours, theirs = output_of(moved_agent), output_of(CLIENTS / "agent.py", MUJOCO_GL="egl")
+    ours = output_of(moved_agent, MJ_CONTROL_RENDERER="opengl")
+    theirs = output_of(CLIENTS / "agent.py", MUJOCO_GL="egl")
     assert list(ours) == list(theirs) == ["walker", "slider", "cartpole"]
     for domain, seen in ours.items():
         np.testing.assert_allclose(seen["numbers"], theirs[domain]["numbers"], rtol=0, atol=1e-9)
         assert seen["frames"] == theirs[domain]["frames"]
+
+
+def test_the_agent_needs_no_opengl(moved_agent):
+    for seen in output_of(moved_agent, MUJOCO_GL="off").values():
+        assert np.isfinite(seen["numbers"]).all() and len(set(seen["frames"])) > 10

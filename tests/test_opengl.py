@@ -8,16 +8,19 @@ from helpers import FIRST_OF_EACH_DOMAIN, random_actions, run, run_code
 
 from mj_control import mujoco, suite
 
-pytestmark = pytest.mark.usefixtures("gl")
-
 NO_EGL = {"__EGL_VENDOR_LIBRARY_FILENAMES": "/nowhere"}
 RENDER = """
 from mj_control import suite
 physics = suite.load("cartpole", "balance").physics
-assert physics.render(32, 32, 0).std() > 10
+assert physics.render(32, 32, 0, renderer="opengl").std() > 10
 from mj_control.rendering import gl_platform
 print(gl_platform.chosen_platform())
 """
+
+
+@pytest.fixture(autouse=True)
+def _through_opengl(gl, monkeypatch):
+    monkeypatch.setenv("MJ_CONTROL_RENDERER", "opengl")
 
 
 def stepped_pair(reference, task):
@@ -143,11 +146,11 @@ def test_mujocos_own_renderer_still_works():
         physics = suite.load("cartpole", "balance").physics
         with mujoco.Renderer(physics.model.ptr, 32, 32) as renderer:
             renderer.update_scene(physics.data.ptr, 0)
-            assert (renderer.render() == physics.render(32, 32, 0)).all()
+            assert (renderer.render() == physics.render(32, 32, 0, renderer="opengl")).all()
     """
     run_code(code)
 
 
 def test_a_forked_child_gets_an_error_and_not_a_hang():
-    fork = "import os\nif os.fork():\n    os.wait()\nelse:\n    physics.render(8, 8)"
+    fork = "import os\nif os.fork():\n    os.wait()\nelse:\n    physics.render(8, 8, renderer='opengl')"
     assert "'spawn'" in run_code(RENDER + fork).stderr

@@ -12,6 +12,7 @@ from mj_control import mujoco, suite
         ({"height": 0}, ValueError, "height must be a whole number of pixels from 1 to 8192"),
         ({"width": 10**6}, ValueError, "width must be"),
         ({"width": 84.0}, ValueError, "width must be"),
+        ({"renderer": "raycaster"}, ValueError, "Did you mean 'raycast'"),
         ({"depth": True, "segmentation": True}, ValueError, "not both"),
         ({"depth": True, "overlays": [mujoco.TextOverlay("a")]}, ValueError, "colour only"),
         ({"render_flag_overrides": {"shadows": False}}, KeyError, "Did you mean 'shadow'"),

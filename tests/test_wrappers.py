@@ -58,7 +58,7 @@ def test_noise_does_not_hide_an_infinite_action():
 
 
 @pytest.mark.parametrize("pixels_only", [True, False])
-def test_pixels(gl, pixels_only):
+def test_pixels(pixels_only):
     size = {"height": 24, "width": 32, "camera_id": 0}
     env = pixels.Wrapper(suite.load("reacher", "easy"), pixels_only, size, "image")
     keys = ["image"] if pixels_only else ["position", "to_target", "velocity", "image"]

@@ -1,7 +1,6 @@
 """Choosing and building the batch that suits a task."""
 
 import copy
-import os
 import secrets
 from collections.abc import Callable
 from typing import Any
@@ -18,7 +17,7 @@ from mj_control.batch.starts import Scratch, store_model_fields
 from mj_control.batch.vectorized import VectorizedEnvironment
 from mj_control.mujoco.source import shared_textures
 from mj_control.rl import control
-from mj_control.utils import workers
+from mj_control.utils import memory, workers
 from mj_control.utils.batching import works_on_batches
 
 MAX_ENVS = 1 << 20
@@ -63,7 +62,11 @@ def build(
             if batch is not None:
                 return batch
         model = getattr(first.physics, "model", None)
-        _require_memory(num_envs, 2 * _STRUCTURE_BYTES + (model.nbuffer + first.physics.data.nbuffer if model else 0))
+        memory.require_room(
+            "environments",
+            num_envs,
+            2 * _STRUCTURE_BYTES + (model.nbuffer + first.physics.data.nbuffer if model else 0),
+        )
         return LoopedEnvironment([first, *(make_env(seed + row) for row in range(1, num_envs))], seed, num_threads)
 
 
@@ -78,7 +81,7 @@ def _vectorized(
     row_bytes = _GENERATOR_BYTES + 8 * mujoco.mj_stateSize(model.ptr, STATE) + data.nbuffer // 4
     row_bytes += 2 * sum(values.nbytes for values in written.values())
     row_bytes += (_STRUCTURE_BYTES + model.nbuffer) * needs_own_models(written)
-    _require_memory(num_envs, row_bytes)
+    memory.require_room("environments", num_envs, row_bytes)
 
     tasks = row_tasks.RowTasks(first.task, num_envs)
     tasks.store([(0, {"_random": first.task.random})])
@@ -129,14 +132,3 @@ def _has_not_drawn(generator: np.random.RandomState, seed: int) -> bool:
 def _require_count(name: str, value: Any, least: int, most: int) -> None:
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or not least <= value <= most:
         raise ValueError(f"{name} must be a whole number from {least} to {most:,}, but it is {value!r}.")
-
-
-def _require_memory(num_envs: int, row_bytes: int) -> None:
-    if not hasattr(os, "sysconf"):
-        return
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    if num_envs * row_bytes > memory:
-        raise ValueError(
-            f"A batch of {num_envs:,} needs about {num_envs * row_bytes / 1e9:.0f} GB of memory, and this machine has "
-            f"{memory / 1e9:.0f} GB. Keep num_envs well under {memory // row_bytes:,}."
-        )

@@ -1,7 +1,7 @@
 """The rules that every batch follows, however its rows are simulated."""
 
 import abc
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import dm_env
@@ -9,8 +9,11 @@ import numpy as np
 import numpy.typing as npt
 
 from mj_control.mujoco import actions as action_checks
+from mj_control.rendering import Shot
 from mj_control.rl import control
+from mj_control.utils import memory
 from mj_control.utils.vectors import Array
+from mj_control.utils.workers import Workers
 
 FIRST, MID, LAST = (int(step_type) for step_type in dm_env.StepType)
 
@@ -54,6 +57,7 @@ class BatchEnvironment(dm_env.Environment):
         self._action_shape = (num_envs, *prototype.action_spec().shape)
         self._started = False
         self._closed = False
+        self._painters = Workers(num_threads)
         self._step_type = np.full(num_envs, LAST)
         self._reward = np.zeros(num_envs)
         self._discount = np.ones(num_envs)
@@ -61,22 +65,27 @@ class BatchEnvironment(dm_env.Environment):
     def reset(self, mask: npt.ArrayLike | None = None) -> dm_env.TimeStep:
         """Starts a new episode in every row, or where `mask` is true. The other rows repeat their last time step."""
         self._require_open()
-        rows = self._rows_of(mask)
+        rows = self.rows_of(mask)
         self._restart(rows if self._started else np.arange(self.num_envs))
         self._started = True
         return self._time_step()
 
-    def step(self, actions: npt.ArrayLike) -> dm_env.TimeStep:
-        """Applies one action to each row. A scalar fills them all."""
+    def step(self, actions: npt.ArrayLike, mask: npt.ArrayLike | None = None) -> dm_env.TimeStep:
+        """Applies an action to each row; a scalar fills them all. With a `mask`, other rows wait, as in `reset`."""
         if not self._started:
             return self.reset()
         self._require_open()
-        ended = (self._step_type == LAST).nonzero()[0]
-        actions = self._checked(actions, ended)
+        idle = self._step_type == LAST
+        ended = idle.nonzero()[0]
+        if mask is not None:
+            ended = np.intersect1d(ended, self.rows_of(mask))
+            idle |= np.logical_not(mask)
+        idle_count = np.count_nonzero(idle)
+        actions = self._checked(actions, idle if idle_count else None)
 
         failure = None
-        if ended.size < self.num_envs:
-            failure = self._advance(actions, (self._step_type != LAST).nonzero()[0] if ended.size else None)
+        if idle_count < self.num_envs:
+            failure = self._advance(actions, (~idle).nonzero()[0] if idle_count else None)
         if ended.size:
             self._restart(ended)
         time_step = self._time_step()
@@ -84,6 +93,40 @@ class BatchEnvironment(dm_env.Environment):
             failure.time_step = time_step
             raise failure
         return time_step
+
+    def render(self, height: int = 240, width: int = 320, camera_id: int | str = -1, **options: Any) -> Array:
+        """Returns every row's frame, with a leading axis. The arguments are those of `Physics.render`."""
+        self._require_open()
+        row_physics = self._physics_for_rendering(options.get("scene_option") is not None)
+        Shot(height, width)  # refuses a bad size
+        pixel_bytes = 8 if options.get("segmentation") else 4 if options.get("depth") else 3
+        memory.require_room(f"frames of {height} by {width}", self.num_envs, height * width * pixel_bytes)
+        first = row_physics(0, 0).render(height, width, camera_id, **options)
+        frames = np.empty((self.num_envs, *first.shape), first.dtype)
+        frames[0] = first
+
+        def render_row(worker: int, row: int) -> None:
+            frames[row] = row_physics(worker, row).render(height, width, camera_id, **options)
+
+        self._painters.map(render_row, range(1, self.num_envs))
+        return frames
+
+    def which_renderer(self, *args: Any, **kwargs: Any) -> str:
+        """Returns "raycast" or "opengl": the renderer that `render` would use, given these same arguments."""
+        return self._prototype.physics.which_renderer(*args, **kwargs)
+
+    def refresh_assets(self) -> None:
+        """Makes edits of the textures, which all rows share, show."""
+        self._prototype.physics.refresh_assets()
+
+    def rows_of(self, mask: npt.ArrayLike | None) -> Array:
+        """Returns the indices that a mask selects, or all for None."""
+        if mask is None:
+            return np.arange(self.num_envs)
+        mask = np.asarray(mask)
+        if mask.dtype != bool or mask.shape != (self.num_envs,):
+            raise ValueError(f"The mask is {mask.dtype} {mask.shape}, but must be bool ({self.num_envs},).")
+        return mask.nonzero()[0]
 
     def action_spec(self) -> Any:
         return self._prototype.action_spec()
@@ -104,6 +147,7 @@ class BatchEnvironment(dm_env.Environment):
     def close(self) -> None:
         """Stops the threads. Garbage collection does so too."""
         self._closed = True
+        self._painters.close()
 
     @property
     @abc.abstractmethod
@@ -122,6 +166,10 @@ class BatchEnvironment(dm_env.Environment):
     def _observe(self) -> Any:
         """Returns the observations of all rows, in new arrays."""
 
+    @abc.abstractmethod
+    def _physics_for_rendering(self, with_forces: bool) -> Callable[[int, int], Any]:
+        """Returns a function from a worker's number and a row to a single Physics that looks like that row."""
+
     def _restart(self, rows: Array) -> None:
         self._step_type[rows] = LAST  # a start that fails must not be stepped from
         self._start(rows)
@@ -130,7 +178,7 @@ class BatchEnvironment(dm_env.Environment):
     def _time_step(self) -> dm_env.TimeStep:
         return dm_env.TimeStep(self._step_type.copy(), self._reward.copy(), self._discount.copy(), self._observe())
 
-    def _checked(self, actions: npt.ArrayLike, ignored_rows: Array) -> Array:
+    def _checked(self, actions: npt.ArrayLike, ignored_rows: Array | None) -> Array:
         actions = np.asarray(actions)
         if actions.shape != self._action_shape:
             if actions.ndim:
@@ -138,19 +186,11 @@ class BatchEnvironment(dm_env.Environment):
             actions = np.full(self._action_shape, actions)
         if actions.dtype.kind not in "fiub":
             raise ValueError(f"The actions must be numbers, but their type is {actions.dtype}.")
-        if ignored_rows.size:
+        if ignored_rows is not None:
             actions = actions.copy()
             actions[ignored_rows] = 0
         action_checks.require_finite(actions, self._prototype.physics)
         return actions
-
-    def _rows_of(self, mask: npt.ArrayLike | None) -> Array:
-        if mask is None:
-            return np.arange(self.num_envs)
-        mask = np.asarray(mask)
-        if mask.dtype != bool or mask.shape != (self.num_envs,):
-            raise ValueError(f"The mask is {mask.dtype} {mask.shape}, but must be bool ({self.num_envs},).")
-        return mask.nonzero()[0]
 
     def _require_open(self) -> None:
         if self._closed:

@@ -1,6 +1,6 @@
 """A batch of ordinary environments, for tasks whose code takes one simulation at a time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -57,6 +57,9 @@ class LoopedEnvironment(BatchEnvironment):
 
         self._steppers.map(step, range(self.num_envs) if rows is None else rows.tolist())
         return DivergenceError(sorted(failures), failures[min(failures)]) if failures else None
+
+    def _physics_for_rendering(self, with_forces: bool) -> Callable[[int, int], Any]:
+        return lambda _, row: self.envs[row].physics
 
     def _observe(self) -> Any:
         return _stacked(self._observations)

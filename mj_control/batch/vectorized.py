@@ -1,12 +1,14 @@
 """A batch whose task runs once a step for all rows, over arrays that MuJoCo's threads fill."""
 
 import copy
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from mj_control.batch.environment import LAST, MID, BatchEnvironment, DivergenceError
+from mj_control.batch.frames import RowPoser
 from mj_control.batch.physics import BatchPhysics
 from mj_control.batch.simulations import Simulations
 from mj_control.batch.starts import Scratch, Starter
@@ -36,6 +38,9 @@ class VectorizedEnvironment(BatchEnvironment):
         self._clock = 0
         self._started_at = np.zeros(self.num_envs, int)
         self._earliest_start = 0
+        self._poser = RowPoser(prototype.physics, simulations)
+        if not prototype.physics.legacy_step:  # such poses lag the state, so they could not be worked out later
+            self._poser.keep_poses(rehearsal.physics.data)
         self._rehearse(rehearsal)
 
     @property
@@ -74,6 +79,23 @@ class VectorizedEnvironment(BatchEnvironment):
         self._earliest_start = int(self._started_at.min())
 
     def _advance(self, actions: Array, rows: Array | None) -> DivergenceError | None:
+        if rows is None:
+            return self._advance_rows(actions, None)
+        # The task's hooks see every row, so what they write for those that wait has to be put back.
+        waiting = np.setdiff1d(np.arange(self.num_envs), rows, assume_unique=True)
+        records = self.physics.simulations.states, self._step_type, self._reward, self._discount
+        before = [record[waiting] for record in records]
+        colours = self.physics.simulations.varying.get("mat_rgba")
+        colours = None if colours is None else colours[waiting]
+        failure = self._advance_rows(actions, rows)
+        if colours is not None:
+            self.physics.simulations.set_model_field("mat_rgba", waiting, colours)
+        for record, values in zip((self.physics.simulations.states, *records[1:]), before, strict=True):
+            record[waiting] = values
+        self._started_at[waiting] += 1
+        return failure
+
+    def _advance_rows(self, actions: Array, rows: Array | None) -> DivergenceError | None:
         task, physics, failure = self.task, self.physics, None
         task.before_step(actions, physics)
         physics.stepping = rows
@@ -85,7 +107,6 @@ class VectorizedEnvironment(BatchEnvironment):
             physics.stepping = None
         task.after_step(physics)
 
-        # Rows that sat this step out are about to start afresh, so what is recorded for them here does not matter.
         self._reward[:] = task.get_reward(physics)
         self._step_type.fill(MID)
         self._discount.fill(1.0)
@@ -102,6 +123,10 @@ class VectorizedEnvironment(BatchEnvironment):
             self._started_at[failure.rows] += 1
             self._step_type[failure.rows], self._reward[failure.rows], self._discount[failure.rows] = MID, 0.0, 1.0
         return failure
+
+    def _physics_for_rendering(self, with_forces: bool) -> Callable[[int, int], Any]:
+        self._poser.keep_poses()
+        return functools.partial(self._poser.pose, with_forces=with_forces)
 
     def _observe(self) -> Any:
         observation = self.task.get_observation(self.physics)

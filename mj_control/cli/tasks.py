@@ -51,7 +51,7 @@ def video(
     as_json: Json = False,
     imports: Imports = None,
 ) -> None:
-    """Film one episode, at true speed."""
+    """Film one episode, at true speed. MJ_CONTROL_RENDERER=opengl gives dm_control's pixels."""
     env = suite.load(*suite.parse_task(task), seed=seed)
     agent = evaluation.make_policy(policy, env, seed)
     out = out or Path(f"{task}.mp4")

@@ -77,12 +77,13 @@ class Camera:
         segmentation: bool = False,
         scene_option: Any = None,
         render_flag_overrides: Mapping[str, bool] | None = None,
+        renderer: str | None = None,
     ) -> Array:
         """Returns a frame. The arguments are those of `Physics.render`."""
-        shot = rendering.Shot(self.height, self.width, depth, segmentation, overlays, render_flag_overrides)
+        shot = rendering.Shot(self.height, self.width, depth, segmentation, overlays, render_flag_overrides, renderer)
         model, data, option = self._physics.model.ptr, self._physics.data.ptr, scene_option or self.option
-        renderer = self._physics._get_renderer()
-        return renderer.render(model, data, self._render_camera, shot, option, self._callback, self.scene)
+        draw = self._physics._get_renderer().render
+        return draw(model, data, self._render_camera, shot, option, self._callback, self.scene)
 
     @property
     def matrix(self) -> Array:

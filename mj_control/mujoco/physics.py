@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import inspect
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self
@@ -225,6 +226,7 @@ class Physics(control.Physics):
         scene_option: Any = None,
         render_flag_overrides: Mapping[str, bool] | None = None,
         scene_callback: Callable[[Any, Any], None] | None = None,
+        renderer: str | None = None,
     ) -> Array:
         """Returns a camera's view: by default in colour, as uint8 of shape (height, width, 3).
 
@@ -238,11 +240,26 @@ class Physics(control.Physics):
             scene_option: An MjvOption that chooses what is shown.
             render_flag_overrides: Effects to switch on or off, such as {"shadow": False}.
             scene_callback: Called with this physics and the MjvScene, just before that is drawn.
+            renderer: "raycast", the built-in one, or "opengl", which gives dm_control's exact pixels. Without this or
+                the variable MJ_CONTROL_RENDERER, the ray caster draws whatever it can, and OpenGL the rest.
         """
-        shot = rendering.Shot(height, width, depth, segmentation, overlays, render_flag_overrides)
+        shot = rendering.Shot(height, width, depth, segmentation, overlays, render_flag_overrides, renderer)
         camera = scene.make_camera(self.model.ptr, camera_id)
         callback = scene_callback and functools.partial(scene_callback, self)
         return self._get_renderer().render(self.model.ptr, self.data.ptr, camera, shot, scene_option, callback)
+
+    def which_renderer(self, *args: Any, **kwargs: Any) -> str:
+        """Returns "raycast" or "opengl": the renderer that `render` would use now, given these same arguments."""
+        call = inspect.signature(Physics.render).bind(self, *args, **kwargs)
+        call.apply_defaults()
+        _, height, width, camera_id, overlays, depth, segmentation, option, flags, callback, renderer = call.args
+        shot = rendering.Shot(height, width, depth, segmentation, overlays, flags, renderer)
+        camera = scene.make_camera(self.model.ptr, camera_id)
+        return self._get_renderer().choose(self.model.ptr, self.data.ptr, camera, shot, option, callback)
+
+    def refresh_assets(self) -> None:
+        """Makes edits of textures and meshes show, in either renderer. All other edits show by themselves."""
+        self._get_renderer().refresh_assets()
 
     @property
     def contexts(self) -> Contexts | None:
@@ -257,7 +274,8 @@ class Physics(control.Physics):
 
     def _get_renderer(self) -> rendering.Renderer:
         if self._renderer is None:
-            self._renderer = rendering.Renderer(self.model.textured)
+            shared = self.model.source if self.model.shares_textures else None
+            self._renderer = shared.renderer if shared else rendering.Renderer(self.model.ptr)
         return self._renderer
 
     # Copies.

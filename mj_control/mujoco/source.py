@@ -10,6 +10,8 @@ from typing import Any
 
 import mujoco
 
+from mj_control import rendering
+
 _shared_sources: contextvars.ContextVar[dict["Source", "Source"] | None] = contextvars.ContextVar(
     "shared_sources", default=None
 )
@@ -45,6 +47,11 @@ class Source:
     def textured(self) -> Any:
         """The whole model, compiled on first use, from which the rows of a batch take their textures."""
         return self.compile()
+
+    @functools.cached_property
+    def renderer(self) -> rendering.Renderer:
+        """Draws every model that has left its textures here."""
+        return rendering.Renderer(self.textured)
 
     @functools.cached_property
     def _untextured(self) -> Any:

@@ -101,6 +101,13 @@ class OpenGLRenderer:
             return _metres(frame, model)
         return _objects(frame, scene) if shot.segmentation else frame
 
+    def upload_assets(self, model: Any) -> None:
+        with _GL.make_current():
+            for index in range(model.ntex):
+                mujoco.mjr_uploadTexture(model, self._context, index)
+            for index in range(model.nmesh):
+                mujoco.mjr_uploadMesh(model, self._context, index)
+
     def _prepare(self, model: Any, shot: Shot) -> None:
         context = self._context
         if shot.width > context.offWidth or shot.height > context.offHeight:

@@ -1,13 +1,20 @@
-"""From a model and its data to a frame."""
+"""From a model and its data to a frame, by whichever renderer is called for."""
 
+import os
 import threading
 from collections.abc import Callable
 from typing import Any
 
 from mj_control.rendering import scene as scenes
 from mj_control.rendering.opengl import Contexts, OpenGLRenderer
-from mj_control.rendering.shot import Shot
+from mj_control.rendering.raycast import limits
+from mj_control.rendering.raycast.caster import RayCaster, SceneArrays
+from mj_control.rendering.shot import RenderError, Shot
+from mj_control.utils import forks, spelling
 from mj_control.utils.vectors import Array
+
+RAYCAST, OPENGL = RENDERERS = "raycast", "opengl"
+_VARIABLE = "MJ_CONTROL_RENDERER"
 
 
 class Renderer:
@@ -18,8 +25,9 @@ class Renderer:
         self._model = model
         self._option = scenes.MjvOption()
         self._per_thread = threading.local()
-        self._lock = threading.Lock()
+        self._lock = forks.Lock()
         self._opengl: OpenGLRenderer | None = None
+        self._caster: RayCaster | None = None
 
     @property
     def contexts(self) -> Contexts | None:
@@ -37,22 +45,64 @@ class Renderer:
         scene: Any = None,
     ) -> Array:
         """Returns what `camera` sees. It runs no forward pass: poses are taken from `data` as they are."""
-        if scene is None:
-            # A callback may leave its marks on a scene, so it gets one that is not used again.
-            scene = scenes.make_scene(model) if scene_callback else self._own_scene()
-        scenes.update_scene(scene, model, data, camera, option or self._option)
+        arrays, name, obstacle = self._prepare(model, data, camera, shot, option, scene_callback, scene)
+        if name == RAYCAST:
+            if self._caster is None:
+                self._caster = RayCaster(self._model)
+            return self._caster.draw(model, arrays, shot)
+
         if scene_callback:
-            scene_callback(scene)
-        with self._lock:
-            self._opengl = self._opengl or OpenGLRenderer(self._model)
-        return self._opengl.draw(model, scene, shot)
+            scene_callback(arrays.scene)
+        try:
+            with self._lock:
+                self._opengl = opengl = self._opengl or OpenGLRenderer(self._model)
+        except RenderError as error:
+            raise RenderError(f"Only OpenGL can draw {obstacle}. {error}") if obstacle else error from None
+        return opengl.draw(model, arrays.scene, shot)
+
+    def choose(self, model: Any, data: Any, camera: Any, shot: Shot, option: Any, scene_callback: Any) -> str:
+        """Returns the name of the renderer that `render` would use."""
+        return self._prepare(model, data, camera, shot, option, scene_callback, None)[1]
+
+    def refresh_assets(self) -> None:
+        """Takes up the model's textures and meshes as they are now."""
+        self._caster = None
+        if self._opengl:
+            self._opengl.upload_assets(self._model)
 
     def close(self) -> None:
         if self._opengl:
             self._opengl.close()
-        self._opengl = None
+        self._opengl = self._caster = None
 
-    def _own_scene(self) -> Any:
+    def _prepare(
+        self, model: Any, data: Any, camera: Any, shot: Shot, option: Any, scene_callback: Any, scene: Any
+    ) -> tuple[SceneArrays, str, str | None]:
+        """Returns the scene, the renderer for it, and what in it the ray caster cannot draw, if that decided."""
+        wanted = _wanted(shot)
+        customised = option is not None or scene is not None
+        if scene is None and scene_callback:  # which may leave its marks on a scene, so that is not used again
+            scene = scenes.make_scene(model)
+        arrays = self._own_scene() if scene is None else SceneArrays(scene)
+        scenes.update_scene(arrays.scene, model, data, camera, option or self._option)
+        if wanted == OPENGL:
+            return arrays, OPENGL, None
+        obstacle = "what a scene callback adds" if scene_callback else limits.obstacle(arrays, shot, customised)
+        if obstacle and wanted == RAYCAST:
+            raise RenderError(f"The ray caster cannot draw {obstacle}. Pass renderer='opengl', or name no renderer.")
+        return arrays, OPENGL if obstacle else RAYCAST, obstacle
+
+    def _own_scene(self) -> SceneArrays:
         if not hasattr(self._per_thread, "scene"):
-            self._per_thread.scene = scenes.make_scene(self._model)
+            self._per_thread.scene = SceneArrays(scenes.make_scene(self._model))
+        self._per_thread.scene.forget_camera()
         return self._per_thread.scene
+
+
+def _wanted(shot: Shot) -> str | None:
+    name = shot.renderer or os.environ.get(_VARIABLE, "").strip()
+    if name and str(name).lower() not in RENDERERS:
+        raise ValueError(
+            spelling.unknown("renderer" if shot.renderer else f"renderer in {_VARIABLE}:", name, RENDERERS)
+        )
+    return name.lower() or None

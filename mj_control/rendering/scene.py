@@ -9,6 +9,7 @@ from mj_control.utils import spelling
 
 FREE_CAMERA = -1
 _ROOM_FOR_DECORATIONS = 1000  # geoms
+_EVERYTHING, _FIXED = int(mujoco.mjtCatBit.mjCAT_ALL), int(mujoco.mjtCamera.mjCAMERA_FIXED)
 
 
 class MjvOption(mujoco.MjvOption):
@@ -44,12 +45,12 @@ def make_camera(model: Any, camera_id: int | str) -> Any:
     if index == FREE_CAMERA:
         mujoco.mjv_defaultFreeCamera(model, camera)
     else:
-        camera.type, camera.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, index
+        camera.type, camera.fixedcamid = _FIXED, index
     return camera
 
 
 def update_scene(scene: Any, model: Any, data: Any, camera: Any, option: Any) -> None:
-    mujoco.mjv_updateScene(model, data, option, None, camera, mujoco.mjtCatBit.mjCAT_ALL, scene)
+    mujoco.mjv_updateScene(model, data, option, None, camera, _EVERYTHING, scene)
 
 
 def _camera_names(model: Any) -> list[str]:

@@ -57,6 +57,7 @@ class Shot:
     segmentation: bool = False
     overlays: Sequence[TextOverlay] = ()
     flags: Mapping[str, bool] | None = None  # overrides of RENDER_FLAGS
+    renderer: str | None = None
 
     def __post_init__(self) -> None:
         for name, side in (("height", self.height), ("width", self.width)):

@@ -1,10 +1,12 @@
-"""Native objects that own threads, which a forked child does not inherit."""
+"""Surviving a fork, which leaves all other threads behind."""
 
 import ctypes
 import os
+import threading
 import weakref
 
 _abandoned: "weakref.WeakValueDictionary[int, object]" = weakref.WeakValueDictionary()
+_locks: "weakref.WeakSet[Lock]" = weakref.WeakSet()
 
 
 def abandon_in_children(handle: object) -> None:
@@ -12,10 +14,26 @@ def abandon_in_children(handle: object) -> None:
     _abandoned[id(handle)] = handle
 
 
-def _leak_all() -> None:
+class Lock:
+    """A re-entrant lock that is free in a forked child, whichever of the parent's threads held it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        _locks.add(self)
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+
+def _after_fork() -> None:
+    for lock in _locks:
+        lock._lock = threading.RLock()
     for handle in list(_abandoned.values()):
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(handle))  # a Python reference would be dropped at exit
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_leak_all)
+    os.register_at_fork(after_in_child=_after_fork)

@@ -23,11 +23,14 @@ class Wrapper(base.Wrapper):
         self._minimum, self._maximum = spec.minimum, spec.maximum
         self._noise_std = scale * (spec.maximum - spec.minimum)
 
-    def step(self, action: Any) -> dm_env.TimeStep:
+    def step(self, action: Any, **rows: Any) -> dm_env.TimeStep:
         if hasattr(self._env, "generators"):
-            noise = np.array([generator.normal(scale=self._noise_std) for generator in self._env.generators])
+            noise = np.zeros((self._env.num_envs, *self._noise_std.shape))
+            generators = self._env.generators
+            for row in self._env.rows_of(rows.get("mask")):
+                noise[row] = generators[row].normal(scale=self._noise_std)
         else:
             noise = self._env.task.random.normal(scale=self._noise_std)
         noisy = action + noise
         # Clipping would make an infinite action look valid.
-        return self._env.step(np.where(np.isinf(noisy), noisy, np.clip(noisy, self._minimum, self._maximum)))
+        return self._env.step(np.where(np.isinf(noisy), noisy, np.clip(noisy, self._minimum, self._maximum)), **rows)

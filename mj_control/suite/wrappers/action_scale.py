@@ -35,9 +35,9 @@ class Wrapper(base.Wrapper):
         dtype = np.result_type(minimum, maximum, inner.dtype)
         self._action_spec = inner.replace(minimum=minimum, maximum=maximum, dtype=dtype)
 
-    def step(self, action: Any) -> dm_env.TimeStep:
+    def step(self, action: Any, **rows: Any) -> dm_env.TimeStep:
         scaled = self._inner_spec.minimum + self._scale * (action - self._minimum)
-        return self._env.step(scaled.astype(self._inner_spec.dtype, copy=False))
+        return self._env.step(scaled.astype(self._inner_spec.dtype, copy=False), **rows)
 
     def action_spec(self) -> specs.BoundedArray:
         return self._action_spec

@@ -3,6 +3,7 @@
 import abc
 import collections
 import copy
+import numbers
 from collections.abc import MutableMapping
 from typing import Any
 
@@ -21,8 +22,9 @@ class Wrapper(dm_env.Environment):
     def reset(self, *args: Any, **kwargs: Any) -> dm_env.TimeStep:
         return self._env.reset(*args, **kwargs)
 
-    def step(self, action: Any) -> dm_env.TimeStep:
-        return self._env.step(action)
+    def step(self, action: Any, **rows: Any) -> dm_env.TimeStep:
+        """`rows` is empty, or the `mask` of a batch."""
+        return self._env.step(action, **rows)
 
     def action_spec(self) -> Any:
         return self._env.action_spec()
@@ -62,8 +64,8 @@ class ObservationAdder(Wrapper):
     def reset(self, *args: Any, **kwargs: Any) -> dm_env.TimeStep:
         return self._extended(self._env.reset(*args, **kwargs))
 
-    def step(self, action: Any) -> dm_env.TimeStep:
-        return self._extended(self._env.step(action))
+    def step(self, action: Any, **rows: Any) -> dm_env.TimeStep:
+        return self._extended(self._env.step(action, **rows))
 
     def observation_spec(self) -> Any:
         return self._observation_spec
@@ -85,3 +87,9 @@ def _as_mapping(observation: Any) -> Any:
     if isinstance(observation, MutableMapping):
         return copy.copy(observation)
     return collections.OrderedDict([(STATE_KEY, observation)])
+
+
+def positive_count(name: str, value: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < 1:
+        raise ValueError(f"{name} must be a whole number of at least 1, but it is {value!r}.")
+    return int(value)

@@ -20,11 +20,12 @@ class Wrapper(base.ObservationAdder):
         render_kwargs: Mapping[str, Any] | None = None,
         observation_key: str = "pixels",
     ) -> None:
-        """`render_kwargs` go to `physics.render`. With `pixels_only`, the frame is the whole observation."""
+        """`render_kwargs` go to `render`. With `pixels_only`, nothing else is observed."""
         self._env = env
         self._render_kwargs = render_kwargs or {}
-        frame = self._entry()
+        self._batched = hasattr(env, "num_envs")
+        frame = self._entry()[0] if self._batched else self._entry()
         super().__init__(env, specs.Array(frame.shape, frame.dtype, name=observation_key), alone=pixels_only)
 
     def _entry(self) -> Any:
-        return self._env.physics.render(**self._render_kwargs)
+        return (self._env if self._batched else self._env.physics).render(**self._render_kwargs)

@@ -1,0 +1,151 @@
+"""The ray caster, as Python sees it."""
+
+import ctypes
+import struct
+import threading
+from typing import Any
+
+import numpy as np
+
+from mj_control.rendering.raycast import layout, loader
+from mj_control.rendering.raycast.atlas import atlas_of
+from mj_control.rendering.shot import RENDER_FLAGS, Shot
+from mj_control.utils.vectors import Array
+
+_FLAGS = [(name, RENDER_FLAGS[name]) for name in ("shadow", "reflection", "skybox", "haze")]
+
+# What the WORK record begins with. Assigning to it through NumPy would take a tenth of a small frame's time.
+_HEADER = struct.Struct(
+    "".join(
+        f"{field.itemsize // field.base.itemsize}{field.base.char}"
+        for record in (layout.ADDRESSES, layout.SETTINGS)
+        for field in map(record.__getitem__, record.names or ())
+    )
+)
+
+
+class SceneArrays:
+    """The geoms, lights and cameras of an MjvScene, as arrays over MuJoCo's own memory."""
+
+    def __init__(self, scene: Any) -> None:
+        self.scene = scene  # which keeps that memory alive
+        count, scene.ngeom = scene.ngeom, 1
+        self.geoms = _array_from(scene.geoms[0], layout.SCENE_GEOM, scene.maxgeom)
+        scene.ngeom = count
+        lights = _array_from(scene.lights[0], layout.SCENE_LIGHT, len(scene.lights))
+        eyes = _array_from(scene.camera[0], layout.SCENE_CAMERA, 2)
+        self.addresses = tuple(array.ctypes.data for array in (self.geoms, eyes, lights))
+        # What is looked at before every frame. A memoryview is quicker to read a few values from than an array.
+        self.shapes, self.reflectances = self.geoms["type"].data, self.geoms["reflectance"].data
+        self.light_types, self.flags = lights["type"].data, scene.flags.data
+        self.lens = (
+            eyes[:1].view(np.uint8)[_offset(layout.SCENE_CAMERA, "orthographic") :].data
+        )  # all zeros for a pinhole
+        self._eyes = eyes.view(np.uint8)
+        self._visuals: tuple[Any, tuple[Any, ...]] = None, ()
+
+    def forget_camera(self) -> None:
+        """MuJoCo centres endless planes on the scene's last camera, which would let one frame change the next."""
+        self._eyes.fill(0)
+
+    def visuals_of(self, model: Any) -> tuple[Any, ...]:
+        """Returns live parts of the model's settings. Those of the last model are kept, since each is slow to get."""
+        if self._visuals[0] is not model:
+            visual = model.vis
+            self._visuals = model, (visual.map, visual.quality, visual.global_, visual.rgba.haze[:3], model.stat)
+        return self._visuals[1]
+
+
+def _offset(record: Any, field: str) -> int:
+    return record.fields[field][1]
+
+
+def _array_from(first: Any, record: Any, count: int) -> Array:
+    address = first.pos.ctypes.data - _offset(record, "pos")
+    return np.frombuffer((ctypes.c_char * (count * record.itemsize)).from_address(address), record)
+
+
+class _Workspace(threading.local):
+    """The kernel's scratch memory. Each thread has its own, which serves all models."""
+
+    def __init__(self) -> None:
+        work = _aligned_zeros(1, layout.WORK)
+        self.work, self.address = work.view(np.uint8).data, work.ctypes.data
+        self.reserve(0)
+
+    def reserve(self, geom_count: int) -> None:
+        self.capacity = geom_count
+        item_count = 2 * geom_count + 2  # each twice, the sky and the haze
+        sizes = (item_count, layout.ITEM), (2 * item_count, np.int32), (layout.BAND_PIXELS, np.uint64)
+        self._buffers = [_aligned_zeros(count, dtype) for count, dtype in sizes]
+        self.buffer_addresses = tuple(buffer.ctypes.data for buffer in self._buffers)
+
+
+def _aligned_zeros(count: int, dtype: Any) -> Array:
+    """A vector that lies across two cache lines takes twice as long to load."""
+    size = count * np.dtype(dtype).itemsize
+    memory = np.zeros(size + layout.CACHE_LINE, np.uint8)
+    return memory[-memory.ctypes.data % layout.CACHE_LINE :][:size].view(dtype)
+
+
+_workspace = _Workspace()
+
+
+class RayCaster:
+    """Draws scenes of one model. Any number of threads may do so at once."""
+
+    def __init__(self, model: Any) -> None:
+        self._atlas = atlas_of(model)
+        self._textures = self._atlas.textures.ctypes.data, self._atlas.texels.ctypes.data
+        self._kernel = loader.kernel()
+
+    def draw(self, model: Any, arrays: SceneArrays, shot: Shot) -> Array:
+        scene, space, size = arrays.scene, _workspace, (shot.height, shot.width)
+        frame: Array
+        if shot.depth:
+            mode, frame = layout.DEPTH, np.empty(size, np.float32)
+        elif shot.segmentation:
+            mode, frame = layout.SEGMENTATION, np.empty((*size, 2), np.int32)
+        else:
+            mode, frame = layout.COLOUR, np.empty((*size, 3), np.uint8)
+
+        geom_count, overrides = scene.ngeom, shot.flags or {}
+        if geom_count > space.capacity:
+            space.reserve(geom_count)
+        shadow, reflection, skybox, haze = [bool(overrides.get(name, arrays.flags[index])) for name, index in _FLAGS]
+        mapping, quality, general, haze_colour, statistics = arrays.visuals_of(model)
+        fields = _height_fields(model) if layout.TERRAIN in arrays.shapes[:geom_count].tolist() else None
+        _HEADER.pack_into(
+            space.work,
+            0,
+            # The fields of ADDRESSES.
+            *space.buffer_addresses,
+            *arrays.addresses,
+            *((0, 0) if fields is None else (fields.ctypes.data, model.hfield_data.ctypes.data)),
+            *self._textures,
+            ctypes.addressof(ctypes.c_char.from_buffer(frame.data)),
+            # The fields of SETTINGS.
+            mode,
+            shot.width,
+            shot.height,
+            geom_count,
+            scene.nlight,
+            shadow and quality.shadowsize > 0,
+            reflection,
+            self._atlas.sky if skybox else -1,
+            quality.offsamples > 0,
+            mapping.haze if haze else 0,
+            *haze_colour.tolist(),
+            mapping.shadowclip * statistics.extent,
+            mapping.shadowscale,
+            general.linewidth,
+        )
+        self._kernel(space.address, 0)
+        return frame
+
+
+def _height_fields(model: Any) -> Array:
+    fields = np.zeros(model.nhfield, layout.HEIGHT_FIELD)
+    fields["start"], fields["rows"], fields["columns"] = model.hfield_adr, model.hfield_nrow, model.hfield_ncol
+    fields["size"], fields["peak"] = model.hfield_size, np.maximum.reduceat(model.hfield_data, model.hfield_adr) + 1e-3
+    return fields

@@ -1,0 +1,207 @@
+"""The records that the ray caster works on. Their fixed sizes are what lets its loops vectorise."""
+
+import mujoco
+import numpy as np
+from mujoco.introspect import ast_nodes, structs
+
+from mj_control.rendering.shot import MAX_SIDE
+
+LANES = 64  # rays handled together
+BLOCK_PIXELS = 16  # in a colour frame, where each pixel has four of them
+CACHE_LINE = 64  # bytes
+MAX_LIGHTS = 8  # as in OpenGL
+MAX_LEVELS = 16  # of a texture
+BAND_PIXELS = 8 * MAX_SIDE  # drawn at a time: at least one row of the largest blocks, in the widest frame
+
+# A pixel's sum is one integer, with 16 bits for each channel. Integers add up alike in any order.
+FRACTION_BITS = 6
+
+COLOUR, DEPTH, SEGMENTATION = range(3)
+
+# Shapes are MuJoCo's geom types, and two more. A sphere is drawn as an ellipsoid.
+PLANE, TERRAIN, SPHERE, CAPSULE, ELLIPSOID, CYLINDER, BOX, LINE = (
+    int(getattr(mujoco.mjtGeom, f"mjGEOM_{name}"))
+    for name in ("PLANE", "HFIELD", "SPHERE", "CAPSULE", "ELLIPSOID", "CYLINDER", "BOX", "LINE")
+)
+SKY, HAZE = -1, -2
+DECORATION = int(mujoco.mjtCatBit.mjCAT_DECOR)
+SPOT, DIRECTIONAL = int(mujoco.mjtLightType.mjLIGHT_SPOT), int(mujoco.mjtLightType.mjLIGHT_DIRECTIONAL)
+
+
+def _record(**fields: object) -> np.dtype[np.void]:
+    return np.dtype(list(fields.items()), align=True)
+
+
+def _record_with_rows(**fields: object) -> np.dtype[np.void]:
+    """Like `_record`, but an array that is a whole number of cache lines starts on one."""
+    formats, offsets, size = [np.dtype(kind) for kind in fields.values()], [], 0  # type: ignore[call-overload]
+    for kind in formats:
+        size += -size % (CACHE_LINE if kind.shape and kind.itemsize % CACHE_LINE == 0 else kind.alignment)
+        offsets.append(size)
+        size += kind.itemsize
+    return np.dtype(
+        {"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": size - size % -CACHE_LINE},
+        align=True,
+    )
+
+
+def _mujoco_record(name: str) -> np.dtype[np.void]:
+    """Returns the layout of one of MuJoCo's C structures, so that a scene can be read where it lies."""
+    codes = {"int": "i4", "float": "f4", "mjtByte": "u1", "mjtBool": "u1", "char": "u1"}
+    return _record(
+        **{
+            field.name: (codes[field.type.inner_type.name], field.type.extents)
+            if isinstance(field.type, ast_nodes.ArrayType)
+            else codes[field.type.name]
+            for field in structs.STRUCTS[name].fields
+        }
+    )
+
+
+SCENE_GEOM, SCENE_LIGHT, SCENE_CAMERA = map(_mujoco_record, ("mjvGeom", "mjvLight", "mjvGLCamera"))
+
+_VECTOR = ("f4", 3)
+_ROW = ("f4", LANES)
+_VECTOR_ROWS = ("f4", (3, LANES))
+_QUEUE = ("f4", 2 * LANES)
+
+# What Python tells the kernel about a frame.
+SETTINGS = _record(
+    mode="i4",
+    width="i4",
+    height="i4",
+    geom_count="i4",
+    light_count="i4",
+    shadows="i4",
+    reflections="i4",
+    sky_texture="i4",  # or -1 for a black sky
+    smooth_edges="i4",
+    haze="f4",  # the fraction of the distance to the horizon that it covers
+    haze_colour=_VECTOR,
+    shadow_reach="f4",  # of a directional light, in metres from its axis
+    shadow_cone="f4",  # of a spot light, as a fraction of its own cone
+    line_width="f4",
+)
+
+# Takes a world point to (x, y, depth): in pixels for a camera, and from -1 to 1 across a light's shadow.
+PROJECTION = _record(origin=_VECTOR, x=_VECTOR, y=_VECTOR, forward=_VECTOR, perspective="i4")
+
+BOUNDS = _record(left="f4", right="f4", top="f4", bottom="f4", nearest="f4")
+
+# The ray through pixel (x, y) runs along corner + x * right + y * down, and is at depth t after t times that.
+RAYS = _record(origin=_VECTOR, corner=_VECTOR, right=_VECTOR, down=_VECTOR)
+
+LIGHT = _record(
+    position=_VECTOR,
+    direction=_VECTOR,
+    ambient=_VECTOR,
+    diffuse=_VECTOR,
+    specular=_VECTOR,
+    attenuation=_VECTOR,
+    spot="i4",
+    cutoff_cosine="f4",
+    exponent="f4",
+    casts_shadows="i4",
+    projection=PROJECTION,
+)
+
+# The texels of all textures lie in one array. Every face of every level has a border of one texel.
+TEXTURE = _record(cube="i4", faces="i4", width="i4", height="i4", levels="i4", start=("i8", MAX_LEVELS))
+
+HEIGHT_FIELD = _record(start="i8", rows="i8", columns="i8", size=("f4", 4), peak="f4")
+
+ITEM = _record_with_rows(
+    shape="i4",
+    geom="i4",  # its place in the scene
+    mirrored="i4",  # 0 or 1, which is also the number of its view
+    order="f4",  # for sorting: opaque items first, then the transparent ones from near to far
+    centre=_VECTOR,
+    axes=("f4", (3, 3)),  # a row for each
+    size=_VECTOR,
+    terrain=HEIGHT_FIELD,
+    # Where it is on the screen.
+    rays=RAYS,  # in its own frame
+    bounds=BOUNDS,
+    edge_count="i4",
+    edges=("f4", (4, 3)),  # it lies where a * x + b * y + c >= 0 for each of these
+    # How it looks.
+    colour=_VECTOR,
+    opacity="f4",
+    emission="f4",
+    specular="f4",
+    shininess="f4",
+    texture="i4",
+    texture_scale=_VECTOR,  # from its own frame to that of a cube texture, or to unit size for a 2D one
+    texture_map=("f4", 4),  # from there to a 2D texture: factors for x and y, then shifts
+    cell=("f4", 2),  # of a plane that is lit at the corners of a grid; else zeros
+    casts_shadows="i4",
+    shadows=(BOUNDS, MAX_LIGHTS),
+    # Fragments that wait to be shaded.
+    queued="i4",
+    x=_QUEUE,
+    y=_QUEUE,
+    depth=_QUEUE,
+    weight=_QUEUE,
+)
+
+# Where the arrays of a frame are in memory.
+ADDRESSES = _record(
+    **dict.fromkeys(
+        ("items", "lists", "sums", "geoms", "eyes", "lights", "fields", "heights", "textures", "texels", "frame"), "u8"
+    )
+)
+
+# All else that is needed while a frame is drawn.
+WORK = _record_with_rows(
+    addresses=ADDRESSES,
+    settings=SETTINGS,
+    near="f4",
+    far="f4",
+    pixel_angle="f4",
+    views=(RAYS, 2),
+    projections=(PROJECTION, 2),
+    lights=(LIGHT, MAX_LIGHTS),
+    light_count="i4",
+    direct_count="i4",  # of items; the mirrored ones follow them
+    item_count="i4",
+    mirror="i4",  # the item that reflects, or -1
+    band_top="i4",
+    band_pitch="i4",
+    # Rays in some item's frame, and where they meet it.
+    origin=_VECTOR_ROWS,
+    direction=_VECTOR_ROWS,
+    limit=_ROW,  # beyond which a hit is of no interest
+    samples_of_pixels="i4",  # whether the rays are four each of 16 pixels
+    hit=_ROW,
+    # The samples of a block.
+    sample_x=_ROW,
+    sample_y=_ROW,
+    nearest=_ROW,
+    start=_ROW,
+    owner=("i4", LANES),
+    clear=_ROW,  # the share of each sample that no nearer item has taken
+    cover=_ROW,
+    fragment=("f4", (4, BLOCK_PIXELS)),
+    # The fragments being shaded.
+    local=_VECTOR_ROWS,
+    local_normal=_VECTOR_ROWS,
+    point=_VECTOR_ROWS,
+    normal=_VECTOR_ROWS,
+    lit_point=_VECTOR_ROWS,
+    lit_share=_ROW,
+    to_eye=_VECTOR_ROWS,
+    strength=_VECTOR_ROWS,  # of one light: ambient, diffuse and specular
+    unshadowed=_VECTOR_ROWS,
+    sunny=("f4", (MAX_LIGHTS, LANES)),
+    rgb=_VECTOR_ROWS,
+    u=_ROW,
+    v=_ROW,
+    level=_ROW,
+    face=("i4", LANES),
+    address=("i4", (3, LANES)),
+    blend=_VECTOR_ROWS,
+    taps=("u4", (4, LANES)),
+    texel=_VECTOR_ROWS,
+    packed=("u8", LANES),
+    place=("u4", LANES),
+)

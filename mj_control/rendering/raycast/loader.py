@@ -1,0 +1,143 @@
+"""Getting the kernel's machine code: from the cache, or else from a process that compiles it.
+
+numba's own cache would do, but takes over a second to open and keeps 100 MB in every process. Machine code that
+depends on nothing loads in a tenth of that time.
+"""
+
+import contextlib
+import ctypes
+import functools
+import hashlib
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from mj_control.rendering.raycast import layout
+from mj_control.rendering.shot import RenderError
+from mj_control.utils import forks
+from mj_control.utils.workers import Workers
+
+# The kernel's parts, in two shares that take about as long to compile.
+_SHARES = ("kernel.draw", "arrange.arrange"), ("shading.shade", "shapes.intersect")
+ALL_PARTS = [part for share in _SHARES for part in share]
+_DIGEST_SIZE = 32
+_lock = forks.Lock()
+
+
+def kernel() -> Callable[[int, int], object]:
+    """Returns the function that draws a frame from a WORK record's address and 0, without the interpreter lock."""
+    with _lock:
+        return _load()[0]
+
+
+def target_machine() -> Any:
+    from llvmlite import binding as llvm
+
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    cpu, features = _processor()
+    if "+avx512f" in features:
+        features += ",-prefer-256-bit"  # use the whole width
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(cpu, features, opt=3, codemodel="jitdefault", jit=True)
+
+
+def _processor() -> tuple[str, str]:
+    from llvmlite import binding as llvm
+
+    named = os.environ.get("NUMBA_CPU_NAME")
+    return (named, "") if named else (llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten())
+
+
+@functools.cache
+def _load() -> tuple[Callable[[int, int], object], Any]:
+    from llvmlite import binding as llvm
+
+    machine = target_machine()
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
+    for part in _machine_code().split():
+        engine.add_object_file(llvm.ObjectFileRef.from_data(bytes.fromhex(part.decode())))
+    engine.finalize_object()
+    draw = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)(engine.get_function_address("mj_control_draw"))
+    return draw, engine  # which owns the code
+
+
+def _machine_code() -> bytes:
+    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
+    depends_on = sources, layout.SCENE_GEOM, layout.SCENE_LIGHT, layout.SCENE_CAMERA, sys.platform, _processor()
+    name = f"raycast-{hashlib.sha256(repr(depends_on).encode()).hexdigest()[:16]}.bin"
+    folders = _cache_folders()
+    for folder in folders:
+        if code := _read(folder / name):
+            return code
+
+    writable = next(filter(_is_writable, folders), None)
+    remark = "This happens once." if writable else "Set NUMBA_CACHE_DIR to a writable folder to keep the result."
+    print(f"mj_control: compiling the renderer, which takes about 15 s. {remark}", file=sys.stderr, flush=True)
+    if writable is None:
+        return _compile()
+    with _one_process_at_a_time(writable):
+        code = _read(writable / name)
+        if not code:
+            code = _compile()
+            with contextlib.suppress(OSError):  # a full disk costs only the next process its time
+                (writable / name).write_bytes(hashlib.sha256(code).digest() + code)
+    return code
+
+
+def _compile() -> bytes:
+    """Returns a word of hexadecimal for each part."""
+    # In processes of their own, numba's settings are ours to choose and its memory goes back afterwards.
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_") or "CPU" in name}
+    variables |= {"NUMBA_OPT": "1", "NUMBA_LOOP_VECTORIZE": "0", "PYTHONPATH": os.pathsep.join(sys.path)}
+
+    def compile_share(_: int, parts: tuple[str, ...]) -> bytes:
+        command = [sys.executable, "-P", "-m", f"{__package__}.compiler", *parts]
+        result = subprocess.run(command, env=variables, capture_output=True)
+        if result.returncode:
+            raise RenderError(f"The renderer could not be compiled:\n{result.stderr.decode(errors='replace')[-4000:]}")
+        return result.stdout
+
+    with contextlib.closing(Workers(len(_SHARES))) as workers:
+        return b"".join(workers.map(compile_share, _SHARES))
+
+
+def _read(path: Path) -> bytes | None:
+    """Returns None unless the file is whole: another process may be writing it, or have died doing so."""
+    try:
+        contents = path.read_bytes()
+    except OSError:
+        return None
+    digest, code = contents[:_DIGEST_SIZE], contents[_DIGEST_SIZE:]
+    return code if digest == hashlib.sha256(code).digest() else None
+
+
+def _cache_folders() -> list[Path]:
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        return [Path(chosen, "mj_control")]
+    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return [Path(user_cache, "mj_control"), Path(__file__).parent / "__pycache__"]
+
+
+def _is_writable(folder: Path) -> bool:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return False
+    return True
+
+
+@contextlib.contextmanager
+def _one_process_at_a_time(folder: Path) -> Iterator[None]:
+    """Of many that start together, the first compiles and the others wait for its result."""
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(ImportError, OSError):  # Windows and some network file systems have no such locks
+            import fcntl
+
+            fcntl.flock(stack.enter_context((folder / "compiling.lock").open("w")), fcntl.LOCK_EX)
+        yield
