@@ -1,10 +1,6 @@
 """A batch of 64 that is observed through pixels, on one thread and on two; and the time to a process's first frame."""
 
-import re
-import subprocess
-import sys
 import tempfile
-from pathlib import Path
 
 import numpy as np
 import timing
@@ -12,14 +8,15 @@ import timing
 from mj_control import suite
 
 ROWS, TURNS, STEPS = 64, 20, 3
-FIRST_FRAME = """
-import os, sys, time
-os.environ["NUMBA_CACHE_DIR"] = sys.argv[1]
+ONE_BATCH = f"""
 from mj_control import suite
-physics, started = suite.load("walker", "walk").physics, time.perf_counter()
-physics.render(84, 84, 0)
-print(time.perf_counter() - started)
+envs = suite.wrappers.from_pixels(suite.load_batch("humanoid", "run", {ROWS}, 0, 2), action_repeat=2)
+for _ in range(50):
+    envs.step(0.3)
 """
+LOAD = (
+    "import os; os.environ['NUMBA_CACHE_DIR'] = {!r}; from mj_control import suite; env = suite.load('walker', 'walk')"
+)
 
 
 def measure(domain: str, task: str) -> np.ndarray:
@@ -44,10 +41,9 @@ for task in timing.SIX_TASKS:
     ratios.append(two / one)
     timing.print_row("-".join(task), f"{one:,.0f}", f"{two:,.0f}", f"{ratios[-1]:.2f}")
 timing.print_summary("Two threads against one", ratios)
-peak = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024
-print(f"Peak memory, with two such batches at a time: {peak / 1e6:.0f} MB")
+print(f"Peak memory of a process with one such batch of humanoids: {timing.in_new_process(ONE_BATCH)[1] / 1e6:.0f} MB")
 
 with tempfile.TemporaryDirectory() as cache:
     for case in ("compiling", "from the cache"):
-        output = subprocess.run([sys.executable, "-c", FIRST_FRAME, cache], check=True, capture_output=True, text=True)
-        print(f"First frame, {case}: {float(output.stdout):.1f} s")
+        seconds, _ = timing.in_new_process("env.physics.render(84, 84, 0)", setup=LOAD.format(cache))
+        print(f"First frame, {case}: {seconds:.1f} s")

@@ -3,6 +3,8 @@
 import os
 import platform
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -34,6 +36,15 @@ def play(env: Any, actions: Iterable[Any]) -> None:
 def best_of(rounds: int, *timers: Callable[[], float]) -> list[float]:
     """Returns each timer's least result. They take turns, so that a slow spell of the machine hits them alike."""
     return [min(column) for column in zip(*([timer() for timer in timers] for _ in range(rounds)), strict=True)]
+
+
+def in_new_process(code: str, setup: str = "") -> tuple[float, float]:
+    """Returns the seconds that `code` takes, and the peak bytes of the process."""
+    script = f"{setup}\nimport time\nstarted = time.perf_counter()\n{code}\nprint(time.perf_counter() - started)"
+    script += "\nprint(open('/proc/self/status').read().partition('VmHWM:')[2].split()[0])"
+    output = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True)
+    elapsed, kilobytes = map(float, output.stdout.split())
+    return elapsed, 1024 * kilobytes
 
 
 def print_machine() -> None:

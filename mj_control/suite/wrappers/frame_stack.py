@@ -1,6 +1,7 @@
 """Shows the last few frames at once, from which an agent can tell speeds."""
 
 import copy
+import itertools
 from collections.abc import Mapping
 from typing import Any
 
@@ -38,7 +39,7 @@ class Wrapper(base.Wrapper):
         shape = (num_frames * channels, height, width) if channels_first else (height, width, num_frames * channels)
         self._observation_spec: Any = copy.copy(env.observation_spec())
         self._observation_spec[observation_key] = specs.Array(shape, frame.dtype, observation_key)
-        self._frames: Array | None = None  # (rows, frames, channels, height, width); a single environment is one row
+        self._frames: list[Array] = []  # oldest first, each with a leading axis; a single environment is one row
 
     def observation_spec(self) -> Any:
         return self._observation_spec
@@ -52,18 +53,20 @@ class Wrapper(base.Wrapper):
 
     def _stacked(self, time_step: dm_env.TimeStep, stepped: Any) -> dm_env.TimeStep:
         observation, key = copy.copy(time_step.observation), self._observation_key
-        newest = observation[key].reshape(-1, 1, *self._frame_shape).transpose(0, 1, 4, 2, 3)
-        if self._frames is None:
-            self._frames = np.repeat(newest, self._num_frames, axis=1).copy()
-        frames = self._frames
-        if stepped is not False:
-            rows = slice(None) if stepped is True else stepped
-            for index in range(1, self._num_frames):
-                frames[rows, index - 1] = frames[rows, index]
-            frames[rows, -1:] = newest[rows]
+        newest = observation[key].reshape(-1, *self._frame_shape)
+        newest = (newest.transpose(0, 3, 1, 2) if self._channels_first else newest).copy()
+        if not self._frames:
+            self._frames = [newest.copy() for _ in range(self._num_frames)]
+        elif stepped is True:
+            self._frames = [*self._frames[1:], newest]
+        elif stepped is not False:
+            for older, newer in itertools.pairwise([*self._frames, newest]):
+                older[stepped] = newer[stepped]
         first = np.flatnonzero(time_step.first())
-        frames[first] = newest[first]
+        if first.size:
+            for frame in self._frames:
+                frame[first] = newest[first]
 
-        ordered = frames if self._channels_first else frames.transpose(0, 3, 4, 1, 2)
-        observation[key] = ordered.copy().reshape(np.shape(time_step.step_type) + self._observation_spec[key].shape)
+        stack = np.concatenate(self._frames, axis=1 if self._channels_first else 3)
+        observation[key] = stack if np.ndim(time_step.step_type) else stack[0]
         return time_step._replace(observation=observation)
