@@ -89,6 +89,37 @@ def wrapped(random=None):
     return suite.wrappers.action_scale.Wrapper(reacher.easy(0.2, random), -3, 3)
 
 
+def fast_by_seed(random=None):
+    physics = walker.Physics.from_xml_string(*walker.get_model_and_assets())
+    return control.Environment(physics, walker.PlanarWalker(random % 3, random), step_limit=20)
+
+
+def patched(random=None):
+    env = reacher.easy(0.2, random)
+    step = env.step
+    env.step = lambda action: step(-action)
+    return env
+
+
+@batched
+class GoalOnPhysics(pendulum.SwingUp):
+    def initialize_episode(self, physics):
+        physics.goal = self.random.uniform()
+
+    def get_reward(self, physics):
+        return physics.goal * physics.pole_vertical()
+
+
+def goal_on_physics(random=None):
+    return pendulum_with(GoalOnPhysics(random))
+
+
+def dimmed(random=None):
+    env = reacher.easy(0.2, random)
+    env.physics.model.tex_data[:] //= 2
+    return env
+
+
 def wrongly_declared(random=None):
     return pendulum_with(WronglyDeclared(random))
 
@@ -97,6 +128,8 @@ def wrongly_declared(random=None):
 def _domain(registry):
     tasks = containers.TaggedTasks()
     for factory in (backflip, hold_angle, heavy_by_seed, different_by_seed, wrapped, wrongly_declared):
+        tasks.add()(factory)
+    for factory in (fast_by_seed, patched, goal_on_physics, dimmed):
         tasks.add()(factory)
     suite.register_domain("mine", types.SimpleNamespace(SUITE=tasks))
 
@@ -110,6 +143,9 @@ def _domain(registry):
         ("heavy_by_seed", True),
         ("different_by_seed", False),
         ("wrapped", False),
+        ("fast_by_seed", False),
+        ("patched", False),
+        ("goal_on_physics", False),
     ],
 )
 def test_rows_equal_single_environments(name, vectorized, threads):
@@ -161,3 +197,32 @@ def test_the_declaration_does_not_cover_replaced_methods(monkeypatch):
     assert not any(map(works_on_batches, [Backflip(1), patched, object.__new__(ScalarHeight)]))
     monkeypatch.setattr(walker.PlanarWalker, "get_reward", lambda self, physics: 0.0)
     assert not works_on_batches(OnlyAdds())
+
+
+@pytest.mark.parametrize("name", ["backflip", "hold_angle", "heavy_by_seed", "fast_by_seed"])
+def test_seeded_resets_and_snapshots_undo_what_users_tasks_have_built_up(name):
+    envs, used = suite.load_batch("mine", name, 2, seed=20), suite.load("mine", name, seed=30)
+    for _ in range(50):
+        envs.step(0.2), used.step(0.2)
+    singles = [suite.load("mine", name, seed=3), used]
+    first = envs.reset(seed=3)
+    assert_row_equals(first, 0, singles[0].reset())
+    assert_row_equals(first, 1, used.reset(seed=4))
+    assert_batch_follows(envs, singles, 25)
+    snapshot = envs.snapshot()
+    for _ in range(25):
+        envs.step(0.2)
+    envs.restore(snapshot)
+    assert_batch_follows(envs, singles, 25)
+
+
+def test_a_parameter_that_the_task_draws_cannot_be_changed():
+    with pytest.raises(ValueError, match="Backflip draws the friction of 'floor' anew"):
+        suite.load_batch("mine", "backflip", 2).change_physics(friction={"floor": 1})
+    with pytest.raises(ValueError, match="HoldAngle draws the gravity"):
+        suite.load("mine", "hold_angle").randomize_physics(gravity=(-9, -8))
+
+
+def test_rows_whose_task_edits_textures_have_their_own():
+    envs = suite.load_batch("mine", "dimmed", 3, seed=0)
+    assert {int(env.physics.model.tex_data.max()) for env in envs.envs} == {127}

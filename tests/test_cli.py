@@ -35,7 +35,12 @@ def test_list():
 
 def test_info():
     text = cli("info", "walker-walk").stdout
-    assert "1000 steps of 0.025 s" in text and "orientations  (14,)" in text and "right_hip    [-1, 1]" in text
+    assert (
+        "1000 steps of 0.025 s" in text
+        and "orientations (14,)  The cosine" in text
+        and "left_foot.sin" in text
+        and "right_hip    [-1, 1]" in text
+    )
     facts = json.loads(cli("info", "lqr-lqr_2_1", "--json").stdout)
     assert (facts["episode_steps"], facts["cameras"]) == (None, ["cam0", "cam1"])
 
@@ -67,7 +72,7 @@ def test_a_users_domain_is_imported_first(tmp_path):
     [
         ("info walker_walk", "Did you mean 'walker-walk'"),
         ("list --tag hardd", "Did you mean 'hard'"),
-        ("list --import nothing.py", "no file 'nothing.py'"),
+        ("list --import nothing.py", "no Python file 'nothing.py'"),
         ("list --tags easy", "--tag"),
         ("vidoe", "video"),
         ("video walker-walk --policy randum", "Did you mean 'random'"),

@@ -2,27 +2,27 @@
 
 import copy
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import mujoco
 import numpy as np
 
-from mj_control.batch import tasks as row_tasks
-from mj_control.batch.environment import BatchEnvironment
+from mj_control.batch.environment import SEEDS, BatchEnvironment, require_seed
 from mj_control.batch.looped import LoopedEnvironment
-from mj_control.batch.model_changes import ModelWatcher
-from mj_control.batch.simulations import STATE, Simulations, needs_own_models
-from mj_control.batch.starts import Scratch, store_model_fields
+from mj_control.batch.rows import Scratch, store_model_fields
+from mj_control.batch.simulations import Simulations, needs_own_models
+from mj_control.batch.tasks import RowTasks
 from mj_control.batch.vectorized import VectorizedEnvironment
+from mj_control.mujoco.replayable import STATE
 from mj_control.mujoco.source import shared_textures
-from mj_control.rl import control
-from mj_control.utils import memory, workers
+from mj_control.rl import control, replay
+from mj_control.utils import memory, plain, workers
 from mj_control.utils.batching import works_on_batches
+from mj_control.utils.spelling import require_count
 
 MAX_ENVS = 1 << 20
 MAX_THREADS = 1024
-_SEEDS = 1 << 32  # how many there are for a RandomState
 
 # Bytes a row, as measured, beyond MuJoCo's own buffers.
 _GENERATOR_BYTES = 4_000
@@ -47,72 +47,112 @@ def build(
         seed_reaches_only_task: A promise that `make_env` uses the seed for nothing but `task.random`. If it draws
             nothing from that, one call then serves for all rows.
     """
-    _require_count("num_envs", num_envs, 1, MAX_ENVS)
+    num_envs = require_count("num_envs", num_envs, 1, MAX_ENVS)
     num_threads = workers.usable_cores() if num_threads is None else num_threads
-    _require_count("num_threads", num_threads, 1, MAX_THREADS)
-    seed = secrets.randbelow(_SEEDS - num_envs) if seed is None else seed
-    _require_count(f"The seed of a batch of {num_envs}", seed, 0, _SEEDS - num_envs)
-    num_envs, seed, num_threads = int(num_envs), int(seed), int(min(num_threads, num_envs))
+    num_threads = min(require_count("num_threads", num_threads, 1, MAX_THREADS), num_envs)
+    seed = secrets.randbelow(SEEDS - num_envs) if seed is None else seed
+    require_seed(seed, num_envs)
+    seed = int(seed)
 
     with shared_textures():
         first = make_env(seed)
-        if type(first) is control.Environment and works_on_batches(first.task) and works_on_batches(first.physics):
+        if _is_declared_batched(first):
             rows_are_copies = seed_reaches_only_task and _has_not_drawn(first.task.random, seed)
             batch = _vectorized(first, None if rows_are_copies else make_env, num_envs, seed, num_threads)
             if batch is not None:
                 return batch
-        model = getattr(first.physics, "model", None)
-        memory.require_room(
-            "environments",
-            num_envs,
-            2 * _STRUCTURE_BYTES + (model.nbuffer + first.physics.data.nbuffer if model else 0),
-        )
-        return LoopedEnvironment([first, *(make_env(seed + row) for row in range(1, num_envs))], seed, num_threads)
+        first.reset()  # only to see whether the task has any use for textures
+        if not _uses_textures(first):
+            return _looped(make_env, num_envs, seed, num_threads)
+    return _looped(make_env, num_envs, seed, num_threads)
+
+
+def _looped(make_env: Callable[[int], Any], num_envs: int, seed: int, num_threads: int) -> LoopedEnvironment:
+    first = make_env(seed)
+    buffers = first.physics.model.nbuffer + first.physics.data.nbuffer if hasattr(first.physics, "model") else 0
+    memory.require_room("environments", num_envs, 2 * _STRUCTURE_BYTES + buffers)
+    return LoopedEnvironment([first, *(make_env(seed + row) for row in range(1, num_envs))], seed, num_threads)
 
 
 def _vectorized(
     first: Any, make_env: Callable[[int], Any] | None, num_envs: int, seed: int, num_threads: int
 ) -> VectorizedEnvironment | None:
-    """Returns None if the rows turn out to differ in more than numbers."""
+    """Returns None if the rows turn out to differ in more than a vectorized batch can hold."""
     model, data = first.physics.model, first.physics.data
     rehearsal = Scratch(first)
-    written = rehearsal.start(copy.deepcopy(first.task))
+    scratch_model, rehearsal.env._task = rehearsal.physics.model, copy.deepcopy(first.task)
+    rehearsal.env._start_episode()
+    kept_on_physics = not plain.same(_own_attributes(rehearsal.physics), _own_attributes(first.physics))
+    if kept_on_physics or rehearsal.physics.model is not scratch_model or _uses_textures(first):
+        return None
+    written = rehearsal.take_model_fields()
 
     row_bytes = _GENERATOR_BYTES + 8 * mujoco.mj_stateSize(model.ptr, STATE) + data.nbuffer // 4
-    row_bytes += 2 * sum(values.nbytes for values in written.values())
+    row_bytes += 5 * sum(values.nbytes for values in written.values())
     row_bytes += (_STRUCTURE_BYTES + model.nbuffer) * needs_own_models(written)
     memory.require_room("environments", num_envs, row_bytes)
 
-    tasks = row_tasks.RowTasks(first.task, num_envs)
-    tasks.store([(0, {"_random": first.task.random})])
     simulations = Simulations(model, num_envs, num_threads, _should_persist(first, num_envs))
+    if needs_own_models(written):
+        simulations.use_own_models()
+    generators = [first.task.random]
     if make_env is None:
-        tasks.store((row, {"_random": np.random.RandomState(seed + row)}) for row in range(1, num_envs))
-    elif not _take_in_rows(first, (make_env(seed + row) for row in range(1, num_envs)), tasks, simulations):
+        generators += [np.random.RandomState(seed + row) for row in range(1, num_envs)]
+    elif not _take_in_rows(first, map(make_env, range(seed + 1, seed + num_envs)), generators, simulations):
         return None
+    simulations.ledgers[:] = [{**first.physics._ledger, "stream": replay.stream_of(each)} for each in generators]
+    tasks = RowTasks(first.task, num_envs)
+    tasks.store((row, {"_random": generator}) for row, generator in enumerate(generators))
     return VectorizedEnvironment(first, simulations, tasks, rehearsal, seed, num_threads)
 
 
-def _take_in_rows(first: Any, others: Any, tasks: row_tasks.RowTasks, simulations: Simulations) -> bool:
-    """Stores how the other rows differ from the first, and returns whether a vectorized batch can hold that."""
-    original = ModelWatcher(first.physics.model.ptr)
-    model_fields: list[dict[str, Any]] = [{}]
-    attributes = []
+def _take_in_rows(first: Any, others: Iterable[Any], generators: list[Any], simulations: Simulations) -> bool:
+    """Stores the other rows' generators and model fields, and returns whether they differ in nothing else."""
+    outline, model_fields = _outline(first), [{}]  # type: ignore[var-annotated]
     for env in others:
-        if _outline(env) != _outline(first):
+        alike = _is_declared_batched(env) and plain.same(_outline(env), outline)
+        fields = env.physics._watcher.differences_from(first.physics._watcher) if alike else None
+        if fields is None:
             return False
-        fields = ModelWatcher(env.physics.model.ptr).differences_from(original)
-        attributes.append(tasks.differences(env.task))
-        if fields is None or not all(row_tasks.is_numeric(v) for k, v in attributes[-1].items() if k != "_random"):
-            return False
+        generators.append(env.task.random)
         model_fields.append(fields)
-    tasks.store(enumerate(attributes, start=1))
     store_model_fields(simulations, np.arange(simulations.count), model_fields)
     return True
 
 
+def _is_declared_batched(env: Any) -> bool:
+    plain_loop = type(env) is control.Environment and not any(
+        hasattr(type(env), name) for name in vars(env) if name != "_rebuild"
+    )
+    return plain_loop and works_on_batches(env.task) and works_on_batches(env.physics)
+
+
 def _outline(env: Any) -> tuple[Any, ...]:
-    return type(env), type(env.task), type(env.physics), env._n_sub_steps, env._step_limit, env.physics.model.names
+    """Returns what the rows of a vectorized batch have in common."""
+    model, arguments = env.physics.model, {name: value for name, value in vars(env.task).items() if name != "_random"}
+    settings = env._n_sub_steps, env._step_limit, env._flat_observation, env._ends_on_divergence
+    looks = repr(model.vis), model.stat.extent, model.stat.center, model.stat.meansize
+    tuning = env.physics._ledger["edits"], env.physics._ledger["ranges"], list(env.physics._ledger["tuned"].items())
+    return (
+        type(env.task),
+        type(env.physics),
+        arguments,
+        _own_attributes(env.physics),
+        settings,
+        looks,
+        tuning,
+        model.names,
+    )
+
+
+def _own_attributes(physics: Any) -> dict[str, Any]:
+    return {name: value for name, value in physics.__getstate__().items() if name not in ("data", "_ledger")}
+
+
+def _uses_textures(env: Any) -> bool:
+    """Such a task may edit them, so its rows must not share theirs."""
+    source = getattr(getattr(env.physics, "model", None), "source", None)
+    return source is not None and "textured" in vars(source)
 
 
 def _should_persist(env: Any, num_envs: int) -> bool:
@@ -127,8 +167,3 @@ def _should_persist(env: Any, num_envs: int) -> bool:
 def _has_not_drawn(generator: np.random.RandomState, seed: int) -> bool:
     states = generator.get_state(), np.random.RandomState(seed).get_state()
     return all(np.array_equal(now, fresh) for now, fresh in zip(*states, strict=True))
-
-
-def _require_count(name: str, value: Any, least: int, most: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not least <= value <= most:
-        raise ValueError(f"{name} must be a whole number from {least} to {most:,}, but it is {value!r}.")

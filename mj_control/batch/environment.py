@@ -1,7 +1,7 @@
 """The rules that every batch follows, however its rows are simulated."""
 
 import abc
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import dm_env
@@ -10,12 +10,15 @@ import numpy.typing as npt
 
 from mj_control.mujoco import actions as action_checks
 from mj_control.rendering import Shot
-from mj_control.rl import control
+from mj_control.rl import control, replay
+from mj_control.rl.snapshot import Record, Snapshot
 from mj_control.utils import memory
+from mj_control.utils.spelling import require_count
 from mj_control.utils.vectors import Array
 from mj_control.utils.workers import Workers
 
 FIRST, MID, LAST = (int(step_type) for step_type in dm_env.StepType)
+SEEDS = 1 << 32  # how many there are for a RandomState
 
 
 class DivergenceError(control.PhysicsError):
@@ -29,7 +32,7 @@ class DivergenceError(control.PhysicsError):
     def __init__(self, rows: Sequence[int], reason: str) -> None:
         super().__init__(rows, reason)
         self.rows = [int(row) for row in rows]
-        self.time_step: dm_env.TimeStep | None = None
+        self.time_step: Any = None
 
     def __str__(self) -> str:
         listed = ", ".join(map(str, self.rows[:20])) + (f" and {len(self.rows) - 20} more" * (len(self.rows) > 20))
@@ -61,13 +64,38 @@ class BatchEnvironment(dm_env.Environment):
         self._step_type = np.full(num_envs, LAST)
         self._reward = np.zeros(num_envs)
         self._discount = np.ones(num_envs)
+        self._diverged = np.zeros(num_envs, bool)
 
-    def reset(self, mask: npt.ArrayLike | None = None) -> dm_env.TimeStep:
-        """Starts a new episode in every row, or where `mask` is true. The other rows repeat their last time step."""
+    @property
+    def diverged(self) -> Array:
+        """For each row, whether its last time step ended an episode because the simulation diverged."""
+        return self._diverged.copy()
+
+    @property
+    def step_limit(self) -> int | None:
+        """The most steps that an episode has, or None. It can be set at any time."""
+        return self._prototype.step_limit
+
+    @step_limit.setter
+    def step_limit(self, steps: int | None) -> None:
+        for env in self._singles():
+            env.step_limit = steps
+
+    def reset(self, mask: npt.ArrayLike | None = None, *, seed: int | None = None) -> dm_env.TimeStep:
+        """Starts a new episode in every row, or where `mask` is true. The other rows repeat their last time step.
+
+        With a seed, row i starts as an environment loaded at `seed + i` does, whatever ran before.
+        """
         self._require_open()
         rows = self.rows_of(mask)
-        self._restart(rows if self._started else np.arange(self.num_envs))
+        if seed is not None:
+            require_seed(seed, self.num_envs)
+        if not self._started and len(rows) < self.num_envs:
+            self._restart(np.setdiff1d(np.arange(self.num_envs), rows))
+        self._restart(rows, seed)
         self._started = True
+        if seed is not None and len(rows) == self.num_envs:
+            self.seed = int(seed)
         return self._time_step()
 
     def step(self, actions: npt.ArrayLike, mask: npt.ArrayLike | None = None) -> dm_env.TimeStep:
@@ -97,6 +125,7 @@ class BatchEnvironment(dm_env.Environment):
     def render(self, height: int = 240, width: int = 320, camera_id: int | str = -1, **options: Any) -> Array:
         """Returns every row's frame, with a leading axis. The arguments are those of `Physics.render`."""
         self._require_open()
+        self._prototype.physics._get_renderer()  # which notices edited textures
         row_physics = self._physics_for_rendering(options.get("scene_option") is not None)
         Shot(height, width)  # refuses a bad size
         pixel_bytes = 8 if options.get("segmentation") else 4 if options.get("depth") else 3
@@ -118,6 +147,70 @@ class BatchEnvironment(dm_env.Environment):
     def refresh_assets(self) -> None:
         """Makes edits of the textures, which all rows share, show."""
         self._prototype.physics.refresh_assets()
+
+    def snapshot(self, row: int | None = None) -> Snapshot:
+        """Returns this moment of every row, or of one. That of one row also restores into a single environment."""
+        self._require_open()
+        if row is not None:
+            require_count("row", row, 0, self.num_envs - 1)
+        rows = range(self.num_envs) if row is None else [int(row)]
+        shared, records = self._capture(rows)
+        results = [(int(self._step_type[i]), float(self._reward[i]), float(self._discount[i])) for i in rows]
+        return Snapshot(replay.describe_task(self._prototype), shared, tuple(records)).with_entry("result", results)
+
+    def restore(self, snapshot: Snapshot, mask: npt.ArrayLike | None = None) -> None:
+        """Takes every row, or those where `mask` is true, back to a snapshot.
+
+        A single environment's goes into each of those rows. Of a whole batch's, each row takes its own part.
+        """
+        self._require_open()
+        replay.require_same_task(snapshot, replay.describe_task(self._prototype))
+        rows = self.rows_of(mask)
+        parts = snapshot.for_rows(rows, self.num_envs)
+        if not self._started and len(rows) < self.num_envs:
+            self.reset()
+        for some, record in parts:
+            self._restore_rows(some, snapshot.shared, record)
+            step_type = LAST if record["ended"] else MID if record["step_count"] else FIRST
+            self._step_type[some], self._reward[some], self._discount[some] = record.get("result", (step_type, 0, 1))
+            self._diverged[some] = record["diverged"]
+        self._started = True
+
+    def change_physics(self, *, scale: bool = False, **parameters: Any) -> None:
+        """Does for every row what `Environment.change_physics` does for one."""
+        self._change_parameters("edits", scale, parameters)
+
+    def randomize_physics(self, *, scale: bool = False, **ranges: Any) -> None:
+        """Does for every row what `Environment.randomize_physics` does for one. Each row has its own draws."""
+        self._change_parameters("ranges", scale, ranges)
+
+    def fingerprint(self) -> str:
+        """Returns that of row 0, which is the single environment's."""
+        return self._ask_first_row(lambda env: env.fingerprint())
+
+    def observation_meanings(self) -> dict[str, Any]:
+        """Returns, for each observation, a line on what it is and a name for each of one row's numbers."""
+        return self._prototype.observation_meanings()
+
+    def action_names(self) -> tuple[str, ...]:
+        return self._prototype.action_names()
+
+    @abc.abstractmethod
+    def drawn_physics(self) -> dict[str, Any]:
+        """Returns the numbers that were drawn for each row's episode, arranged as their ranges were."""
+
+    @abc.abstractmethod
+    def reward_terms(self) -> dict[str, Array]:
+        """Returns the named parts from which each row's present reward is made."""
+
+    def shaped(self, actions: npt.ArrayLike) -> Array:
+        """Returns actions with a row for each environment, or raises a ValueError that gives both shapes."""
+        actions = np.asarray(actions)
+        if actions.shape != self._action_shape:
+            if actions.ndim:
+                raise ValueError(f"The actions have shape {actions.shape}, but the batch takes {self._action_shape}.")
+            actions = np.full(self._action_shape, actions)
+        return actions
 
     def rows_of(self, mask: npt.ArrayLike | None) -> Array:
         """Returns the indices that a mask selects, or all for None."""
@@ -155,8 +248,28 @@ class BatchEnvironment(dm_env.Environment):
         """Each row's `task.random`."""
 
     @abc.abstractmethod
-    def _start(self, rows: Array) -> None:
+    def _start(self, rows: Array, seed: int | None) -> None:
         """Starts an episode in these rows."""
+
+    @abc.abstractmethod
+    def _singles(self) -> Sequence[Any]:
+        """Returns the single environments whose settings the rows follow."""
+
+    @abc.abstractmethod
+    def _ask_first_row(self, question: Callable[[Any], Any]) -> Any:
+        """Returns what `question` returns for row 0 as a single environment."""
+
+    @abc.abstractmethod
+    def _capture(self, rows: Sequence[int]) -> tuple[Record, list[Record]]:
+        """Returns the shared part of a snapshot, and a record for each of these rows."""
+
+    @abc.abstractmethod
+    def _restore_rows(self, rows: Array, shared: Record, record: Record) -> None:
+        """Puts one record into each of these rows."""
+
+    @abc.abstractmethod
+    def _change_parameters(self, key: str, scale: bool, requests: dict[str, Any]) -> None:
+        """Adds "edits" or "ranges" to every row."""
 
     @abc.abstractmethod
     def _advance(self, actions: Array, rows: Array | None) -> DivergenceError | None:
@@ -170,20 +283,17 @@ class BatchEnvironment(dm_env.Environment):
     def _physics_for_rendering(self, with_forces: bool) -> Callable[[int, int], Any]:
         """Returns a function from a worker's number and a row to a single Physics that looks like that row."""
 
-    def _restart(self, rows: Array) -> None:
+    def _restart(self, rows: Array, seed: int | None = None) -> None:
         self._step_type[rows] = LAST  # a start that fails must not be stepped from
-        self._start(rows)
+        self._start(rows, seed and int(seed))
+        self._diverged[rows] = False
         self._step_type[rows], self._reward[rows], self._discount[rows] = FIRST, 0.0, 1.0
 
     def _time_step(self) -> dm_env.TimeStep:
         return dm_env.TimeStep(self._step_type.copy(), self._reward.copy(), self._discount.copy(), self._observe())
 
     def _checked(self, actions: npt.ArrayLike, ignored_rows: Array | None) -> Array:
-        actions = np.asarray(actions)
-        if actions.shape != self._action_shape:
-            if actions.ndim:
-                raise ValueError(f"The actions have shape {actions.shape}, but the batch takes {self._action_shape}.")
-            actions = np.full(self._action_shape, actions)
+        actions = self.shaped(actions)
         if actions.dtype.kind not in "fiub":
             raise ValueError(f"The actions must be numbers, but their type is {actions.dtype}.")
         if ignored_rows is not None:
@@ -195,3 +305,16 @@ class BatchEnvironment(dm_env.Environment):
     def _require_open(self) -> None:
         if self._closed:
             raise RuntimeError("This batch has been closed. Load a new one.")
+
+
+def require_seed(seed: int, num_envs: int) -> None:
+    require_count(f"The seed of a batch of {num_envs}", seed, 0, SEEDS - num_envs)
+
+
+def stacked(rows: list[Any]) -> Any:
+    """Returns the rows' arrays, or nested mappings of arrays, as one with a leading axis."""
+    first: Any = rows[0]
+    if isinstance(first, Mapping):
+        mapping: Any = type(first)
+        return mapping((key, stacked([row[key] for row in rows])) for key in first)
+    return np.array(rows, order="C")

@@ -1,11 +1,13 @@
 """Rendering the rows of a vectorized batch, each on a scratch simulation."""
 
+import copy
 from typing import Any
 
 import mujoco
 
-from mj_control.batch.simulations import STATE, Simulations
+from mj_control.batch.simulations import Simulations
 from mj_control.mujoco.physics import Physics
+from mj_control.mujoco.replayable import STATE
 from mj_control.utils.vectors import Array
 
 # The fields of MjData that an ordinary scene is made from, by the size of the model that calls for them.
@@ -28,11 +30,22 @@ class RowPoser:
         self._simulations = simulations
         self._fields = [name for size, names in _POSES.items() if getattr(prototype.model, size) for name in names]
         self._scratches: dict[int, Physics] = {}
+        self._visuals: tuple[Any, ...] = ()
 
     def keep_poses(self, example: Any = None) -> None:
         """From now on the batch keeps every row's poses. That costs a little at each step, so it waits to be asked."""
         for name in self._fields:
             self._simulations.data_field(name, example)
+
+    def notice_edits(self) -> None:
+        """The scratch models are copies, which an edit of the shared `vis` or `stat` does not reach."""
+        model = self._simulations.model
+        if (model.vis, model.stat) != self._visuals:
+            self._visuals = copy.deepcopy((model.vis, model.stat))
+            self._scratches.clear()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_scratches": {}, "_visuals": ()}
 
     def pose(self, worker: int, row: int, with_forces: bool) -> Physics:
         if worker not in self._scratches:

@@ -1,12 +1,14 @@
 """A batch of ordinary environments, for tasks whose code takes one simulation at a time."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from mj_control.batch.environment import MID, BatchEnvironment, DivergenceError
-from mj_control.rl import control
+from mj_control.batch.environment import MID, BatchEnvironment, DivergenceError, stacked
+from mj_control.rl import control, replay
+from mj_control.rl.snapshot import Record, Snapshot
+from mj_control.utils import plain
 from mj_control.utils.vectors import Array
 from mj_control.utils.workers import Workers
 
@@ -31,6 +33,16 @@ class LoopedEnvironment(BatchEnvironment):
     def generators(self) -> list[np.random.RandomState]:
         return [env.task.random for env in self.envs]
 
+    @property
+    def physics(self) -> Any:
+        raise AttributeError("This task runs row by row, so each row has its own physics: use envs.envs[row].physics.")
+
+    def drawn_physics(self) -> dict[str, Any]:
+        return stacked([env.drawn_physics() for env in self.envs])
+
+    def reward_terms(self) -> dict[str, Array]:
+        return stacked([env.reward_terms() for env in self.envs])
+
     def close(self) -> None:
         super().close()
         self._starters.close()
@@ -38,9 +50,10 @@ class LoopedEnvironment(BatchEnvironment):
         for env in self.envs:
             env.close()
 
-    def _start(self, rows: Array) -> None:
+    def _start(self, rows: Array, seed: int | None) -> None:
         def start(_: int, row: int) -> None:
-            self._observations[row] = self.envs[row].reset().observation
+            env = self.envs[row]
+            self._observations[row] = (env.reset() if seed is None else env.reset(seed=seed + row)).observation
 
         self._starters.map(start, rows.tolist())
 
@@ -54,20 +67,46 @@ class LoopedEnvironment(BatchEnvironment):
                 failures[row] = str(error).removeprefix("The simulation is invalid: ")
                 result = MID, 0.0, 1.0, self._observations[row]
             self._step_type[row], self._reward[row], self._discount[row], self._observations[row] = result
+            self._diverged[row] = getattr(self.envs[row], "diverged", False)
 
         self._steppers.map(step, range(self.num_envs) if rows is None else rows.tolist())
         return DivergenceError(sorted(failures), failures[min(failures)]) if failures else None
+
+    def _singles(self) -> Sequence[Any]:
+        return self.envs
+
+    def _ask_first_row(self, question: Callable[[Any], Any]) -> Any:
+        return question(self.envs[0])
+
+    def _capture(self, rows: Sequence[int]) -> tuple[Record, list[Record]]:
+        shared, records = self.envs[rows[0]].physics.capture()[0], []
+        for row in rows:
+            snapshot, watcher = self.envs[row].snapshot(), self.envs[row].physics._watcher
+            if snapshot.shared["layout"] != shared["layout"]:
+                raise ValueError("The rows' models differ in size. Take their snapshots apart: envs.snapshot(row).")
+            [record] = snapshot.rows
+            physics = {**record["physics"], "fields": watcher.changes_since(shared["reading"])}
+            records.append({**record, "physics": physics, "observation": plain.freeze(self._observations[row])})
+        return shared, records
+
+    def _restore_rows(self, rows: Array, shared: Record, record: Record) -> None:
+        for row in rows:
+            env = self.envs[row]
+            env.restore(Snapshot(replay.describe_task(env), shared, (record,)))
+            observation = record.get("observation")
+            self._observations[row] = env._observe() if observation is None else observation
+
+    def _change_parameters(self, key: str, scale: bool, requests: dict[str, Any]) -> None:
+        if len({id(env.physics.model.ptr) for env in self.envs}) < self.num_envs:
+            raise ValueError(
+                "This task cannot vary by row, since its rows share one model. Give each a model of its own."
+            )
+        plan = self._prototype.physics.plan_change(self._prototype.task, key, scale, requests)
+        for env in self.envs:
+            env.physics.change_parameters(key, *plan)
 
     def _physics_for_rendering(self, with_forces: bool) -> Callable[[int, int], Any]:
         return lambda _, row: self.envs[row].physics
 
     def _observe(self) -> Any:
-        return _stacked(self._observations)
-
-
-def _stacked(observations: list[Any]) -> Any:
-    first: Any = observations[0]
-    if isinstance(first, Mapping):
-        mapping: Any = type(first)
-        return mapping((key, _stacked([observation[key] for observation in observations])) for key in first)
-    return np.array(observations, order="C")
+        return stacked(self._observations)

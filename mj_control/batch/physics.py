@@ -7,11 +7,11 @@ import mujoco
 import numpy as np
 from mujoco import batch
 
-from mj_control.batch.environment import DivergenceError
-from mj_control.batch.model_changes import read_field
 from mj_control.batch.simulations import Simulations
 from mj_control.mujoco import index
-from mj_control.mujoco.physics import Physics, describe_warnings
+from mj_control.mujoco.model_changes import read_field
+from mj_control.mujoco.physics import Physics
+from mj_control.mujoco.wrapper import MjModel
 from mj_control.utils import spelling
 from mj_control.utils.vectors import Array
 
@@ -55,6 +55,8 @@ class _Model:
             value.flags.writeable = False  # the engine has its own copy, and would not notice
         return value
 
+    disable = MjModel.disable
+
     def __setattr__(self, name: str, value: Any) -> None:
         self._simulations.set_model_field(self._prefix + name, np.arange(self._simulations.count), value)
 
@@ -68,11 +70,7 @@ class BatchPhysics(Physics):
 
     @staticmethod
     def like(single: Physics, simulations: Simulations) -> "BatchPhysics":
-        physics: BatchPhysics = object.__new__(_batch_class(type(single)))
-        vars(physics).update(
-            single.__getstate__(), simulations=simulations, model=_Model(simulations), data=_Data(simulations)
-        )
-        return physics
+        return _assemble(type(single), {**single.__getstate__(), "simulations": simulations})
 
     @property
     def named(self) -> index.NamedIndexStructs:  # type: ignore[override]
@@ -81,10 +79,16 @@ class BatchPhysics(Physics):
         return self._named_at_layout[1]
 
     def step(self, nstep: int = 1) -> None:
-        warnings = self.simulations.step(self.stepping, nstep, _POSES_AND_VELOCITIES if self.legacy_step else _NOTHING)
-        if warnings is not None:
-            rows = np.flatnonzero(warnings.any(axis=1)).tolist()
-            self._fail(DivergenceError(rows, describe_warnings(warnings.sum(axis=0))))
+        error = self.simulations.step(self.stepping, nstep, _POSES_AND_VELOCITIES if self.legacy_step else _NOTHING)
+        if error:
+            self._fail(error)
+
+    def get_state(self, sig: int | None = None) -> Array:
+        return self.state() if sig is None else self._only_for_one()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        own = {name: value for name, value in vars(self).items() if name not in ("model", "data", "_named_at_layout")}
+        return _assemble, (type(self).__bases__[1], own)
 
     def forward(self) -> None:
         self.simulations.forward()
@@ -93,6 +97,12 @@ class BatchPhysics(Physics):
         raise TypeError("This method is for a single simulation. On a batch, call the environment's methods instead.")
 
     reset = after_reset = render = copy = check_invalid_state = _reload_from_data = _only_for_one
+
+
+def _assemble(single_class: type, attributes: dict[str, Any]) -> BatchPhysics:
+    physics: BatchPhysics = object.__new__(_batch_class(single_class))
+    vars(physics).update(attributes, model=_Model(attributes["simulations"]), data=_Data(attributes["simulations"]))
+    return physics
 
 
 @functools.cache

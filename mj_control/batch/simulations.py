@@ -4,17 +4,18 @@ import copy
 import os
 from typing import Any
 
-import mujoco
 import numpy as np
 from mujoco import batch
 
-from mj_control.batch.model_changes import read_field, write_field
+from mj_control.batch.environment import DivergenceError
 from mj_control.mujoco import timers
+from mj_control.mujoco.model_changes import read_field, write_field
+from mj_control.mujoco.physics import describe_warnings
 from mj_control.mujoco.wrapper import MjModel
-from mj_control.utils import forks
+from mj_control.utils import forks, memory
 from mj_control.utils.vectors import Array
 
-STATE = mujoco.mjtState.mjSTATE_INTEGRATION
+_MODEL_BYTES = 200_000  # of an MjModel's Python views, as measured
 
 
 def needs_own_models(field_names: Any) -> bool:
@@ -29,6 +30,7 @@ class Simulations:
         model: The fields that all rows share.
         varying: The other fields, each with a leading axis. Write them through `set_model_field`.
         outputs: The derived fields of the data that have been asked for. Only those are kept for each row.
+        ledgers: Each row's account of what has been written into its model.
         layout: Counts the times that arrays which were handed out have been replaced.
     """
 
@@ -37,10 +39,12 @@ class Simulations:
         self.count = count
         self.varying: dict[str, Array] = {}
         self.outputs: dict[str, Array] = {}
+        self.ledgers = np.full(count, None)
         self.layout = 0
         self._num_threads = num_threads
         self._persistent = persistent
         self._own_models: list[Any] | None = None
+        self._data_fields: dict[str, Array] = {}
         self._make_engine()
 
     @property
@@ -48,16 +52,23 @@ class Simulations:
         """Each row's integration state, writable in place."""
         return self._engine.state
 
-    def step(self, rows: Array | None, nstep: int, stage: int) -> Array | None:
-        """Steps these rows, or all. If MuJoCo warned of anything, returns each row's count of each warning."""
+    def step(self, rows: Array | None, nstep: int, stage: int) -> DivergenceError | None:
+        """Steps these rows, or all, and returns the error for those that MuJoCo complained of."""
         self._survive_fork()
-        self._engine.step(rows, nstep, stage)
-        warnings = self._engine.warning
-        if not np.count_nonzero(warnings):
+        warnings, failed, reason = self._engine.warning, [], ""
+        try:
+            self._engine.step(rows, nstep, stage)
+        except batch.SimulationError as error:
+            failed, reason = error.ids.tolist(), self._engine.error(int(error.ids[0]))
+        if not failed and not np.count_nonzero(warnings):
             return None
-        counts: Array = warnings[..., 1].copy()
+        counts = warnings[..., 1].copy()
         warnings[:] = 0
-        return counts
+        failed = sorted({*failed, *np.flatnonzero(counts.any(axis=1)).tolist()})
+        return DivergenceError(failed, reason or describe_warnings(counts.sum(axis=0)))
+
+    def outputs_of(self, row: int) -> dict[str, Array]:
+        return {name: values[row].copy() for name, values in self.outputs.items() if values.ndim > 1}
 
     def forward(self) -> None:
         self._survive_fork()
@@ -89,10 +100,14 @@ class Simulations:
             self.layout += 1
         self.varying[name][rows] = values
         if self._own_models is None and needs_own_models([name]):
-            self._own_models = [copy.copy(self.model.ptr) for _ in range(self.count)]
-            self._replace_engine()
+            self.use_own_models()
         else:
             self._send(name, rows)
+
+    def use_own_models(self) -> None:
+        memory.require_room("rows with a model each", self.count, _MODEL_BYTES + self.model.nbuffer)
+        self._own_models = [copy.copy(self.model.ptr) for _ in range(self.count)]
+        self._replace_engine(self.states, dict(self.outputs))
 
     def write_row_model(self, row: int, model: Any) -> None:
         """Makes a copy of the shared model into this row's."""
@@ -104,18 +119,28 @@ class Simulations:
         self._data_fields.clear()
         self.outputs.clear()
 
+    def __getstate__(self) -> dict[str, Any]:
+        state = {**vars(self), "_data_fields": {}, "_own_models": self._own_models is not None}
+        return {**state, "_engine": self.states.copy()}  # which cannot be copied, and is built again from the states
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._own_models = [copy.copy(self.model.ptr) for _ in range(self.count)] if state["_own_models"] else None
+        self._replace_engine(state["_engine"], dict(self.outputs))
+
     def _make_engine(self) -> None:
         self._engine = batch.Batch(self.model.ptr, self.count, self._num_threads, self._persistent)
         self._process = os.getpid()
-        self._data_fields: dict[str, Array] = {}
+        self._data_fields = {}
         forks.abandon_in_children(self._engine)
 
     def _survive_fork(self) -> None:
         if self._process != os.getpid():  # the engine's threads stayed with the parent
-            self._replace_engine()
+            self._replace_engine(self.states, dict(self.outputs))
 
-    def _replace_engine(self) -> None:
-        states, outputs = self.states, dict(self.outputs)
+    def _replace_engine(self, states: Array, outputs: dict[str, Array]) -> None:
+        for stale in self._data_fields.values():
+            stale.flags.writeable = False  # a write would no longer reach the simulations
         self._make_engine()
         self.states[:] = states
         for name, values in outputs.items():

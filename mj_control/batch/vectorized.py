@@ -2,18 +2,20 @@
 
 import copy
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from mj_control.batch.environment import LAST, MID, BatchEnvironment, DivergenceError
+from mj_control.batch.environment import LAST, MID, BatchEnvironment, DivergenceError, stacked
 from mj_control.batch.frames import RowPoser
 from mj_control.batch.physics import BatchPhysics
+from mj_control.batch.rows import RowEditor, Scratch
 from mj_control.batch.simulations import Simulations
-from mj_control.batch.starts import Scratch, Starter
 from mj_control.batch.tasks import RowTasks
-from mj_control.rl import control
+from mj_control.mujoco import replayable
+from mj_control.rl import control, flattening, meaning, replay
+from mj_control.rl.snapshot import Record
 from mj_control.utils.vectors import Array
 
 
@@ -33,7 +35,8 @@ class VectorizedEnvironment(BatchEnvironment):
         super().__init__(prototype, simulations.count, seed, num_threads)
         self.physics = BatchPhysics.like(prototype.physics, simulations)
         self.task = tasks.task
-        self._starter = Starter(prototype, simulations, tasks, num_threads)
+        self._tasks = tasks
+        self._editor = RowEditor(prototype, simulations, tasks, num_threads)
         # One clock serves all rows, so that the usual step, where no episode ends, counts nothing row by row.
         self._clock = 0
         self._started_at = np.zeros(self.num_envs, int)
@@ -45,11 +48,18 @@ class VectorizedEnvironment(BatchEnvironment):
 
     @property
     def generators(self) -> list[np.random.RandomState]:
-        return list(self.task.random)
+        return self._tasks.generators()
+
+    def drawn_physics(self) -> dict[str, Any]:
+        return stacked([replayable.drawn_parameters(ledger) for ledger in self.physics.simulations.ledgers])
+
+    def reward_terms(self) -> dict[str, Array]:
+        terms = meaning.reward_terms(self.task, self.physics)
+        return {name: np.broadcast_to(values, self.num_envs).copy() for name, values in terms.items()}
 
     def close(self) -> None:
         if not self._closed:
-            self._starter.close()
+            self._editor.close()
             self.physics.simulations.close()
             self.physics._named_at_layout = None
         super().close()
@@ -63,6 +73,12 @@ class VectorizedEnvironment(BatchEnvironment):
         for key, value in _entries(task.get_observation(physics)):
             shapes[f"observation {key!r}"] = np.shape(value), np.shape(dict(_entries(single))[key])
         task.get_termination(physics)
+        task._visualize_reward, states = False, physics.simulations.states.copy()
+        task.before_step(np.zeros(self._action_shape), physics)
+        task.after_step(physics)
+        physics.simulations.states[:] = states
+        for name in physics.lagging_fields():  # snapshots need these, and they cannot be worked out later
+            getattr(physics.data, name)
         vars(physics.data)["example"] = None
 
         for what, (shape, row_shape) in shapes.items():
@@ -73,8 +89,8 @@ class VectorizedEnvironment(BatchEnvironment):
                 )
         self._shapes = {key: (self.num_envs, *np.shape(value)) for key, value in _entries(single)}
 
-    def _start(self, rows: Array) -> None:
-        self._starter.start(rows)
+    def _start(self, rows: Array, seed: int | None) -> None:
+        self._editor.start(rows, seed)
         self._started_at[rows] = self._clock
         self._earliest_start = int(self._started_at.min())
 
@@ -105,6 +121,8 @@ class VectorizedEnvironment(BatchEnvironment):
             failure = error
         finally:
             physics.stepping = None
+        if failure and self._prototype._ends_on_divergence:
+            self._editor.edit(np.array(failure.rows), lambda env, _: env.physics.reset())
         task.after_step(physics)
 
         self._reward[:] = task.get_reward(physics)
@@ -119,13 +137,51 @@ class VectorizedEnvironment(BatchEnvironment):
         if self._clock - self._earliest_start >= self._prototype._step_limit:
             out_of_time = self._clock - self._started_at >= self._prototype._step_limit
             self._step_type[out_of_time], self._discount[out_of_time] = LAST, 1.0
-        if failure:  # as in a single environment, a step that raises does not count
-            self._started_at[failure.rows] += 1
-            self._step_type[failure.rows], self._reward[failure.rows], self._discount[failure.rows] = MID, 0.0, 1.0
-        return failure
+        if not failure:
+            return None
+        self._started_at[failure.rows] += 1  # as in a single environment, that step does not count
+        ends = self._diverged[failure.rows] = self._prototype._ends_on_divergence
+        result = (LAST, 0.0, 0.0) if ends else (MID, 0.0, 1.0)
+        self._step_type[failure.rows], self._reward[failure.rows], self._discount[failure.rows] = result
+        return None if ends else failure
+
+    def _singles(self) -> Sequence[Any]:
+        return [self._prototype]
+
+    def _ask_first_row(self, question: Callable[[Any], Any]) -> Any:
+        return self._editor.inspect(0, question)
+
+    def _capture(self, rows: Sequence[int]) -> tuple[Record, list[Record]]:
+        simulations, lagging = self.physics.simulations, self.physics.lagging_fields()
+        self._tasks.take_up_assignments()
+        return self._prototype.physics._watcher.record(), [
+            {
+                "physics": {
+                    "state": simulations.states[row].copy(),
+                    "lagging": {name: simulations.outputs[name][row].copy() for name in lagging},
+                    "fields": {name: np.array(values[row]) for name, values in simulations.varying.items()},
+                    "ledger": simulations.ledgers[row],
+                },
+                "task": replay.frozen_attributes(self._tasks.attributes(row)),
+                "step_count": int(self._clock - self._started_at[row]),
+                "ended": bool(self._step_type[row] == LAST),
+                "diverged": bool(self._diverged[row]),
+            }
+            for row in rows
+        ]
+
+    def _restore_rows(self, rows: Array, shared: Record, record: Record) -> None:
+        self._editor.restore(rows, shared, record)
+        self._started_at[rows] = self._clock - record["step_count"]
+        self._earliest_start = min(self._earliest_start, self._clock - record["step_count"])
+
+    def _change_parameters(self, key: str, scale: bool, requests: dict[str, Any]) -> None:
+        plan = self._ask_first_row(lambda env: env.physics.plan_change(env.task, key, scale, requests))
+        self._editor.edit(self.rows_of(None), lambda env, _: env.physics.change_parameters(key, *plan))
 
     def _physics_for_rendering(self, with_forces: bool) -> Callable[[int, int], Any]:
         self._poser.keep_poses()
+        self._poser.notice_edits()
         return functools.partial(self._poser.pose, with_forces=with_forces)
 
     def _observe(self) -> Any:
@@ -136,7 +192,7 @@ class VectorizedEnvironment(BatchEnvironment):
         entries = mapping([(key, self._for_every_row(key, value)) for key, value in observation.items()])
         if not self._prototype._flat_observation:
             return entries
-        columns = [entries[key].reshape(self.num_envs, -1) for key in control.flattening_order(entries)]
+        columns = [entries[key].reshape(self.num_envs, -1) for key in flattening.flattening_order(entries)]
         return mapping([(control.FLAT_OBSERVATION_KEY, np.concatenate(columns, axis=1))])
 
     def _for_every_row(self, key: Any, value: Any) -> Array:

@@ -1,5 +1,6 @@
 """Subcommands for getting to know the tasks."""
 
+import textwrap
 from pathlib import Path
 from typing import Annotated
 
@@ -31,8 +32,12 @@ def info(task: TaskName, as_json: Json = False, imports: Imports = None) -> None
     print(f"{facts['task']}: {facts['description']}")
     print(f"Tags: {', '.join(facts['tags']) or 'none'}")
     print(f"Episode: {length} of {facts['control_timestep']:g} s (physics step {facts['physics_timestep']:g} s)")
+    print(f"Fingerprint: {facts['fingerprint']}")
+    print(f"Reward terms: {', '.join(facts['reward_terms'])}")
     print("Observations:")
-    print_columns(((entry["name"], tuple(entry["shape"])) for entry in facts["observations"]), indent=2)
+    for entry in facts["observations"]:
+        print(f"  {entry['name']} {tuple(entry['shape'])}  {entry['description']}".rstrip())
+        print(textwrap.fill(" ".join(entry["elements"]), 100, initial_indent="    ", subsequent_indent="    "))
     print("Actions:")
     print_columns(((a["name"], f"[{a['minimum']:g}, {a['maximum']:g}]") for a in facts["actions"]), indent=2)
     print("Cameras:")

@@ -43,8 +43,7 @@ def record_episode(
     """
     if max_steps is not None and max_steps < 1:
         raise ValueError(f"A video needs at least one step, but {max_steps} were asked for.")
-    limit = min(env._step_limit, max_steps or math.inf)
-    most_steps = max(1, math.ceil(limit)) if limit < math.inf else _STEPS_WITHOUT_LIMIT
+    most_steps = min(filter(None, (env.step_limit, max_steps)), default=_STEPS_WITHOUT_LIMIT)
     stride = math.ceil(round(1 / (env.control_timestep() * _MAX_FPS), 6))
     if camera_id is None:
         camera_id = 0 if env.physics.model.ncam else -1

@@ -9,7 +9,7 @@ from types import ModuleType
 
 def import_user_module(name: str) -> ModuleType:
     """Imports "package.module" or "folder/file.py", as a script in the working folder, or in the file's, would."""
-    if not name.endswith(".py"):
+    if all(part.isidentifier() for part in name.split(".")) and not name.endswith(".py"):
         _search_first(os.getcwd())
         try:
             return importlib.import_module(name)
@@ -19,8 +19,8 @@ def import_user_module(name: str) -> ModuleType:
             raise ValueError(f"There is no module {name!r}. For a file, give its path, ending in .py.") from None
 
     path = Path(name).expanduser().resolve()
-    if not path.is_file():
-        raise FileNotFoundError(f"There is no file {name!r} in {os.getcwd()}.")
+    if not path.is_file() or path.suffix != ".py":
+        raise FileNotFoundError(f"There is no Python file {name!r} in {os.getcwd()}.")
     _search_first(str(path.parent))
     importlib.invalidate_caches()
     module = importlib.import_module(path.stem)

@@ -48,7 +48,7 @@ _RUNS_OF_SIZE = {
     "nnumericdata": ("numeric", "numeric_adr"),
 }
 # Of those, the sizes where an element nearly always owns one entry, so that its name gives a scalar.
-_SINGLE_AS_SCALAR = ("nu", "nout", "nmocap")
+_SINGLE_AS_SCALAR = ("nu", "nout", "na", "nmocap")
 _COLUMNS = (
     (r"(pos|poscom|dir|axis|anchor|size|inertia|com|linvel|angmom|normal|vert)0?$", ("x", "y", "z")),
     (r"quat$", ("qw", "qx", "qy", "qz")),

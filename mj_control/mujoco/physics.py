@@ -14,6 +14,7 @@ from absl import logging
 
 from mj_control import rendering
 from mj_control.mujoco import index, timers
+from mj_control.mujoco.replayable import Replayable
 from mj_control.mujoco.wrapper.core import Assets, MjData, MjModel
 from mj_control.rendering import scene
 from mj_control.rendering.opengl import Contexts
@@ -27,7 +28,7 @@ _NO_WARNINGS = np.zeros(mujoco.mjtWarning.mjNWARNING, np.intc).tobytes()
 
 
 @batched
-class Physics(control.Physics):
+class Physics(Replayable):
     """A model and its data. Subclasses name the physical quantities of a domain.
 
     Attributes:
@@ -71,6 +72,10 @@ class Physics(control.Physics):
 
     def _reload_from_data(self, data: MjData) -> None:
         self._attach(data)
+        self._ledger = {**self._ledger, "tuned": {}, "written": {}}
+        if self._ledger["edits"] or self._ledger["drawn"]:
+            self._retune(self._ledger, data.ptr)
+            mujoco.mj_resetData(self.model.ptr, data.ptr)
         with contextlib.suppress(control.PhysicsError):  # as at a reset, the default state need not be valid
             self.after_reset()
 
@@ -78,7 +83,7 @@ class Physics(control.Physics):
         self.model, self.data = data.model, data
         self.named = index.index_by_name(data.model, data)
         self._warning_counts = data.ptr.warning.number
-        self._renderer = None
+        self._renderer = self._model_watcher = None
 
     # Advancing.
 
@@ -95,17 +100,20 @@ class Physics(control.Physics):
         """Advances by `nstep` time steps, and raises a PhysicsError if the simulation diverges."""
         model, data = self.model.ptr, self.data.ptr
         self._clear_warnings()
-        if not self.legacy_step:
-            mujoco.mj_step(model, data, nstep)
-        elif self.model.opt.integrator == _RK4:
-            mujoco.mj_step(model, data, nstep)
-            mujoco.mj_step1(model, data)
-        else:
-            # mj_step is mj_step1 then mj_step2. Ending on the first half leaves poses and sensors up to date, for free.
-            mujoco.mj_step2(model, data)
-            if nstep > 1:
-                mujoco.mj_step(model, data, nstep - 1)
-            mujoco.mj_step1(model, data)
+        try:
+            if not self.legacy_step:
+                mujoco.mj_step(model, data, nstep)
+            elif self.model.opt.integrator == _RK4:
+                mujoco.mj_step(model, data, nstep)
+                mujoco.mj_step1(model, data)
+            else:
+                # mj_step is mj_step1 then mj_step2. Ending on the first half updates poses and sensors for free.
+                mujoco.mj_step2(model, data)
+                if nstep > 1:
+                    mujoco.mj_step(model, data, nstep - 1)
+                mujoco.mj_step1(model, data)
+        except mujoco.FatalError as error:  # as when the solver meets a matrix that has lost its rank
+            raise control.PhysicsError(f"The simulation is invalid: {error}") from None
         self._report_warnings()
 
     def forward(self) -> None:
@@ -209,6 +217,10 @@ class Physics(control.Physics):
     def timestep(self) -> float:
         return self.model.opt.timestep
 
+    def control_names(self) -> tuple[str, ...]:
+        """Returns the name of the actuator that each entry of `data.ctrl` drives."""
+        return tuple(self.named.data.ctrl.axes.row.labels(self.model.nu))
+
     def enable_profiling(self) -> None:
         """Makes MuJoCo keep times in `data.timer`. That holds for the whole process, and slows its steps a little."""
         timers.switch_on()
@@ -268,7 +280,7 @@ class Physics(control.Physics):
 
     def free(self) -> None:
         """Releases what rendering holds. Garbage collection does so too."""
-        if self._renderer:
+        if self._renderer and not self.model.shares_textures:  # a batch's rows have one renderer between them
             self._renderer.close()
         self._renderer = None
 
@@ -276,6 +288,8 @@ class Physics(control.Physics):
         if self._renderer is None:
             shared = self.model.source if self.model.shares_textures else None
             self._renderer = shared.renderer if shared else rendering.Renderer(self.model.ptr)
+        if self.model.textures_were_touched():  # dm_control's users upload such edits only if there is a GL context
+            self._renderer.refresh_assets(with_opengl=False)
         return self._renderer
 
     # Copies.
@@ -290,7 +304,7 @@ class Physics(control.Physics):
         return self.copy()
 
     def __getstate__(self) -> dict[str, Any]:
-        derived = ("model", "named", "_warning_counts", "_renderer")
+        derived = ("model", "named", "_warning_counts", "_renderer", "_model_watcher")
         return {name: value for name, value in vars(self).items() if name not in derived}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

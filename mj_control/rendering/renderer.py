@@ -47,9 +47,8 @@ class Renderer:
         """Returns what `camera` sees. It runs no forward pass: poses are taken from `data` as they are."""
         arrays, name, obstacle = self._prepare(model, data, camera, shot, option, scene_callback, scene)
         if name == RAYCAST:
-            if self._caster is None:
-                self._caster = RayCaster(self._model)
-            return self._caster.draw(model, arrays, shot)
+            self._caster = caster = self._caster or RayCaster(self._model)
+            return caster.draw(model, arrays, shot)
 
         if scene_callback:
             scene_callback(arrays.scene)
@@ -64,10 +63,10 @@ class Renderer:
         """Returns the name of the renderer that `render` would use."""
         return self._prepare(model, data, camera, shot, option, scene_callback, None)[1]
 
-    def refresh_assets(self) -> None:
+    def refresh_assets(self, with_opengl: bool = True) -> None:
         """Takes up the model's textures and meshes as they are now."""
         self._caster = None
-        if self._opengl:
+        if self._opengl and with_opengl:
             self._opengl.upload_assets(self._model)
 
     def close(self) -> None:

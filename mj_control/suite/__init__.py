@@ -7,7 +7,9 @@ Attributes:
     TASKS_BY_DOMAIN: The names of each domain's tasks.
 """
 
+import functools
 import importlib
+import inspect
 import pkgutil
 from collections.abc import Iterable, Mapping
 from types import ModuleType
@@ -15,6 +17,7 @@ from typing import Any
 
 from mj_control import batch
 from mj_control.rl.control import Environment
+from mj_control.suite import base
 from mj_control.suite.base import Kwargs, Seed
 from mj_control.utils import containers, spelling
 
@@ -55,6 +58,9 @@ def load(
         arguments["environment_kwargs"] = environment_kwargs
     spelling.check_keywords(f"keyword in the task_kwargs of {domain_name}-{task_name}:", arguments, factory)
     env: Environment = factory(**arguments)
+    if not _is_ours(factory) and "random" in inspect.signature(factory).parameters and type(env) is Environment:
+        others = {name: value for name, value in arguments.items() if name != "random"}
+        env._rebuild = functools.partial(base.rebuilt, factory, others)  # it may use the seed for anything
     env.task.visualize_reward = visualize_reward
     return env
 
@@ -77,7 +83,7 @@ def load_batch(
     By default the seed comes from the operating system, and there is a thread for each core that this process may use.
     The other arguments are those of `load`.
     """
-    ours = getattr(_find_factory(domain_name, task_name), "__module__", "").startswith(f"{__name__}.")
+    ours = _is_ours(_find_factory(domain_name, task_name))
     arguments = _with_seed(task_kwargs, seed)
     seed = arguments.pop("random", None)
 
@@ -121,6 +127,10 @@ def _find_factory(domain_name: str, task_name: str) -> containers.Factory:
     if task_name not in tasks:
         raise ValueError(spelling.unknown(f"{domain_name} task", task_name, tasks))
     return tasks[task_name]
+
+
+def _is_ours(factory: containers.Factory) -> bool:
+    return getattr(factory, "__module__", "").startswith(f"{__name__}.")
 
 
 def _with_seed(task_kwargs: Mapping[str, Any] | None, seed: Seed) -> dict[str, Any]:

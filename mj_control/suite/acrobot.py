@@ -7,7 +7,7 @@ import numpy as np
 from mj_control import mujoco
 from mj_control.rl.control import Environment
 from mj_control.suite import base, common
-from mj_control.suite.base import Kwargs, Observation, Seed
+from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.utils import containers, rewards, vectors
 from mj_control.utils.batching import batched
 from mj_control.utils.vectors import Array, Scalar
@@ -73,6 +73,6 @@ class Balance(base.Task):
     def get_observation(self, physics: Physics) -> Observation:
         return OrderedDict(orientations=physics.orientations(), velocity=physics.velocity())
 
-    def get_reward(self, physics: Physics) -> Scalar:
+    def get_reward_terms(self, physics: Physics) -> Terms:
         radius = physics.named.model.site_size["target", 0]
-        return rewards.tolerance(physics.to_target(), (0, radius), margin=0 if self._sparse else 1)
+        return {"near_target": rewards.tolerance(physics.to_target(), (0, radius), margin=0 if self._sparse else 1)}

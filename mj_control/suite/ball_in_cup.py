@@ -5,7 +5,7 @@ from collections import OrderedDict
 from mj_control import mujoco
 from mj_control.rl.control import Environment
 from mj_control.suite import base, common
-from mj_control.suite.base import Kwargs, Observation, Seed
+from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.suite.utils import randomizers
 from mj_control.utils import containers, vectors
 from mj_control.utils.batching import batched
@@ -60,5 +60,5 @@ class BallInCup(base.Task):
     def get_observation(self, physics: Physics) -> Observation:
         return OrderedDict(position=physics.position(), velocity=physics.velocity())
 
-    def get_reward(self, physics: Physics) -> Scalar:
-        return physics.in_target()
+    def get_reward_terms(self, physics: Physics) -> Terms:
+        return {"in_cup": physics.in_target()}

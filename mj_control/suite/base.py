@@ -1,18 +1,21 @@
 """What all of the suite's tasks have in common."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from mj_control.mujoco import actions
+from mj_control.mujoco import actions, source
 from mj_control.rl import control
+from mj_control.suite import meanings
 from mj_control.utils import spelling
 from mj_control.utils.batching import batched
 
 Seed: TypeAlias = int | np.random.RandomState | None
 Kwargs: TypeAlias = Mapping[str, Any] | None
 Observation: TypeAlias = dict[str, Any]
+Terms: TypeAlias = dict[str, Any]
 
 _COLOURED_MATERIALS = ("self", "effector", "target")
 
@@ -51,6 +54,17 @@ class Task(control.Task):
         actions.require_finite(action, physics)
         physics.set_control(action)
 
+    def get_reward(self, physics: Any) -> Any:
+        """By default the product of `get_reward_terms`. A task overrides either."""
+        return math.prod(self.get_reward_terms(physics).values())
+
+    def get_reward_terms(self, physics: Any) -> Terms:
+        """Returns the named parts of the reward."""
+        raise NotImplementedError(f"{type(self).__name__} needs a get_reward, or a get_reward_terms.")
+
+    def describe_observations(self, physics: Any) -> dict[str, Any]:
+        return meanings.of_task(self, physics)
+
     def after_step(self, physics: Any) -> None:
         if self._visualize_reward:
             _colour_by_reward(physics.model, self.get_reward(physics))
@@ -85,6 +99,12 @@ def make_environment(
     if options.get("n_sub_steps") is None and options.get("control_timestep") is None:
         options["control_timestep"] = control_timestep
     return control.Environment(physics, task, **options)
+
+
+def rebuilt(factory: Callable[..., Any], arguments: Mapping[str, Any], seed: int) -> control.Environment:
+    """Returns what a factory builds from a seed, less the textures: an environment's `_rebuild`."""
+    with source.shared_textures():
+        return factory(**{**arguments, "random": seed})
 
 
 def _colour_by_reward(model: Any, reward: Any) -> None:

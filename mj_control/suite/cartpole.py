@@ -9,7 +9,7 @@ from lxml import etree
 from mj_control import mujoco
 from mj_control.rl.control import Environment
 from mj_control.suite import base, common
-from mj_control.suite.base import Kwargs, Observation, Seed
+from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.utils import containers, rewards, vectors, xml_tools
 from mj_control.utils.batching import batched
 from mj_control.utils.vectors import Array, Scalar
@@ -145,12 +145,14 @@ class Balance(base.Task):
     def get_observation(self, physics: Physics) -> Observation:
         return OrderedDict(position=physics.bounded_position(), velocity=physics.velocity())
 
-    def get_reward(self, physics: Physics) -> Scalar:
+    def get_reward_terms(self, physics: Physics) -> Terms:
         cart, cosines = physics.cart_position(), physics.pole_angle_cosine()
         if self._sparse:
-            all_up = math.prod([rewards.tolerance(c, self._ANGLE_COSINE_RANGE) for c in vectors.components(cosines)])
-            return rewards.tolerance(cart, self._CART_RANGE) * all_up
-        upright = (vectors.mean(cosines) + 1) / 2
-        slow = (1 + rewards.tolerance(vectors.largest(abs(physics.angular_vel())), margin=5)) / 2
-        centered = (1 + rewards.tolerance(cart, margin=2)) / 2
-        return upright * rewards.effort(physics.data.ctrl) * slow * centered
+            each_up = [rewards.tolerance(cosine, self._ANGLE_COSINE_RANGE) for cosine in vectors.components(cosines)]
+            return {"centered": rewards.tolerance(cart, self._CART_RANGE), "upright": math.prod(each_up)}
+        return {
+            "upright": (vectors.mean(cosines) + 1) / 2,
+            "small_control": rewards.effort(physics.data.ctrl),
+            "slow": (1 + rewards.tolerance(vectors.largest(abs(physics.angular_vel())), margin=5)) / 2,
+            "centered": (1 + rewards.tolerance(cart, margin=2)) / 2,
+        }

@@ -1,13 +1,11 @@
 """Plain descriptions of the tasks, ready to print or to write as JSON."""
 
 import inspect
-import math
 from typing import Any
 
 import numpy as np
 
 from mj_control import suite
-from mj_control.mujoco import axes
 
 
 def summarize(domain_name: str, task_name: str) -> dict[str, Any]:
@@ -25,15 +23,19 @@ def describe(domain_name: str, task_name: str) -> dict[str, Any]:
     env = suite.load(domain_name, task_name, seed=0)
     env.reset()
     model, spec = env.physics.model, env.action_spec()
-    size = math.prod(spec.shape)
-    names = axes.row_axis(model, "nu").labels(size) if size == model.nu else [""] * size
+    names, meanings = env.action_names(), env.observation_meanings()
     bounds = (np.broadcast_to(bound, spec.shape).ravel().tolist() for bound in (spec.minimum, spec.maximum))
     return {
         **summarize(domain_name, task_name),
         "control_timestep": env.control_timestep(),
         "physics_timestep": env.physics.timestep(),
-        "episode_steps": max(1, math.ceil(env._step_limit)) if env._step_limit < math.inf else None,
-        "observations": [{"name": key, "shape": list(entry.shape)} for key, entry in env.observation_spec().items()],
+        "episode_steps": env.step_limit,
+        "fingerprint": env.fingerprint(),
+        "observations": [
+            {"name": key, "shape": list(entry.shape), **meanings[key]._asdict()}
+            for key, entry in env.observation_spec().items()
+        ],
+        "reward_terms": list(env.reward_terms()),
         "actions": [{"name": n, "minimum": low, "maximum": high} for n, low, high in zip(names, *bounds, strict=True)],
         "cameras": list(model.names_of("camera")),
     }

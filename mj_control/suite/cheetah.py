@@ -7,7 +7,7 @@ import numpy as np
 from mj_control import mujoco
 from mj_control.rl.control import Environment
 from mj_control.suite import base, common
-from mj_control.suite.base import Kwargs, Observation, Seed
+from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.utils import containers, rewards, vectors
 from mj_control.utils.batching import batched
 from mj_control.utils.vectors import Scalar
@@ -55,5 +55,7 @@ class Cheetah(base.Task):
         # How far it has run is left out.
         return OrderedDict(position=physics.data.qpos[..., 1:].copy(), velocity=physics.velocity())
 
-    def get_reward(self, physics: Physics) -> Scalar:
-        return rewards.tolerance(physics.speed(), (_RUN_SPEED, np.inf), _RUN_SPEED, "linear", value_at_margin=0)
+    def get_reward_terms(self, physics: Physics) -> Terms:
+        return {
+            "fast": rewards.tolerance(physics.speed(), (_RUN_SPEED, np.inf), _RUN_SPEED, "linear", value_at_margin=0)
+        }

@@ -1,5 +1,6 @@
 """A dog with a full skeleton: 73 joints, moved by 38 actuators."""
 
+import itertools
 from collections import OrderedDict
 
 import numpy as np
@@ -8,7 +9,7 @@ from lxml import etree
 from mj_control import mujoco
 from mj_control.rl.control import Environment
 from mj_control.suite import base, common
-from mj_control.suite.base import Kwargs, Observation, Seed
+from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.suite.utils import randomizers
 from mj_control.utils import containers, rewards, vectors, xml_tools
 from mj_control.utils.batching import batched
@@ -151,6 +152,15 @@ class Physics(mujoco.Physics):
 
 @batched
 class Stand(base.Task):
+    _FACTOR_NAMES: tuple[str, ...] = (
+        "torso_high",
+        "pelvis_high",
+        "skull_upright",
+        "torso_upright",
+        "pelvis_upright",
+        "on_paws",
+    )
+
     def __init__(self, random: Seed = None, observe_reward_factors: bool = False) -> None:
         super().__init__(random)
         self._observe_reward_factors = observe_reward_factors
@@ -194,12 +204,16 @@ class Stand(base.Task):
         on_paws = rewards.tolerance(load, (weight, np.inf), weight, "linear", value_at_margin=0.9)
         return vectors.join(tall, upright, vectors.stack(on_paws))
 
-    def get_reward(self, physics: Physics) -> Scalar:
-        return vectors.product(self.get_reward_factors(physics))
+    def get_reward_terms(self, physics: Physics) -> Terms:
+        factors = vectors.components(self.get_reward_factors(physics))
+        names = itertools.chain(self._FACTOR_NAMES, map("factor_{}".format, itertools.count(len(self._FACTOR_NAMES))))
+        return dict(zip(names, factors, strict=False))
 
 
 @batched
 class Move(Stand):
+    _FACTOR_NAMES = (*Stand._FACTOR_NAMES, "at_speed")
+
     def __init__(self, move_speed: float, random: Seed = None, observe_reward_factors: bool = False) -> None:
         super().__init__(random, observe_reward_factors)
         self._move_speed = move_speed
@@ -214,6 +228,8 @@ class Move(Stand):
 
 @batched
 class Fetch(Stand):
+    _FACTOR_NAMES = (*Stand._FACTOR_NAMES, "ball_in_mouth", "ball_at_target")
+
     def initialize_episode(self, physics: Physics) -> None:
         super().initialize_episode(physics)
         # The ball is thrown from near the walls, roughly towards the middle.

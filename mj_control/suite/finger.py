@@ -7,7 +7,7 @@ import numpy as np
 from mj_control import mujoco
 from mj_control.rl.control import Environment
 from mj_control.suite import base, common
-from mj_control.suite.base import Kwargs, Observation, Seed
+from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.suite.utils import randomizers
 from mj_control.utils import containers, rewards, vectors
 from mj_control.utils.batching import batched
@@ -103,8 +103,8 @@ class Spin(base.Task):
     def get_observation(self, physics: Physics) -> Observation:
         return _finger_observation(physics)
 
-    def get_reward(self, physics: Physics) -> Scalar:
-        return rewards.tolerance(physics.hinge_velocity(), (-np.inf, -_SPIN_VELOCITY))
+    def get_reward_terms(self, physics: Physics) -> Terms:
+        return {"spinning": rewards.tolerance(physics.hinge_velocity(), (-np.inf, -_SPIN_VELOCITY))}
 
 
 @batched
@@ -128,8 +128,8 @@ class Turn(base.Task):
         observation["dist_to_target"] = physics.dist_to_target()
         return observation
 
-    def get_reward(self, physics: Physics) -> Scalar:
-        return rewards.tolerance(physics.dist_to_target(), (-np.inf, 0))
+    def get_reward_terms(self, physics: Physics) -> Terms:
+        return {"in_target": rewards.tolerance(physics.dist_to_target(), (-np.inf, 0))}
 
 
 def _finger_observation(physics: Physics) -> Observation:

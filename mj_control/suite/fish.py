@@ -7,7 +7,7 @@ import numpy as np
 from mj_control import mujoco
 from mj_control.rl.control import Environment
 from mj_control.suite import base, common
-from mj_control.suite.base import Kwargs, Observation, Seed
+from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.suite.utils import randomizers
 from mj_control.utils import containers, rewards, vectors
 from mj_control.utils.batching import batched
@@ -77,8 +77,8 @@ class Upright(base.Task):
     def get_observation(self, physics: Physics) -> Observation:
         return OrderedDict(joint_angles=physics.joint_angles(), upright=physics.upright(), velocity=physics.velocity())
 
-    def get_reward(self, physics: Physics) -> Scalar:
-        return rewards.tolerance(physics.upright(), (1, 1), margin=1)
+    def get_reward_terms(self, physics: Physics) -> Terms:
+        return {"upright": rewards.tolerance(physics.upright(), (1, 1), margin=1)}
 
 
 @batched
@@ -96,11 +96,14 @@ class Swim(base.Task):
             velocity=physics.velocity(),
         )
 
-    def get_reward(self, physics: Physics) -> Scalar:
+    def get_reward_terms(self, physics: Physics) -> Terms:
         radii = physics.named.model.geom_size["mouth", 0] + physics.named.model.geom_size["target", 0]
         in_target = rewards.tolerance(vectors.norm(physics.mouth_to_target()), (0, radii), margin=2 * radii)
-        upright = (physics.upright() + 1) / 2
-        return (7 * in_target + upright) / 8
+        return {"in_target": in_target, "upright": (physics.upright() + 1) / 2}
+
+    def get_reward(self, physics: Physics) -> Scalar:
+        terms = self.get_reward_terms(physics)
+        return (7 * terms["in_target"] + terms["upright"]) / 8
 
 
 def _draw_pose(physics: Physics, random: np.random.RandomState) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from mj_control import mujoco
 from mj_control.rl.control import Environment
 from mj_control.suite import base, common
-from mj_control.suite.base import Kwargs, Observation, Seed
+from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.suite.utils import randomizers
 from mj_control.utils import containers, rewards, vectors
 from mj_control.utils.batching import batched
@@ -74,11 +74,9 @@ class Hopper(base.Task):
         position = physics.data.qpos[..., 1:].copy()
         return OrderedDict(position=position, velocity=physics.velocity(), touch=physics.touch())
 
-    def get_reward(self, physics: Physics) -> Scalar:
+    def get_reward_terms(self, physics: Physics) -> Terms:
         standing = rewards.tolerance(physics.height(), (_STAND_HEIGHT, 2))
         if not self._hopping:
-            return standing * rewards.effort(physics.data.ctrl)
-        hopping = rewards.tolerance(
-            physics.speed(), (_HOP_SPEED, np.inf), _HOP_SPEED / 2, "linear", value_at_margin=0.5
-        )
-        return standing * hopping
+            return {"standing": standing, "small_control": rewards.effort(physics.data.ctrl)}
+        fast = rewards.tolerance(physics.speed(), (_HOP_SPEED, np.inf), _HOP_SPEED / 2, "linear", value_at_margin=0.5)
+        return {"standing": standing, "fast": fast}

@@ -7,7 +7,7 @@ import numpy as np
 from mj_control import mujoco
 from mj_control.rl.control import Environment
 from mj_control.suite import base, common
-from mj_control.suite.base import Kwargs, Observation, Seed
+from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.suite.utils import randomizers
 from mj_control.utils import containers, rewards, vectors
 from mj_control.utils.batching import batched
@@ -115,7 +115,7 @@ class Humanoid(base.Task):
             velocity=physics.velocity(),
         )
 
-    def get_reward(self, physics: Physics) -> Scalar:
+    def get_reward_terms(self, physics: Physics) -> Terms:
         standing = rewards.tolerance(physics.head_height(), (_STAND_HEIGHT, np.inf), margin=_STAND_HEIGHT / 4)
         upright = rewards.tolerance(physics.torso_upright(), (0.9, np.inf), 1.9, "linear", value_at_margin=0)
         velocity, speed = physics.center_of_mass_velocity()[..., :2], self._move_speed
@@ -125,4 +125,9 @@ class Humanoid(base.Task):
         else:
             fast = rewards.tolerance(vectors.norm(velocity), (speed, np.inf), speed, "linear", value_at_margin=0)
             pace = (5 * fast + 1) / 6
-        return rewards.effort(physics.data.ctrl) * (standing * upright) * pace
+        return {
+            "standing": standing,
+            "upright": upright,
+            "pace": pace,
+            "small_control": rewards.effort(physics.data.ctrl),
+        }

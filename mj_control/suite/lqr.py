@@ -1,5 +1,6 @@
 """A chain of masses on springs: linear dynamics and a quadratic cost, so the best policy is known."""
 
+import functools
 from collections import OrderedDict
 
 import numpy as np
@@ -8,7 +9,7 @@ from lxml import etree
 from mj_control import mujoco
 from mj_control.rl.control import Environment
 from mj_control.suite import base, common
-from mj_control.suite.base import Kwargs, Observation, Seed
+from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.utils import containers, rewards, vectors, xml_tools
 from mj_control.utils.batching import batched
 from mj_control.utils.vectors import Scalar
@@ -75,7 +76,10 @@ def _make_lqr(
 ) -> Environment:
     task = LQRLevel(control_cost_coef, random)
     physics = Physics.from_xml_string(*get_model_and_assets(n_bodies, n_actuators, task.random))
-    return base.make_environment(physics, task, time_limit, environment_kwargs)
+    env = base.make_environment(physics, task, time_limit, environment_kwargs)
+    this_chain = functools.partial(_make_lqr, n_bodies, n_actuators, control_cost_coef, time_limit)
+    env._rebuild = functools.partial(base.rebuilt, this_chain, {"environment_kwargs": environment_kwargs})
+    return env
 
 
 @SUITE.add()
@@ -122,10 +126,15 @@ class LQRLevel(base.Task):
     def get_observation(self, physics: Physics) -> Observation:
         return OrderedDict(position=physics.position(), velocity=physics.velocity())
 
+    def get_reward_terms(self, physics: Physics) -> Terms:
+        return {
+            "state_cost": vectors.squared_norm(physics.data.qpos) / 2,
+            "control_cost": vectors.squared_norm(physics.data.ctrl) / 2 * self._control_cost_coef,
+        }
+
     def get_reward(self, physics: Physics) -> Scalar:
-        state_cost = vectors.squared_norm(physics.data.qpos) / 2
-        control_cost = vectors.squared_norm(physics.data.ctrl) / 2 * self._control_cost_coef
-        return 1 - (state_cost + control_cost)
+        terms = self.get_reward_terms(physics)
+        return 1 - (terms["state_cost"] + terms["control_cost"])
 
     def get_evaluation(self, physics: Physics) -> Scalar:
         """1 if the chain is nearly at rest, else 0."""

@@ -9,7 +9,7 @@ from lxml import etree
 from mj_control import mujoco
 from mj_control.rl.control import Environment
 from mj_control.suite import base, common
-from mj_control.suite.base import Kwargs, Observation, Seed
+from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.suite.utils import randomizers
 from mj_control.utils import containers, rewards, vectors, xml_tools
 from mj_control.utils.batching import batched
@@ -140,15 +140,20 @@ class Bring(base.Task):
             observation["target_pos"] = physics.body_2d_pose(self._target)
         return observation
 
-    def get_reward(self, physics: Physics) -> Scalar:
+    def get_reward_terms(self, physics: Physics) -> Terms:
         def together(site1: str, site2: str) -> Scalar:
             return rewards.tolerance(physics.site_distance(site1, site2), (0, _CLOSE), margin=2 * _CLOSE)
 
         if not self._use_peg:
-            return together("ball", "target_ball")
-        brought = (together("peg", "target_peg") + together("peg_tip", "target_peg_tip")) / 2
-        grasped = (together("peg_grasp", "grasp") + together("peg_pinch", "pinch")) / 2
-        return np.maximum(brought, grasped / 3)
+            return {"brought": together("ball", "target_ball")}
+        return {
+            "brought": (together("peg", "target_peg") + together("peg_tip", "target_peg_tip")) / 2,
+            "grasped": (together("peg_grasp", "grasp") + together("peg_pinch", "pinch")) / 2,
+        }
+
+    def get_reward(self, physics: Physics) -> Scalar:
+        terms = self.get_reward_terms(physics)
+        return np.maximum(terms["brought"], terms["grasped"] / 3) if self._use_peg else terms["brought"]
 
     def _place_target(self, physics: Physics) -> tuple[float, float, float]:
         x, z = self.random.uniform(-0.4, 0.4), self.random.uniform(0.1, 0.4)

@@ -7,7 +7,7 @@ import numpy as np
 from mj_control import mujoco
 from mj_control.rl.control import Environment
 from mj_control.suite import base, common
-from mj_control.suite.base import Kwargs, Observation, Seed
+from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.utils import containers, rewards
 from mj_control.utils.batching import batched
 from mj_control.utils.vectors import Array, Scalar
@@ -59,5 +59,5 @@ class SwingUp(base.Task):
     def get_observation(self, physics: Physics) -> Observation:
         return OrderedDict(orientation=physics.pole_orientation(), velocity=physics.angular_velocity())
 
-    def get_reward(self, physics: Physics) -> Scalar:
-        return rewards.tolerance(physics.pole_vertical(), (_COSINE_BOUND, 1))
+    def get_reward_terms(self, physics: Physics) -> Terms:
+        return {"upright": rewards.tolerance(physics.pole_vertical(), (_COSINE_BOUND, 1))}

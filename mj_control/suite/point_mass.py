@@ -5,7 +5,7 @@ from collections import OrderedDict
 from mj_control import mujoco
 from mj_control.rl.control import Environment
 from mj_control.suite import base, common
-from mj_control.suite.base import Kwargs, Observation, Seed
+from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.suite.utils import randomizers
 from mj_control.utils import containers, rewards, vectors
 from mj_control.utils.batching import batched
@@ -70,7 +70,7 @@ class PointMass(base.Task):
     def get_observation(self, physics: Physics) -> Observation:
         return OrderedDict(position=physics.position(), velocity=physics.velocity())
 
-    def get_reward(self, physics: Physics) -> Scalar:
+    def get_reward_terms(self, physics: Physics) -> Terms:
         radius = physics.named.model.geom_size["target", 0]
         near = rewards.tolerance(physics.mass_to_target_dist(), (0, radius), margin=radius)
-        return near * rewards.effort(physics.data.ctrl)
+        return {"near_target": near, "small_control": rewards.effort(physics.data.ctrl)}

@@ -10,7 +10,7 @@ from lxml import etree
 from mj_control import mujoco
 from mj_control.rl.control import Environment
 from mj_control.suite import base, common
-from mj_control.suite.base import Kwargs, Observation, Seed
+from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.suite.utils import randomizers
 from mj_control.suite.utils import terrain as terrains
 from mj_control.utils import containers, rewards, vectors, xml_tools
@@ -168,11 +168,10 @@ class Move(base.Task):
     def get_observation(self, physics: Physics) -> Observation:
         return _common_observations(physics)
 
-    def get_reward(self, physics: Physics) -> Scalar:
+    def get_reward_terms(self, physics: Physics) -> Terms:
         forward, speed = vectors.component(physics.torso_velocity(), 0), self._desired_speed
-        return _upright_reward(physics) * rewards.tolerance(
-            forward, (speed, np.inf), speed, "linear", value_at_margin=0.5
-        )
+        fast = rewards.tolerance(forward, (speed, np.inf), speed, "linear", value_at_margin=0.5)
+        return {"upright": _upright_reward(physics), "fast": fast}
 
 
 @batched
@@ -192,10 +191,10 @@ class Escape(base.Task):
         observation["rangefinder"] = physics.rangefinder()
         return observation
 
-    def get_reward(self, physics: Physics) -> Scalar:
+    def get_reward_terms(self, physics: Physics) -> Terms:
         rim = physics.named.model.hfield_size[_HEIGHTFIELD_ID, 0]
         escaped = rewards.tolerance(physics.origin_distance(), (rim, np.inf), rim, "linear", value_at_margin=0)
-        return _upright_reward(physics, deviation_angle=20) * escaped
+        return {"upright": _upright_reward(physics, deviation_angle=20), "escaped": escaped}
 
 
 @batched
@@ -215,13 +214,13 @@ class Fetch(base.Task):
         observation["target_position"] = physics.target_position()
         return observation
 
-    def get_reward(self, physics: Physics) -> Scalar:
+    def get_reward_terms(self, physics: Physics) -> Terms:
         model = physics.named.model
         arena = model.geom_size["floor", 0] * np.sqrt(2)
         reach, target = model.site_size["workspace", 0] + model.geom_size["ball", 0], model.site_size["target", 0]
         reached = rewards.tolerance(physics.self_to_ball_distance(), (0, reach), arena, "linear", value_at_margin=0)
         brought = rewards.tolerance(physics.ball_to_target_distance(), (0, target), arena, "linear", value_at_margin=0)
-        return _upright_reward(physics) * (reached * (0.5 + 0.5 * brought))
+        return {"upright": _upright_reward(physics), "at_ball": reached, "ball_at_target": 0.5 + 0.5 * brought}
 
 
 def _find_non_contacting_height(physics: Physics, orientation: Any, x_pos: float = 0.0, y_pos: float = 0.0) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from mj_control import mujoco
 from mj_control.rl.control import Environment
 from mj_control.suite import base, common
-from mj_control.suite.base import Kwargs, Observation, Seed
+from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.suite.utils import randomizers
 from mj_control.utils import containers, rewards, vectors
 from mj_control.utils.batching import batched
@@ -73,6 +73,6 @@ class Reacher(base.Task):
             position=physics.position(), to_target=physics.finger_to_target(), velocity=physics.velocity()
         )
 
-    def get_reward(self, physics: Physics) -> Scalar:
+    def get_reward_terms(self, physics: Physics) -> Terms:
         radii = physics.named.model.geom_size["target", 0] + physics.named.model.geom_size["finger", 0]
-        return rewards.tolerance(physics.finger_to_target_dist(), (0, radii))
+        return {"in_target": rewards.tolerance(physics.finger_to_target_dist(), (0, radii))}

@@ -5,11 +5,10 @@ from lxml import etree
 
 from mj_control.rl.control import Environment
 from mj_control.suite import base, common, manipulator
-from mj_control.suite.base import Kwargs, Observation, Seed
+from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.suite.utils import randomizers
 from mj_control.utils import containers, rewards, vectors, xml_tools
 from mj_control.utils.batching import batched
-from mj_control.utils.vectors import Scalar
 
 SUITE = containers.TaggedTasks()
 
@@ -91,8 +90,8 @@ class Stack(base.Task):
             observation["target_pos"] = physics.body_2d_pose("target", orientation=False)
         return observation
 
-    def get_reward(self, physics: Physics) -> Scalar:
+    def get_reward_terms(self, physics: Physics) -> Terms:
         nearest = vectors.smallest(vectors.stack(*(physics.site_distance(box, "target") for box in self._box_names)))
         box_in_place = rewards.tolerance(nearest, margin=2 * physics.named.model.geom_size["target", 0])
         hand_away = rewards.tolerance(physics.site_distance("grasp", "target"), (0.1, np.inf), margin=_CLOSE)
-        return box_in_place * hand_away
+        return {"box_in_place": box_in_place, "hand_away": hand_away}

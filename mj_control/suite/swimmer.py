@@ -9,7 +9,7 @@ from lxml import etree
 from mj_control import mujoco
 from mj_control.rl.control import Environment
 from mj_control.suite import base, common
-from mj_control.suite.base import Kwargs, Observation, Seed
+from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.suite.utils import randomizers
 from mj_control.utils import containers, rewards, vectors, xml_tools
 from mj_control.utils.batching import batched
@@ -116,9 +116,9 @@ class Swimmer(base.Task):
             joints=physics.joints(), to_target=physics.nose_to_target(), body_velocities=physics.body_velocities()
         )
 
-    def get_reward(self, physics: Physics) -> Scalar:
+    def get_reward_terms(self, physics: Physics) -> Terms:
         radius = physics.named.model.geom_size["target", 0]
-        return rewards.tolerance(physics.nose_to_target_dist(), (0, radius), 5 * radius, "long_tail")
+        return {"near_target": rewards.tolerance(physics.nose_to_target_dist(), (0, radius), 5 * radius, "long_tail")}
 
 
 @functools.cache

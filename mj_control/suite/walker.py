@@ -7,7 +7,7 @@ import numpy as np
 from mj_control import mujoco
 from mj_control.rl.control import Environment
 from mj_control.suite import base, common
-from mj_control.suite.base import Kwargs, Observation, Seed
+from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.suite.utils import randomizers
 from mj_control.utils import containers, rewards, vectors
 from mj_control.utils.batching import batched
@@ -86,14 +86,13 @@ class PlanarWalker(base.Task):
             orientations=physics.orientations(), height=physics.torso_height(), velocity=physics.velocity()
         )
 
-    def get_reward(self, physics: Physics) -> Scalar:
+    def get_reward_terms(self, physics: Physics) -> Terms:
         tall = rewards.tolerance(physics.torso_height(), (_STAND_HEIGHT, np.inf), margin=_STAND_HEIGHT / 2)
         upright = (1 + physics.torso_upright()) / 2
-        standing = (3 * tall + upright) / 4
-        speed = self._move_speed
+        standing, speed = (3 * tall + upright) / 4, self._move_speed
         if speed == 0:
-            return standing
+            return {"standing": standing}
         fast = rewards.tolerance(
             physics.horizontal_velocity(), (speed, np.inf), speed / 2, "linear", value_at_margin=0.5
         )
-        return standing * (5 * fast + 1) / 6
+        return {"standing": standing, "fast": (5 * fast + 1) / 6}

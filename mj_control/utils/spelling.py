@@ -1,7 +1,8 @@
-"""Messages for names that do not exist."""
+"""Messages for names that do not exist, and for counts that cannot be."""
 
 import difflib
 import inspect
+import numbers
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -29,3 +30,12 @@ def check_keywords(kind: str, keywords: Iterable[str], function: Callable[..., A
     for keyword in keywords:
         if keyword not in parameters:
             raise TypeError(unknown(kind, keyword, parameters))
+
+
+def require_count(name: str, value: Any, least: int, most: int | None = None) -> int:
+    """Returns `value` if it is a whole number in this range."""
+    whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
+    if not whole or value < least or (most is not None and value > most):
+        extent = f"of at least {least}" if most is None else f"from {least} to {most:,}"
+        raise ValueError(f"{name} must be a whole number {extent}, but it is {value!r}.")
+    return int(value)

@@ -63,6 +63,9 @@ class Workers:
             self._pool.shutdown()
         self._pool = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_pool": None}
+
     def _executor(self) -> futures.ThreadPoolExecutor:
         if self._pool is None or self._pool_process != os.getpid():  # a fork leaves the threads behind
             self._pool, self._pool_process = futures.ThreadPoolExecutor(self.count - 1, "mj_control"), os.getpid()

@@ -60,7 +60,7 @@ class _Struct:
 class MjModel(_Struct):
     """A compiled model."""
 
-    _fixed = frozenset(fields.MODEL_EXTENTS) | {"opt", "vis", "stat"}
+    _fixed = frozenset(fields.MODEL_EXTENTS) - {"tex_data"} | {"opt", "vis", "stat"}
     source: Source | None
     shares_textures: bool
 
@@ -69,7 +69,7 @@ class MjModel(_Struct):
 
     @classmethod
     def from_xml_string(cls, xml_string: str | bytes, assets: Assets = None) -> "MjModel":
-        text = xml_string.decode() if isinstance(xml_string, bytes) else xml_string
+        text = xml_string.decode("utf-8-sig") if isinstance(xml_string, bytes) else xml_string
         return cls(*load(Source(text, _frozen(assets))))
 
     @classmethod
@@ -117,11 +117,11 @@ class MjModel(_Struct):
     @contextlib.contextmanager
     def disable(self, *flags: Any) -> Iterator[None]:
         """Switches features off for the block, each as text such as "gravity" or as a mujoco.mjtDisableBit."""
-        before = disabled = self.opt.disableflags
+        before = disabled = copy.copy(self.opt.disableflags)
         for flag in flags:
             if isinstance(flag, str) and flag not in _DISABLE_FLAGS:
                 raise ValueError(spelling.unknown("flag", flag, _DISABLE_FLAGS))
-            disabled |= _DISABLE_FLAGS[flag] if isinstance(flag, str) else int(flag)
+            disabled = disabled | (_DISABLE_FLAGS[flag] if isinstance(flag, str) else int(flag))
         self.opt.disableflags = disabled
         try:
             yield
@@ -131,7 +131,13 @@ class MjModel(_Struct):
     def __reduce__(self) -> tuple[Any, ...]:
         return MjModel, (self.ptr, self.source, self.shares_textures)
 
+    def textures_were_touched(self) -> bool:
+        """Returns whether `tex_data` has been handed out since this was last asked, and so may have been edited."""
+        return bool(vars(self).pop("_textures_touched", False))
+
     def _holder(self, name: str) -> Any:
+        if name == "tex_data":
+            vars(self)["_textures_touched"] = True
         return self.textured if name.startswith("tex_") else self.ptr
 
 

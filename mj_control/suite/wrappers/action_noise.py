@@ -24,7 +24,8 @@ class Wrapper(base.Wrapper):
         self._noise_std = scale * (spec.maximum - spec.minimum)
 
     def step(self, action: Any, **rows: Any) -> dm_env.TimeStep:
-        if hasattr(self._env, "generators"):
+        action = self._shaped(action)
+        if hasattr(self._env, "num_envs"):
             noise = np.zeros((self._env.num_envs, *self._noise_std.shape))
             generators = self._env.generators
             for row in self._env.rows_of(rows.get("mask")):

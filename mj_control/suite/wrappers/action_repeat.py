@@ -1,11 +1,14 @@
 """Holds each action for several steps."""
 
+import math
 from typing import Any
 
 import dm_env
 import numpy as np
 
+from mj_control.batch import DivergenceError
 from mj_control.suite.wrappers import base
+from mj_control.utils import spelling
 
 
 class Wrapper(base.Wrapper):
@@ -16,16 +19,27 @@ class Wrapper(base.Wrapper):
 
     def __init__(self, env: Any, num_repeats: int) -> None:
         super().__init__(env)
-        self._num_repeats = base.positive_count("num_repeats", num_repeats)
+        self._num_repeats = spelling.require_count("num_repeats", num_repeats, 1)
         self._rewards: Any = 0.0  # the last that a batch returned
 
     def control_timestep(self) -> float:
         return float(self._num_repeats * self._env.control_timestep())
 
+    @property
+    def step_limit(self) -> int | None:
+        """In actions, each of which is several steps of the inner environment."""
+        return self._env.step_limit and math.ceil(self._env.step_limit / self._num_repeats)
+
+    @step_limit.setter
+    def step_limit(self, steps: int | None) -> None:
+        self._env.step_limit = (
+            None if steps is None else spelling.require_count("step_limit", steps, 1) * self._num_repeats
+        )
+
     def step(self, action: Any, **rows: Any) -> dm_env.TimeStep:
-        time_step = self._env.step(action, **rows)
-        if np.ndim(time_step.step_type):
-            return self._repeat_in_batch(time_step, action, rows.get("mask"))
+        if hasattr(self._env, "num_envs"):
+            return self._repeat_in_batch(action, rows.get("mask"))
+        time_step = self._env.step(action)
         reward = time_step.reward
         for _ in range(1, self._num_repeats):
             if not time_step.mid():
@@ -40,17 +54,25 @@ class Wrapper(base.Wrapper):
             return time_step
         return self._with_rewards(time_step, time_step.reward, time_step.first())
 
-    def _repeat_in_batch(self, time_step: dm_env.TimeStep, actions: Any, mask: Any) -> dm_env.TimeStep:
-        chosen = going = np.ones(len(time_step.reward), bool) if mask is None else np.asarray(mask)
-        reward = time_step.reward
-        for _ in range(1, self._num_repeats):
-            going = going & time_step.mid()  # a row that has just started or ended waits for the others
-            if going.all():
-                time_step = self._env.step(actions)
-            elif going.any():
-                time_step = self._env.step(actions, mask=going)
+    def _repeat_in_batch(self, actions: Any, mask: Any) -> dm_env.TimeStep:
+        going = np.zeros(self._env.num_envs, bool)
+        going[self._env.rows_of(mask)] = True
+        chosen, reward, failure = going.copy(), np.zeros(len(going)), None
+        for _ in range(self._num_repeats):
+            try:
+                time_step = self._env.step(actions) if going.all() else self._env.step(actions, mask=going)
+            except DivergenceError as error:  # the other rows finish their action first
+                error.rows = sorted(error.rows + (failure.rows if failure else []))
+                failure, time_step, going[error.rows] = error, error.time_step, False
             reward = np.where(going, reward + time_step.reward, reward)
-        return self._with_rewards(time_step, reward, chosen)
+            going = going & time_step.mid()  # a row that has just started or ended waits for the others
+            if not going.any():
+                break
+        time_step = self._with_rewards(time_step, reward, chosen)
+        if failure:
+            failure.time_step = time_step
+            raise failure
+        return time_step
 
     def _with_rewards(self, time_step: dm_env.TimeStep, reward: Any, fresh: Any) -> dm_env.TimeStep:
         """Rows that took no part repeat their last time step, and so their last sum."""

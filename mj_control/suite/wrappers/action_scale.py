@@ -36,7 +36,7 @@ class Wrapper(base.Wrapper):
         self._action_spec = inner.replace(minimum=minimum, maximum=maximum, dtype=dtype)
 
     def step(self, action: Any, **rows: Any) -> dm_env.TimeStep:
-        scaled = self._inner_spec.minimum + self._scale * (action - self._minimum)
+        scaled = self._inner_spec.minimum + self._scale * (self._shaped(action) - self._minimum)
         return self._env.step(scaled.astype(self._inner_spec.dtype, copy=False), **rows)
 
     def action_spec(self) -> specs.BoundedArray:

@@ -3,12 +3,14 @@
 import abc
 import collections
 import copy
-import numbers
-from collections.abc import MutableMapping
+from collections.abc import Callable, MutableMapping
 from typing import Any
 
 import dm_env
 from dm_env import specs
+
+from mj_control.batch import DivergenceError
+from mj_control.rl import meaning
 
 STATE_KEY = "state"
 
@@ -41,6 +43,27 @@ class Wrapper(dm_env.Environment):
     def close(self) -> None:
         self._env.close()
 
+    @property
+    def step_limit(self) -> int | None:
+        return self._env.step_limit
+
+    @step_limit.setter
+    def step_limit(self, steps: int | None) -> None:
+        self._env.step_limit = steps
+
+    def _shaped(self, action: Any) -> Any:
+        """A batch is strict about the shape of actions, which arithmetic on them would hide."""
+        return self._env.shaped(action) if hasattr(self._env, "num_envs") else action
+
+    def _step_then(self, finish: Callable[[dm_env.TimeStep], dm_env.TimeStep], action: Any, rows: Any) -> Any:
+        """Steps, and finishes the time step. When rows of a batch diverge, that is the one which the error carries."""
+        try:
+            time_step = self._env.step(action, **rows)
+        except DivergenceError as error:
+            error.time_step = finish(error.time_step)
+            raise
+        return finish(time_step)
+
     def __getattr__(self, name: str) -> Any:
         if name == "_env" or name.startswith("__"):  # as while being unpickled
             raise AttributeError(name)
@@ -65,7 +88,7 @@ class ObservationAdder(Wrapper):
         return self._extended(self._env.reset(*args, **kwargs))
 
     def step(self, action: Any, **rows: Any) -> dm_env.TimeStep:
-        return self._extended(self._env.step(action, **rows))
+        return self._step_then(self._extended, action, rows)
 
     def observation_spec(self) -> Any:
         return self._observation_spec
@@ -73,6 +96,13 @@ class ObservationAdder(Wrapper):
     @abc.abstractmethod
     def _entry(self) -> Any:
         """Returns the value to add now."""
+
+    def observation_meanings(self) -> dict[str, meaning.Meaning]:
+        spec = self._observation_spec[self._observation_key]
+        return self._with_entry(self._env.observation_meanings(), self._meaning(spec))
+
+    def _meaning(self, spec: specs.Array) -> meaning.Meaning:
+        return meaning.unnamed(spec.name, spec.shape)
 
     def _extended(self, time_step: dm_env.TimeStep) -> dm_env.TimeStep:
         return time_step._replace(observation=self._with_entry(time_step.observation, self._entry()))
@@ -87,9 +117,3 @@ def _as_mapping(observation: Any) -> Any:
     if isinstance(observation, MutableMapping):
         return copy.copy(observation)
     return collections.OrderedDict([(STATE_KEY, observation)])
-
-
-def positive_count(name: str, value: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < 1:
-        raise ValueError(f"{name} must be a whole number of at least 1, but it is {value!r}.")
-    return int(value)

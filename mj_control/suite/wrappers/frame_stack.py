@@ -9,6 +9,8 @@ import dm_env
 import numpy as np
 from dm_env import specs
 
+from mj_control.rl import meaning, replay
+from mj_control.rl.snapshot import Snapshot
 from mj_control.suite.wrappers import base
 from mj_control.utils import spelling
 from mj_control.utils.vectors import Array
@@ -24,7 +26,7 @@ class Wrapper(base.Wrapper):
         self, env: Any, num_frames: int = 3, channels_first: bool = True, observation_key: str = "pixels"
     ) -> None:
         super().__init__(env)
-        self._num_frames = base.positive_count("num_frames", num_frames)
+        self._num_frames = spelling.require_count("num_frames", num_frames, 1)
         self._channels_first = channels_first
         self._observation_key = observation_key
         inner: Any = env.observation_spec()
@@ -49,7 +51,43 @@ class Wrapper(base.Wrapper):
 
     def step(self, action: Any, **rows: Any) -> dm_env.TimeStep:
         mask = rows.get("mask")
-        return self._stacked(self._env.step(action, **rows), stepped=True if mask is None else np.asarray(mask))
+        stepped = True if mask is None else np.asarray(mask)
+        return self._step_then(lambda time_step: self._stacked(time_step, stepped), action, rows)
+
+    def observation_meanings(self) -> dict[str, meaning.Meaning]:
+        meanings, key = self._env.observation_meanings(), self._observation_key
+        where = "first" if self._channels_first else "last"
+        description = f"{meanings[key].description} The last {self._num_frames}, oldest first, with channels {where}."
+        meanings[key] = meaning.unnamed(key, self._observation_spec[key].shape, description)
+        return meanings
+
+    def snapshot(self, row: int | None = None) -> Snapshot:
+        snapshot = self._env.snapshot() if row is None else self._env.snapshot(row)
+        rows = range(len(snapshot.rows)) if row is None else [row]
+        stacks = [np.array([frame[index] for frame in self._frames]) for index in rows]
+        return snapshot.with_entry(f"frames of {self._observation_key}", stacks)
+
+    def restore(self, snapshot: Snapshot, mask: Any = None) -> None:
+        replay.require_same_task(snapshot, replay.describe_task(getattr(self._env, "_prototype", self._env)))
+        height, width, channels = self._frame_shape
+        shape = (self._num_frames, *((channels, height, width) if self._channels_first else self._frame_shape))
+        key, count = f"frames of {self._observation_key}", getattr(self._env, "num_envs", 1)
+        if any(np.shape(record.get(key, ())) != shape and not record["ended"] for record in snapshot.rows):
+            raise ValueError(
+                f"This snapshot has no stack of frames of shape {shape}. Take it through the same wrappers."
+            )
+        rows = np.arange(count) if mask is None else self._env.rows_of(mask)
+        parts = snapshot.for_rows(rows, count)
+
+        if not self._frames and len(rows) < count:
+            self.reset()
+        self._env.restore(snapshot, *([] if mask is None else [mask]))
+        dtype = self._observation_spec[self._observation_key].dtype
+        self._frames = self._frames or list(np.zeros((self._num_frames, count, *shape[1:]), dtype))
+        for some, record in parts:
+            if np.shape(record.get(key, ())) == shape:  # else its episode is over, and the next step fills the stack
+                for frame, saved in zip(self._frames, record[key], strict=True):
+                    frame[some] = saved
 
     def _stacked(self, time_step: dm_env.TimeStep, stepped: Any) -> dm_env.TimeStep:
         observation, key = copy.copy(time_step.observation), self._observation_key

@@ -6,6 +6,8 @@ import mujoco
 import numpy as np
 from dm_env import specs
 
+from mj_control.rl import meaning
+from mj_control.rl.snapshot import Snapshot
 from mj_control.suite.wrappers import base
 
 STATE_KEY = base.STATE_KEY
@@ -21,5 +23,19 @@ class Wrapper(base.ObservationAdder):
         super().__init__(env, specs.Array((2,), np.float64, name=observation_key))
 
     def _entry(self) -> Any:
-        timer = self._env.physics.data.timer[int(mujoco.mjtTimer.mjTIMER_STEP)]
+        timer = self._timer()
         return np.array([timer.duration, timer.number])
+
+    def _meaning(self, spec: specs.Array) -> meaning.Meaning:
+        return meaning.Meaning("This episode's time in MuJoCo's steps, in s, and their number.", ("seconds", "steps"))
+
+    def snapshot(self) -> Snapshot:
+        return self._env.snapshot().with_entry("step_timing", [self._entry()])
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self._env.restore(snapshot)
+        timer, (seconds, steps) = self._timer(), snapshot.rows[0].get("step_timing", (0, 0))
+        timer.duration, timer.number = seconds, int(steps)
+
+    def _timer(self) -> Any:
+        return self._env.physics.data.timer[int(mujoco.mjtTimer.mjTIMER_STEP)]

@@ -5,6 +5,7 @@ from typing import Any
 
 from dm_env import specs
 
+from mj_control.rl import meaning
 from mj_control.suite.wrappers import base
 
 STATE_KEY = base.STATE_KEY
@@ -29,3 +30,9 @@ class Wrapper(base.ObservationAdder):
 
     def _entry(self) -> Any:
         return (self._env if self._batched else self._env.physics).render(**self._render_kwargs)
+
+    def _meaning(self, spec: specs.Array) -> meaning.Meaning:
+        if self._render_kwargs.get("depth"):
+            return meaning.unnamed(spec.name, spec.shape, "A camera's view by row and column, as depths in m.")
+        content = "ids and types" if self._render_kwargs.get("segmentation") else "red, green and blue from 0 to 255"
+        return meaning.unnamed(spec.name, spec.shape, f"A camera's view by row and column, as {content}.")

@@ -1,0 +1,133 @@
+"""The physical parameters that users change by name, and where each is in the model."""
+
+import fnmatch
+import functools
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import mujoco
+import numpy as np
+
+from mj_control.mujoco.model_changes import ModelWatcher, read_field
+from mj_control.mujoco.source import Source
+from mj_control.mujoco.wrapper import MjModel
+from mj_control.utils import spelling
+from mj_control.utils.vectors import Array
+
+
+class Parameter(NamedTuple):
+    kind: str  # of the elements that have it
+    field: str
+    least: float  # the lowest value that makes sense
+
+
+PARAMETERS = {
+    "mass": Parameter("body", "body_mass", 1e-12),
+    "size": Parameter("geom", "geom_size", 1e-12),
+    "friction": Parameter("geom", "geom_friction", 0),
+    "damping": Parameter("joint", "dof_damping", 0),
+    "stiffness": Parameter("joint", "jnt_stiffness", 0),
+    "armature": Parameter("joint", "dof_armature", 0),
+    "gear": Parameter("actuator", "actuator_gear", -np.inf),
+    "gravity": Parameter("", "opt.gravity", -np.inf),
+}
+_SIZES_OF_SHAPE = {"PLANE": 3, "SPHERE": 1, "CAPSULE": 2, "ELLIPSOID": 3, "CYLINDER": 2, "BOX": 3}
+
+# (parameter, element, whether the numbers are factors, the numbers). A plain tuple, so that snapshots can hold it.
+Edit = tuple[str, str, bool, tuple[float, ...]]
+
+
+def parse(model: MjModel, scale: bool, requests: Mapping[str, Any], ranges: bool = False) -> tuple[Edit, ...]:
+    """Checks the keywords of `change_physics`, or of `randomize_physics`, and returns an Edit for each element."""
+    allowed = [name for name in PARAMETERS if not (ranges and name == "size")]
+    edits = []
+    for parameter, request in requests.items():
+        if parameter not in allowed:
+            why = " Sizes need a new compilation, so they cannot be drawn." if parameter == "size" else ""
+            raise TypeError(spelling.unknown("parameter", parameter, allowed) + why)
+        for element, value in _elements(model, parameter, request):
+            numbers = _numbers(f"The {parameter} of {element or 'the world'!r}", value, PARAMETERS[parameter].least)
+            if ranges and (len(numbers) != 2 or numbers[0] > numbers[1]):
+                raise ValueError(f"A range for {parameter} is (low, high), but this is {value!r}.")
+            edits.append((parameter, element, bool(scale), numbers))
+            positions(model, edits[-1] if not ranges else (parameter, element, bool(scale), numbers[:1]))
+    return tuple(edits)
+
+
+def positions(model: MjModel, edit: Edit) -> Array:
+    """Returns the entries of the flattened field that an edit writes.
+
+    Several numbers go to the first entries. One factor scales all, and one value is the first, or gravity's z.
+    """
+    parameter, element, scale, numbers = edit
+    kind, field, _ = PARAMETERS[parameter]
+    index = model.name2id(element, kind) if kind else 0
+    if field.startswith("dof_"):
+        return np.flatnonzero(model.dof_jntid == index) if len(numbers) == 1 else _too_many(edit, 1)
+    width = 3 if parameter == "gravity" else read_field(model, field)[:1].size
+    own = np.arange(width) + width * int(model.actuator_outadr[index] if parameter == "gear" else index)
+    if parameter == "size":
+        own = own[: _SIZES_OF_SHAPE.get(mujoco.mjtGeom(model.geom_type[index]).name.removeprefix("mjGEOM_"), 0)]
+    if len(numbers) > len(own) or (parameter == "gravity" and len(numbers) == 2):
+        _too_many(edit, len(own))
+    if len(numbers) == 1 and scale:
+        return own
+    return own[2:] if parameter == "gravity" and len(numbers) == 1 else own[: len(numbers)]
+
+
+@functools.lru_cache(maxsize=8)
+def resized_fields(source: Source, sizes: tuple[tuple[str, tuple[float, ...]], ...]) -> dict[str, tuple[Array, Array]]:
+    """Returns {field: (entries, values)} for all that the compiler does otherwise when geoms have these sizes."""
+    spec = source.spec_without_textures()
+    before = spec.compile()
+    for name, size in sizes:
+        geom, old = spec.geom(name), before.geom(name).size
+        if not np.isnan(geom.fromto[0]):  # its length comes from its ends
+            along = 1 if geom.type in (mujoco.mjtGeom.mjGEOM_CAPSULE, mujoco.mjtGeom.mjGEOM_CYLINDER) else 2
+            ends = geom.fromto.reshape(2, 3)
+            if size[along] != old[along]:
+                geom.fromto = (ends.mean(axis=0) + (ends - ends.mean(axis=0)) * size[along] / old[along]).ravel()
+        geom.size = size
+    after = spec.compile()
+    changed = ModelWatcher(after).differences_from(ModelWatcher(before))
+    if changed is None:
+        raise ValueError("These sizes change the structure of the model's inertia. Edit its MJCF instead.")
+    entries = {name: np.flatnonzero(values != read_field(before, name)) for name, values in changed.items()}
+    return {name: (entries[name], changed[name].ravel()[entries[name]]) for name in changed}
+
+
+def _elements(model: MjModel, parameter: str, request: Any) -> Iterator[tuple[str, Any]]:
+    kind = PARAMETERS[parameter].kind
+    if not kind:
+        yield "", request
+        return
+    if not isinstance(request, Mapping):
+        raise TypeError(
+            f"{parameter} takes {{{kind} name: value}}, with '*' for every {kind}, but this is {request!r}."
+        )
+    names = [name for name in model.names_of(kind) if name]
+    for pattern, value in request.items():
+        matches = [name for name in names if name == pattern or fnmatch.fnmatchcase(name, str(pattern))]
+        if not matches:
+            raise ValueError(spelling.unknown(kind, pattern, names))
+        if parameter == "mass":
+            matches = [name for name in matches if name != "world" and model.body(name).mass[0] > 0]
+            if not matches:
+                raise ValueError(f"{pattern!r} has no mass to change. Give it some in the MJCF.")
+        yield from ((name, value) for name in matches)
+
+
+def _numbers(what: str, value: Any, least: float) -> tuple[float, ...]:
+    numbers = np.atleast_1d(value)
+    if numbers.dtype.kind not in "fiu" or numbers.ndim != 1 or not numbers.size or not np.isfinite(numbers).all():
+        raise ValueError(f"{what} must be one or more finite numbers, but it is {value!r}.")
+    if numbers.min() < least:
+        raise ValueError(f"{what} must {'be positive' if least else 'not be negative'}, but it is {value!r}.")
+    return tuple(numbers.astype(float).tolist())
+
+
+def _too_many(edit: Edit, most: int) -> Any:
+    parameter, element, _, numbers = edit
+    raise ValueError(
+        f"The {parameter} of {element or 'the world'!r} has {most} number(s), but {len(numbers)} were given."
+    )

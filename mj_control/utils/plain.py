@@ -1,0 +1,112 @@
+"""Plain data: numbers, text, arrays, random generators, and containers of those. It can be copied and stored safely."""
+
+import base64
+import collections
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+_ATOMS = (bool, int, float, str, bytes, type(None), np.number, np.bool_)
+_SEQUENCES = {"tuple": tuple, "list": list}
+_MAPPINGS = {"dict": dict, "OrderedDict": collections.OrderedDict}
+_BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
+
+
+class GeneratorState(NamedTuple):
+    """Stands for a RandomState, or else a Generator. Making a real one takes 0.2 ms, so that is put off."""
+
+    legacy: bool
+    state: dict[str, Any]
+
+
+def is_plain(value: Any) -> bool:
+    if type(value) in (tuple, list, collections.deque):
+        return all(map(is_plain, value))
+    if type(value) in _MAPPINGS.values():
+        return all(map(is_plain, value.items()))
+    if isinstance(value, np.ndarray):
+        return value.dtype.kind in "biufcU"
+    return isinstance(value, (*_ATOMS, GeneratorState, np.random.RandomState, np.random.Generator))
+
+
+def freeze(value: Any) -> Any:
+    """Returns a copy that shares nothing that can change, with states in place of generators."""
+    if isinstance(value, np.random.RandomState):
+        return GeneratorState(True, dict(value.get_state(legacy=False)))
+    if isinstance(value, np.random.Generator):
+        return GeneratorState(False, dict(value.bit_generator.state))
+    return _rebuilt(value, freeze)
+
+
+def thaw(value: Any, reuse: Any = None) -> Any:
+    """Returns a copy to work with. A RandomState in `reuse` is given the state, since others may hold it too."""
+    if not isinstance(value, GeneratorState):
+        return _rebuilt(value, thaw)
+    kind = value.state["bit_generator"]
+    if kind not in _BIT_GENERATORS:
+        raise ValueError(f"Unknown kind of random generator {kind!r}.")
+    if not value.legacy:
+        generator = np.random.Generator(getattr(np.random, kind)())
+        generator.bit_generator.state = value.state
+        return generator
+    legacy: Any = (
+        reuse if isinstance(reuse, np.random.RandomState) else np.random.RandomState(getattr(np.random, kind)())
+    )
+    legacy.set_state(value.state)
+    return legacy
+
+
+def same(a: Any, b: Any) -> bool:
+    if a is b:
+        return True
+    if isinstance(a, Mapping) and isinstance(b, Mapping):
+        return a.keys() == b.keys() and all(same(a[key], b[key]) for key in a)
+    if isinstance(a, list | tuple) and isinstance(b, list | tuple):
+        return len(a) == len(b) and all(map(same, a, b))
+    return np.array_equal(a, b)
+
+
+def to_json(value: Any) -> Any:
+    """Returns frozen data as JSON can hold it. All but JSON's own atoms become [type, ...]."""
+    if isinstance(value, np.ndarray | np.generic):
+        kind = "array" if isinstance(value, np.ndarray) else "scalar"
+        return [kind, value.dtype.str, list(value.shape), base64.b64encode(value.tobytes()).decode()]
+    if isinstance(value, bytes):
+        return ["bytes", base64.b64encode(value).decode()]
+    if isinstance(value, GeneratorState):
+        return ["generator", value.legacy, to_json(value.state)]
+    if isinstance(value, collections.deque):
+        return ["deque", value.maxlen, *map(to_json, value)]
+    if isinstance(value, Mapping):
+        return [type(value).__name__, *([to_json(key), to_json(entry)] for key, entry in value.items())]
+    return [type(value).__name__, *map(to_json, value)] if isinstance(value, list | tuple) else value
+
+
+def from_json(value: Any) -> Any:
+    if not isinstance(value, list):
+        return value
+    kind, *parts = value
+    if kind in ("array", "scalar"):
+        array = np.frombuffer(base64.b64decode(parts[2]), parts[0]).reshape(parts[1]).copy()
+        return array if kind == "array" else array[()]
+    if kind == "bytes":
+        return base64.b64decode(parts[0])
+    if kind == "generator":
+        return GeneratorState(parts[0], from_json(parts[1]))
+    if kind == "deque":
+        return collections.deque(map(from_json, parts[1:]), parts[0])
+    if kind in _MAPPINGS:
+        return _MAPPINGS[kind]((from_json(key), from_json(entry)) for key, entry in parts)
+    return _SEQUENCES[kind](map(from_json, parts))
+
+
+def _rebuilt(value: Any, convert: Any) -> Any:
+    kind = type(value)
+    if kind in (tuple, list):
+        return kind(map(convert, value))
+    if kind is collections.deque:
+        return kind(map(convert, value), value.maxlen)
+    if kind in _MAPPINGS.values():
+        return kind((key, convert(entry)) for key, entry in value.items())
+    return value.copy() if isinstance(value, np.ndarray) else value
