@@ -49,7 +49,10 @@ class FieldIndexer:
         return self._resolve(key).read()
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        _, array, index = self._resolve(key)
+        try:
+            _, array, index = self._resolved[key]
+        except (KeyError, TypeError):
+            _, array, index = self._resolve(key)
         array[index] = value
 
     def _resolve(self, key: Any) -> _Access:

@@ -98,8 +98,9 @@ class Physics(Replayable):
 
     def step(self, nstep: int = 1) -> None:
         """Advances by `nstep` time steps, and raises a PhysicsError if the simulation diverges."""
-        model, data = self.model.ptr, self.data.ptr
-        self._clear_warnings()
+        model, data, warnings = self.model.ptr, self.data.ptr, self._warning_counts
+        if warnings.tobytes() != _NO_WARNINGS:  # tested here too, since a call is 2% of a small model's step
+            self._clear_warnings()
         try:
             if not self.legacy_step:
                 mujoco.mj_step(model, data, nstep)
@@ -114,7 +115,8 @@ class Physics(Replayable):
                 mujoco.mj_step1(model, data)
         except mujoco.FatalError as error:  # as when the solver meets a matrix that has lost its rank
             raise control.PhysicsError(f"The simulation is invalid: {error}") from None
-        self._report_warnings()
+        if warnings.tobytes() != _NO_WARNINGS:
+            self._report_warnings()
 
     def forward(self) -> None:
         """Recomputes everything that derives from the state, without advancing."""

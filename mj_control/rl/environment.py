@@ -129,7 +129,7 @@ class Environment(dm_env.Environment):
             return dm_env.TimeStep(_LAST, 0.0, 0.0, self._observe())
         task.after_step(physics)
         reward = task.get_reward(physics)
-        observation = self._observe()
+        observation = self._observe() if self._flat_observation else task.get_observation(physics)
 
         self._step_count += 1
         discount = 1.0 if self._step_count >= self._step_limit else task.get_termination(physics)

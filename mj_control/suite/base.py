@@ -50,7 +50,8 @@ class Task(control.Task):
         self.after_step(physics)
 
     def before_step(self, action: Any, physics: Any) -> None:
-        action = np.asarray(getattr(action, "continuous_actions", action), np.float64)
+        if type(action) is not np.ndarray:
+            action = np.asarray(getattr(action, "continuous_actions", action), np.float64)
         actions.require_finite(action, physics)
         physics.set_control(action)
 
