@@ -19,27 +19,34 @@ LOAD = (
 )
 
 
-def measure(domain: str, task: str) -> np.ndarray:
-    """Returns the steps a second on one thread and on two. They take turns."""
+def measure(domain: str, task: str) -> tuple[float, float, float]:
+    """Returns the frames a second on one thread and on two, and the ratio that two threads reach with no Python.
+
+    For that last, two rows draw large frames, which is nearly all in the kernel. All four take turns.
+    """
     batches = [
         suite.wrappers.from_pixels(suite.load_batch(domain, task, ROWS, 0, threads), action_repeat=2)
         for threads in (1, 2)
     ]
-    seconds = np.zeros(2)
+    pairs = [suite.load_batch(domain, task, 2, 0, threads) for threads in (1, 2)]
+    seconds = np.zeros(4)
     for envs in batches:
         envs.reset()
+    for envs in pairs:
+        envs.render(8, 8, 0)
     for actions in np.random.default_rng(0).uniform(-1, 1, (TURNS, STEPS, ROWS, *batches[0].action_spec().shape)):
-        seconds += [timing.seconds(timing.play, envs, actions) for envs in batches]
-    return ROWS * TURNS * STEPS / seconds
+        seconds[:2] += [timing.seconds(timing.play, envs, actions) for envs in batches]
+        seconds[2:] += [timing.seconds(envs.render, 720, 960, 0) for envs in pairs]
+    return *(ROWS * TURNS * STEPS / seconds[:2]), seconds[2] / seconds[3]
 
 
 timing.print_machine()
-timing.print_header("Task", "1 thread (frames/s)", "2 threads (frames/s)", "Ratio")
+timing.print_header("Task", "1 thread (frames/s)", "2 threads (frames/s)", "Ratio", "Ratio with no Python")
 ratios = []
 for task in timing.SIX_TASKS:
-    one, two = measure(*task)
+    one, two, ceiling = measure(*task)
     ratios.append(two / one)
-    timing.print_row("-".join(task), f"{one:,.0f}", f"{two:,.0f}", f"{ratios[-1]:.2f}")
+    timing.print_row("-".join(task), f"{one:,.0f}", f"{two:,.0f}", f"{ratios[-1]:.2f}", f"{ceiling:.2f}")
 timing.print_summary("Two threads against one", ratios)
 print(f"Peak memory of a process with one such batch of humanoids: {timing.in_new_process(ONE_BATCH)[1] / 1e6:.0f} MB")
 

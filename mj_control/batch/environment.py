@@ -1,6 +1,7 @@
 """The rules that every batch follows, however its rows are simulated."""
 
 import abc
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -127,17 +128,18 @@ class BatchEnvironment(dm_env.Environment):
         self._require_open()
         self._prototype.physics._get_renderer()  # which notices edited textures
         row_physics = self._physics_for_rendering(options.get("scene_option") is not None)
-        Shot(height, width)  # refuses a bad size
-        pixel_bytes = 8 if options.get("segmentation") else 4 if options.get("depth") else 3
-        memory.require_room(f"frames of {height} by {width}", self.num_envs, height * width * pixel_bytes)
-        first = row_physics(0, 0).render(height, width, camera_id, **options)
-        frames = np.empty((self.num_envs, *first.shape), first.dtype)
-        frames[0] = first
+        shot = Shot(height, width, options.get("depth", False), options.get("segmentation", False))
+        shape, dtype = shot.frame_type()
+        memory.require_room(f"frames of {height} by {width}", self.num_envs, math.prod(shape) * dtype.itemsize)
+        frames = np.empty((self.num_envs, *shape), dtype)
+        # Unlike NumPy's, a memoryview's copy keeps the interpreter lock, and so spares the threads a handover.
+        row_bytes, memory_of_frames = frames[0].nbytes, frames.data.cast("B")
 
         def render_row(worker: int, row: int) -> None:
-            frames[row] = row_physics(worker, row).render(height, width, camera_id, **options)
+            frame = row_physics(worker, row).render(height, width, camera_id, **options)
+            memory_of_frames[row * row_bytes : (row + 1) * row_bytes] = frame.data.cast("B")
 
-        self._painters.map(render_row, range(1, self.num_envs))
+        self._painters.map(render_row, range(self.num_envs))
         return frames
 
     def which_renderer(self, *args: Any, **kwargs: Any) -> str:

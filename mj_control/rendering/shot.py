@@ -70,3 +70,8 @@ class Shot:
         for flag in self.flags or ():
             if flag not in RENDER_FLAGS:
                 raise KeyError(spelling.unknown("render flag", flag, RENDER_FLAGS))
+
+    def frame_type(self) -> tuple[tuple[int, ...], np.dtype[Any]]:
+        """Returns the frame's shape and dtype."""
+        channels, dtype = ((), "f4") if self.depth else ((2,), "i4") if self.segmentation else ((3,), "u1")
+        return (self.height, self.width, *channels), np.dtype(dtype)

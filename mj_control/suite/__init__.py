@@ -60,7 +60,7 @@ def load(
     env: Environment = factory(**arguments)
     if not _is_ours(factory) and "random" in inspect.signature(factory).parameters and type(env) is Environment:
         others = {name: value for name, value in arguments.items() if name != "random"}
-        env._rebuild = functools.partial(base.rebuilt, factory, others)  # it may use the seed for anything
+        env._rebuild = functools.partial(_rebuilt, domain_name, task_name, others)  # it may use the seed for anything
     env.task.visualize_reward = visualize_reward
     return env
 
@@ -127,6 +127,11 @@ def _find_factory(domain_name: str, task_name: str) -> containers.Factory:
     if task_name not in tasks:
         raise ValueError(spelling.unknown(f"{domain_name} task", task_name, tasks))
     return tasks[task_name]
+
+
+def _rebuilt(domain_name: str, task_name: str, arguments: Mapping[str, Any], seed: int) -> Environment:
+    """Finds the factory by name, so that an environment pickles even if its factory does not."""
+    return base.rebuilt(_find_factory(domain_name, task_name), arguments, seed)
 
 
 def _is_ours(factory: containers.Factory) -> bool:
