@@ -11,7 +11,7 @@ import numpy as np
 from mj_control.batch.environment import SEEDS, BatchEnvironment, require_seed
 from mj_control.batch.looped import LoopedEnvironment
 from mj_control.batch.rows import Scratch, store_model_fields
-from mj_control.batch.simulations import Simulations, needs_own_models
+from mj_control.batch.simulations import STRUCTURE_BYTES, Simulations, needs_own_models
 from mj_control.batch.tasks import RowTasks
 from mj_control.batch.vectorized import VectorizedEnvironment
 from mj_control.mujoco.replayable import STATE
@@ -26,7 +26,6 @@ MAX_THREADS = 1024
 
 # Bytes a row, as measured, beyond MuJoCo's own buffers.
 _GENERATOR_BYTES = 4_000
-_STRUCTURE_BYTES = 200_000  # an MjData, or an MjModel with its Python views
 _PERSISTENT_BUDGET = 256 << 20
 
 
@@ -70,7 +69,7 @@ def build(
 def _looped(make_env: Callable[[int], Any], num_envs: int, seed: int, num_threads: int) -> LoopedEnvironment:
     first = make_env(seed)
     buffers = first.physics.model.nbuffer + first.physics.data.nbuffer if hasattr(first.physics, "model") else 0
-    memory.require_room("environments", num_envs, 2 * _STRUCTURE_BYTES + buffers)
+    memory.require_room("environments", num_envs, 2 * STRUCTURE_BYTES + buffers)
     return LoopedEnvironment([first, *(make_env(seed + row) for row in range(1, num_envs))], seed, num_threads)
 
 
@@ -89,7 +88,7 @@ def _vectorized(
 
     row_bytes = _GENERATOR_BYTES + 8 * mujoco.mj_stateSize(model.ptr, STATE) + data.nbuffer // 4
     row_bytes += 5 * sum(values.nbytes for values in written.values())
-    row_bytes += (_STRUCTURE_BYTES + model.nbuffer) * needs_own_models(written)
+    row_bytes += (STRUCTURE_BYTES + model.nbuffer) * needs_own_models(written)
     memory.require_room("environments", num_envs, row_bytes)
 
     simulations = Simulations(model, num_envs, num_threads, _should_persist(first, num_envs))
@@ -160,10 +159,9 @@ def _should_persist(env: Any, num_envs: int) -> bool:
     model = env.physics.model
     if model.opt.enableflags & int(mujoco.mjtEnableBit.mjENBL_SLEEP) or model.nplugin:
         return True  # these keep state that is not in the rows
-    affordable = num_envs * (_STRUCTURE_BYTES + env.physics.data.nbuffer) <= _PERSISTENT_BUDGET
+    affordable = num_envs * (STRUCTURE_BYTES + env.physics.data.nbuffer) <= _PERSISTENT_BUDGET
     return bool(affordable and env.physics.legacy_step and model.opt.integrator != mujoco.mjtIntegrator.mjINT_RK4)
 
 
 def _has_not_drawn(generator: np.random.RandomState, seed: int) -> bool:
-    states = generator.get_state(), np.random.RandomState(seed).get_state()
-    return all(np.array_equal(now, fresh) for now, fresh in zip(*states, strict=True))
+    return plain.same(generator.get_state(), np.random.RandomState(seed).get_state())

@@ -15,7 +15,7 @@ from mj_control.mujoco.wrapper import MjModel
 from mj_control.utils import forks, memory
 from mj_control.utils.vectors import Array
 
-_MODEL_BYTES = 200_000  # of an MjModel's Python views, as measured
+STRUCTURE_BYTES = 200_000  # of an MjData, or an MjModel with its Python views, beyond MuJoCo's own buffers
 
 
 def needs_own_models(field_names: Any) -> bool:
@@ -105,7 +105,7 @@ class Simulations:
             self._send(name, rows)
 
     def use_own_models(self) -> None:
-        memory.require_room("rows with a model each", self.count, _MODEL_BYTES + self.model.nbuffer)
+        memory.require_room("rows with a model each", self.count, STRUCTURE_BYTES + self.model.nbuffer)
         self._own_models = [copy.copy(self.model.ptr) for _ in range(self.count)]
         self._replace_engine(self.states, dict(self.outputs))
 

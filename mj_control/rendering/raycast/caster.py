@@ -100,14 +100,8 @@ class RayCaster:
         self._kernel = loader.kernel()
 
     def draw(self, model: Any, arrays: SceneArrays, shot: Shot) -> Array:
-        scene, space, size = arrays.scene, _workspace, (shot.height, shot.width)
-        frame: Array
-        if shot.depth:
-            mode, frame = layout.DEPTH, np.empty(size, np.float32)
-        elif shot.segmentation:
-            mode, frame = layout.SEGMENTATION, np.empty((*size, 2), np.int32)
-        else:
-            mode, frame = layout.COLOUR, np.empty((*size, 3), np.uint8)
+        scene, space, frame = arrays.scene, _workspace, np.empty(*shot.frame_type())
+        mode = layout.DEPTH if shot.depth else layout.SEGMENTATION if shot.segmentation else layout.COLOUR
 
         geom_count, overrides = scene.ngeom, shot.flags or {}
         if geom_count > space.capacity:
