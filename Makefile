@@ -20,7 +20,7 @@ lint: $(VENV)/installed-dev
 reference: $(VENV)/installed-reference  ## Add dm_control, so that `make test` also compares with it live.
 
 benchmarks: $(VENV)/installed-reference $(VENV)-envpool/installed
-	for name in single batch_overhead reset_lock startup rendering pixel_batch replay; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in single batch_overhead reset_lock startup rendering pixel_batch replay gym_vector; do $(BIN)/python benchmarks/$$name.py || exit; done
 	$(BIN)/python benchmarks/batch_envpool.py $(VENV)-envpool/bin/python
 
 $(VENV)/installed: pyproject.toml constraints.txt

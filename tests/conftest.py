@@ -1,4 +1,7 @@
 import os
+import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -8,7 +11,7 @@ from mj_control.rendering.raycast import loader
 
 
 def pytest_addoption(parser):
-    parser.addoption("--no-skips", action="store_true", help="fail tests that lack dm_control or OpenGL")
+    parser.addoption("--no-skips", action="store_true", help="fail tests that lack dm_control, OpenGL, Xvfb or Slurm")
 
 
 def pytest_configure(config):
@@ -26,6 +29,17 @@ def gl(request):
         opengl._GL.call(lambda: None)
     except RenderError:
         _missing(request, "OpenGL is not installed")
+
+
+@pytest.fixture
+def display(request, gl):
+    """The name of a virtual screen."""
+    if not shutil.which("Xvfb"):
+        _missing(request, "Xvfb is not installed")
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "640x480x24", "-nolisten", "tcp"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        yield f":{server.stdout.readline().strip()}"
+        server.terminate()
 
 
 @pytest.fixture(scope="session")
@@ -51,3 +65,8 @@ def registry():
     for name, (factories, names_by_tag) in tasks.items():
         domains[name].SUITE._factories, domains[name].SUITE._names_by_tag = factories, names_by_tag
     suite._list_tasks()
+    if "gymnasium" in sys.modules:
+        ours = {"mj_control/{}-{}-v0".format(*task) for task in suite.ALL_TASKS}
+        entries = sys.modules["gymnasium"].registry
+        for name in [name for name in entries if name.startswith("mj_control/") and name not in ours]:
+            del entries[name]

@@ -4,7 +4,7 @@ import ast
 
 from helpers import ROOT
 
-LAYERS = ["utils", "rl", "rendering", "mujoco", "batch", "suite", "evaluation", "cli"]
+LAYERS = ["utils", "rl", "rendering", "mujoco", "batch", "suite", "gym", "evaluation", "cli"]
 
 
 def imported_modules(path):

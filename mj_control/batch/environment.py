@@ -21,6 +21,8 @@ from mj_control.utils.workers import Workers
 FIRST, MID, LAST = (int(step_type) for step_type in dm_env.StepType)
 SEEDS = 1 << 32  # how many there are for a RandomState
 
+RowSeeds = Sequence[int | None] | None
+
 
 class DivergenceError(control.PhysicsError):
     """Some rows of a batch diverged in a step. The others took it as usual.
@@ -82,21 +84,22 @@ class BatchEnvironment(dm_env.Environment):
         for env in self._singles():
             env.step_limit = steps
 
-    def reset(self, mask: npt.ArrayLike | None = None, *, seed: int | None = None) -> dm_env.TimeStep:
+    def reset(
+        self, mask: npt.ArrayLike | None = None, *, seed: int | Sequence[int | None] | None = None
+    ) -> dm_env.TimeStep:
         """Starts a new episode in every row, or where `mask` is true. The other rows repeat their last time step.
 
-        With a seed, row i starts as an environment loaded at `seed + i` does, whatever ran before.
+        With a seed, row i starts as an environment loaded at `seed + i` does, whatever ran before. A list gives each
+        row a seed of its own, or None to leave its generator be.
         """
         self._require_open()
-        rows = self.rows_of(mask)
-        if seed is not None:
-            require_seed(seed, self.num_envs)
+        rows, seeds = self.rows_of(mask), self._seeds_by_row(seed)
         if not self._started and len(rows) < self.num_envs:
             self._restart(np.setdiff1d(np.arange(self.num_envs), rows))
-        self._restart(rows, seed)
+        self._restart(rows, seeds)
         self._started = True
-        if seed is not None and len(rows) == self.num_envs:
-            self.seed = int(seed)
+        if isinstance(seeds, range) and len(rows) == self.num_envs:
+            self.seed = seeds.start
         return self._time_step()
 
     def step(self, actions: npt.ArrayLike, mask: npt.ArrayLike | None = None) -> dm_env.TimeStep:
@@ -250,7 +253,7 @@ class BatchEnvironment(dm_env.Environment):
         """Each row's `task.random`."""
 
     @abc.abstractmethod
-    def _start(self, rows: Array, seed: int | None) -> None:
+    def _start(self, rows: Array, seeds: RowSeeds) -> None:
         """Starts an episode in these rows."""
 
     @abc.abstractmethod
@@ -285,9 +288,19 @@ class BatchEnvironment(dm_env.Environment):
     def _physics_for_rendering(self, with_forces: bool) -> Callable[[int, int], Any]:
         """Returns a function from a worker's number and a row to a single Physics that looks like that row."""
 
-    def _restart(self, rows: Array, seed: int | None = None) -> None:
+    def _seeds_by_row(self, seed: Any) -> RowSeeds:
+        if seed is None:
+            return None
+        if not isinstance(seed, list | tuple | range) and not np.ndim(seed):
+            require_seed(seed, self.num_envs)
+            return range(int(seed), int(seed) + self.num_envs)
+        if len(seed) != self.num_envs:
+            raise ValueError(f"There are {len(seed)} seeds for {self.num_envs} rows. Give one number, or one for each.")
+        return [None if each is None else require_count("A seed", each, 0, SEEDS - 1) for each in seed]
+
+    def _restart(self, rows: Array, seeds: RowSeeds = None) -> None:
         self._step_type[rows] = LAST  # a start that fails must not be stepped from
-        self._start(rows, seed and int(seed))
+        self._start(rows, seeds)
         self._diverged[rows] = False
         self._step_type[rows], self._reward[rows], self._discount[rows] = FIRST, 0.0, 1.0
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mj_control.batch.environment import MID, BatchEnvironment, DivergenceError, stacked
+from mj_control.batch.environment import MID, BatchEnvironment, DivergenceError, RowSeeds, stacked
 from mj_control.rl import control, replay
 from mj_control.rl.snapshot import Record, Snapshot
 from mj_control.utils import plain
@@ -50,10 +50,10 @@ class LoopedEnvironment(BatchEnvironment):
         for env in self.envs:
             env.close()
 
-    def _start(self, rows: Array, seed: int | None) -> None:
+    def _start(self, rows: Array, seeds: RowSeeds) -> None:
         def start(_: int, row: int) -> None:
-            env = self.envs[row]
-            self._observations[row] = (env.reset() if seed is None else env.reset(seed=seed + row)).observation
+            env, seed = self.envs[row], seeds[row] if seeds else None
+            self._observations[row] = (env.reset() if seed is None else env.reset(seed=seed)).observation
 
         self._starters.map(start, rows.tolist())
 

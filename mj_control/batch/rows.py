@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import mujoco
 import numpy as np
 
+from mj_control.batch.environment import RowSeeds
 from mj_control.batch.simulations import Simulations
 from mj_control.batch.tasks import RowTasks
 from mj_control.mujoco.model_changes import read_field, write_field
@@ -55,14 +56,14 @@ class RowEditor:
         self._workers = Workers(num_threads, worthwhile_seconds=400e-6)
         self._scratches: dict[int, Scratch] = {}
 
-    def start(self, rows: Array, seed: int | None) -> None:
+    def start(self, rows: Array, seeds: RowSeeds) -> None:
         def start_row(env: Any, row: int) -> None:
-            if seed is not None:
-                replay.reseed(env, seed + row)
+            if seeds and (seed := seeds[row]) is not None:
+                replay.reseed(env, seed)
             env._start_episode()
 
         # The ledger says which fields an ordinary start has written, which spares a search for them.
-        self._edit(rows, start_row, with_state=False, search=seed is not None)
+        self._edit(rows, start_row, with_state=False, search=seeds is not None)
 
     def edit(self, rows: Array, job: Callable[[Any, int], object]) -> None:
         """Calls `job` with each row as a single environment, and its number."""

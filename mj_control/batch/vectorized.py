@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mj_control.batch.environment import LAST, MID, BatchEnvironment, DivergenceError, stacked
+from mj_control.batch.environment import LAST, MID, BatchEnvironment, DivergenceError, RowSeeds, stacked
 from mj_control.batch.frames import RowPoser
 from mj_control.batch.physics import BatchPhysics
 from mj_control.batch.rows import RowEditor, Scratch
@@ -89,8 +89,8 @@ class VectorizedEnvironment(BatchEnvironment):
                 )
         self._shapes = {key: (self.num_envs, *np.shape(value)) for key, value in _entries(single)}
 
-    def _start(self, rows: Array, seed: int | None) -> None:
-        self._editor.start(rows, seed)
+    def _start(self, rows: Array, seeds: RowSeeds) -> None:
+        self._editor.start(rows, seeds)
         self._started_at[rows] = self._clock
         self._earliest_start = int(self._started_at.min())
 

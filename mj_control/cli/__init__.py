@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from mj_control.cli import tasks
+from mj_control.cli import checking, tasks
 from mj_control.cli.common import Imports
 from mj_control.rendering import RenderError
 from mj_control.rl.control import PhysicsError
@@ -13,6 +13,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 app.command("list")(tasks.list_tasks)
 app.command()(tasks.info)
 app.command()(tasks.video)
+app.command()(checking.check)
 
 
 @app.callback(invoke_without_command=True)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from mj_control import rendering
 from mj_control.evaluation.policies import Policy
+from mj_control.suite.wrappers import pixels
 from mj_control.utils.vectors import Array
 
 _MAX_FPS = 50
@@ -46,7 +47,7 @@ def record_episode(
     most_steps = min(filter(None, (env.step_limit, max_steps)), default=_STEPS_WITHOUT_LIMIT)
     stride = math.ceil(round(1 / (env.control_timestep() * _MAX_FPS), 6))
     if camera_id is None:
-        camera_id = 0 if env.physics.model.ncam else -1
+        camera_id = pixels.default_camera(env)
     rewards: list[float] = []
 
     def frames() -> Iterator[Array]:

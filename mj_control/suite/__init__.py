@@ -102,6 +102,7 @@ def register_domain(name: str, module: Any) -> None:
     if _DOMAINS.setdefault(name, module) is not module:
         raise ValueError(f"A domain named {name!r} exists already. Choose another name.")
     _list_tasks()
+    containers.announce_change()
 
 
 def tasks_tagged(tag: str | None) -> TaskList:

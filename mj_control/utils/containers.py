@@ -6,6 +6,13 @@ from typing import Any, TypeVar
 Factory = Callable[..., Any]
 _F = TypeVar("_F", bound=Factory)
 
+LISTENERS: list[Callable[[], None]] = []  # called whenever a task or a domain has been added
+
+
+def announce_change() -> None:
+    for listener in LISTENERS:
+        listener()
+
 
 class TaggedTasks(Mapping[str, Factory]):
     """Maps task names to the functions that build them, in the order they were added."""
@@ -27,6 +34,7 @@ class TaggedTasks(Mapping[str, Factory]):
             self._factories[name] = factory
             for tag in tags:
                 self._names_by_tag.setdefault(tag, []).append(name)
+            announce_change()
             return factory
 
         return register

@@ -117,3 +117,10 @@ def _as_mapping(observation: Any) -> Any:
     if isinstance(observation, MutableMapping):
         return copy.copy(observation)
     return collections.OrderedDict([(STATE_KEY, observation)])
+
+
+def unwrapped(env: Any) -> Any:
+    """Returns the environment inside all wrappers, users' too if they keep it in `_env` as is the custom."""
+    while "_env" in vars(env):
+        env = env._env
+    return env

@@ -36,3 +36,8 @@ class Wrapper(base.ObservationAdder):
             return meaning.unnamed(spec.name, spec.shape, "A camera's view by row and column, as depths in m.")
         content = "ids and types" if self._render_kwargs.get("segmentation") else "red, green and blue from 0 to 255"
         return meaning.unnamed(spec.name, spec.shape, f"A camera's view by row and column, as {content}.")
+
+
+def default_camera(env: Any) -> int:
+    """Returns the model's first camera, or the free one if it has none."""
+    return 0 if getattr(env, "_prototype", env).physics.model.ncam else -1

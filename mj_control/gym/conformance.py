@@ -1,0 +1,221 @@
+"""Checks that a task keeps the promises which the rest of the package, and agents, rely on."""
+
+import copy
+import inspect
+import numbers
+import tempfile
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import dm_env
+import numpy as np
+
+from mj_control import suite
+from mj_control.gym.options import Options
+from mj_control.gym.translation import Translator
+from mj_control.rl import control
+from mj_control.utils import spelling
+
+_STEPS_WITHOUT_LIMIT = 1000
+_SECOND_EPISODE_STEPS = 20  # enough to show what the first has left behind
+
+
+class Failure(NamedTuple):
+    """What a check found. Steps count from the first reset, which is step 0, and go on into the second episode."""
+
+    check: str
+    step: int
+    key: str
+    problem: str
+
+    def __str__(self) -> str:
+        return f"{self.check}: step {self.step}, {self.key}: {self.problem}"
+
+
+class _Transition(NamedTuple):
+    action: Any
+    time_step: dm_env.TimeStep
+
+
+class _BrokenError(Exception):
+    """Has the arguments (key, problem), and perhaps the name of a check that is not the running one."""
+
+
+def check_task(task: str, seed: int = 0, steps: int | None = None) -> list[Failure]:
+    """Plays a whole episode of random actions, and the start of the next, in several ways. Returns what is wrong.
+
+    Args:
+        task: Such as "walker-walk".
+        seed: For the starts and the actions.
+        steps: Shortens the episodes to this.
+    """
+    spelling.require_count("seed", seed, 0, 2**32 - 2)
+    if steps is not None:
+        spelling.require_count("steps", steps, 2)
+    checker = _Checker(suite.parse_task(task), seed, steps)
+    # Each of these makes sense only if those before it have passed.
+    for name, check in (("episode", checker.episode), ("ending", checker.ending), ("seeding", checker.seeding)):
+        if failures := checker.run(name, check):
+            return failures
+    return checker.run("snapshot", checker.snapshot) + checker.run("batch", checker.batch)
+
+
+class _Checker:
+    def __init__(self, task: tuple[str, str], seed: int, steps: int | None) -> None:
+        self._task, self._seed, self._steps = task, seed, steps
+        self._step = 0  # where the running check is
+        self._recorded: list[_Transition] = []
+
+    def run(self, name: str, check: Callable[[], None]) -> list[Failure]:
+        self._step = 0
+        try:
+            check()
+        except _BrokenError as error:
+            key, problem, name = (*error.args, name)[:3]
+            return [Failure(name, self._step, key, problem)]
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            ours = str(Path(suite.__file__).parent.parent)
+            place = next((frame for frame in reversed(frames) if not frame.filename.startswith(ours)), frames[-1])
+            where = f"{Path(place.filename).name}, line {place.lineno}"
+            return [Failure(name, self._step, place.name, f"it raised {type(error).__name__} ({where}): {error}")]
+        return []
+
+    def episode(self) -> None:
+        env = self._load()
+        translator, spec, previous = Translator(env, Options()), env.observation_spec(), None
+        for action, time_step in self._play(env):
+            _check_time_step(time_step, spec)
+            if not translator.observation_space.contains(translator.observation(time_step.observation)):
+                raise _BrokenError("observation", "it is not in its Gymnasium space", "specs")
+            if previous is not None:
+                problem = "the next step changed the array that was returned. Return a copy, not a view"
+                _compare(previous, self._recorded[-1].time_step, problem, "types")
+            previous = time_step
+            self._recorded.append(_Transition(action, copy.deepcopy(time_step)))
+
+    def ending(self) -> None:
+        env, time_steps = self._load(), [transition.time_step for transition in self._recorded]
+        end = self._first_end()
+        limit, self._step = env.step_limit, end or len(time_steps) - 1
+        if end == 1 and limit != 1:
+            raise _BrokenError("step_type", "it ends at once. To go on, get_termination must return None")
+        if limit is not None and (end is None or end > limit):
+            self._step = limit
+            raise _BrokenError("step_type", f"the episode goes on past its limit of {limit} steps")
+        if end is not None and not time_steps[end + 1].first():
+            raise _BrokenError("step_type", "the step after LAST is not FIRST")
+
+        own = suite.load(*self._task, seed=self._seed)
+        if own.step_limit is None and type(own.task).get_termination is control.Task.get_termination:
+            raise _BrokenError("step_type", "no episode can end. Give it a time_limit, or a get_termination")
+        if "time_limit" in inspect.signature(suite._find_factory(*self._task)).parameters:
+            short = suite.load(*self._task, {"time_limit": 4.5 * own.control_timestep()}, seed=self._seed)
+            if short.step_limit != 5:
+                self._step = 5
+                raise _BrokenError("time_limit", "the factory takes one, but does not pass it to the environment")
+
+    def seeding(self) -> None:
+        env = self._load()
+        advice = "Draw only from self.random, and pass `random` to the task"
+        for expected, (action, time_step) in zip(self._recorded, self._play(env), strict=False):
+            if not np.array_equal(action, expected.action):
+                raise _BrokenError("action", "two seeded action spaces differ. The action spec must not be random")
+            _compare(time_step, expected.time_step, f"two runs with one seed differ. {advice}")
+        self._step, problem = 0, "reset(seed=) differs from a new environment. Set up all state in initialize_episode"
+        _compare(env.reset(seed=self._seed), self._recorded[0].time_step, problem)
+        self._replay(env, 1, 1 + _SECOND_EPISODE_STEPS, problem)
+
+    def snapshot(self) -> None:
+        env, middle = self._load(), (self._first_end() or len(self._recorded)) // 2 + 1
+        self._replay(env, 0, middle, "two runs with one seed differ")
+        with tempfile.TemporaryDirectory() as folder:
+            env.snapshot().save(Path(folder, "snapshot"))
+            saved = control.Snapshot.load(Path(folder, "snapshot"))
+        self._replay(env, middle, middle + _SECOND_EPISODE_STEPS, "taking a snapshot changed the episode")
+        problem = "a restored episode differs. Keep state on the task, as numbers, arrays, lists or dicts"
+        for restored in (env, self._load(self._seed + 1)):
+            restored.restore(saved)
+            self._replay(restored, middle, None, problem)
+
+    def batch(self) -> None:
+        envs, other = suite.load_batch(*self._task, 2, self._seed), self._load(self._seed + 1)
+        envs.step_limit = other.step_limit
+        advice = "In a @batched class, work on trailing axes only" if envs.vectorized else "Rows must share no state"
+        with envs:
+            for step, (action, expected) in enumerate(self._recorded):
+                self._step, other_action = step, self._recorded[-1 - step].action
+                time_steps = envs.step(np.array([action, other_action]))
+                for row, single in enumerate((expected, other.step(other_action))):
+                    _compare(_row(time_steps, row), single, f"row {row} differs from a single environment. {advice}")
+
+    def _first_end(self) -> int | None:
+        return next((step for step, (_, time_step) in enumerate(self._recorded) if time_step.last()), None)
+
+    def _load(self, seed: int | None = None) -> Any:
+        env = suite.load(*self._task, seed=self._seed if seed is None else seed)
+        env.step_limit = min(filter(None, (env.step_limit, self._steps)), default=_STEPS_WITHOUT_LIMIT)
+        return env
+
+    def _play(self, env: Any) -> Iterator[_Transition]:
+        """The first step of an environment resets it, so step 0 has an action too."""
+        space = Translator(env, Options()).action_space
+        space.seed(self._seed)
+        self._step, last_step = 0, env.step_limit + 1 + min(_SECOND_EPISODE_STEPS, env.step_limit // 2)
+        for self._step in range(last_step + 1):
+            action = space.sample()
+            yield _Transition(action, env.step(action))
+
+    def _replay(self, env: Any, start: int, stop: int | None, problem: str) -> None:
+        for step, (action, expected) in enumerate(self._recorded[start:stop], start):
+            self._step = step
+            _compare(env.step(action), expected, problem)
+
+
+def _check_time_step(time_step: dm_env.TimeStep, spec: Any) -> None:
+    values, specs = _entries(time_step.observation), _entries(spec)
+    for key in sorted(values.keys() ^ specs.keys()):
+        raise _BrokenError(key, "it is in only one of the observation and its spec", "specs")
+    for key, value in values.items():
+        if not isinstance(value, np.ndarray | np.generic | numbers.Real) or np.asarray(value).dtype.kind not in "biuf":
+            raise _BrokenError(key, f"it is a {type(value).__name__}, not a number or an array of numbers", "types")
+        if not np.isfinite(np.asarray(value)).all():
+            raise _BrokenError(key, f"it is {value}", "finite")
+        try:
+            specs[key].validate(value)
+        except ValueError as error:
+            raise _BrokenError(key, str(error), "specs") from None
+    for key in () if time_step.first() else ("reward", "discount"):
+        value = getattr(time_step, key)
+        if not isinstance(value, numbers.Real) or isinstance(value, bool):
+            raise _BrokenError(key, f"it is the {type(value).__name__} {value}, not a float", "types")
+        if not np.isfinite(float(value)):
+            raise _BrokenError(key, f"it is {value}", "finite")
+    if not time_step.first() and not 0 <= time_step.discount <= 1:
+        raise _BrokenError("discount", f"it is {time_step.discount}, outside 0 to 1", "specs")
+
+
+def _compare(actual: dm_env.TimeStep, expected: dm_env.TimeStep, problem: str, *check: str) -> None:
+    ours, theirs = _fields(actual), _fields(expected)
+    for key in {**theirs, **ours}:
+        if not np.array_equal(ours.get(key, ()), theirs.get(key, ())):
+            raise _BrokenError(key, problem, *check)
+
+
+def _fields(time_step: dm_env.TimeStep) -> dict[str, Any]:
+    results = {} if time_step.first() else {"reward": time_step.reward, "discount": time_step.discount}
+    return {"step_type": time_step.step_type, **_entries(time_step.observation), **results}
+
+
+def _entries(observation: Any, name: str = "observation") -> dict[str, Any]:
+    if not isinstance(observation, Mapping):
+        return {name: observation}
+    return {k: v for key, value in observation.items() for k, v in _entries(value, f"{name}[{key!r}]").items()}
+
+
+def _row(value: Any, row: int) -> Any:
+    if isinstance(value, dm_env.TimeStep):
+        return dm_env.TimeStep(*(_row(field, row) for field in value))
+    return {key: _row(entry, row) for key, entry in value.items()} if isinstance(value, Mapping) else value[row]

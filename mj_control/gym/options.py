@@ -1,0 +1,72 @@
+"""What the single and the vector environment can be asked for."""
+
+import dataclasses
+from typing import Any
+
+from mj_control.suite import wrappers
+from mj_control.suite.base import Kwargs
+from mj_control.utils import spelling
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    """The keywords of `make`. With the defaults, observations and actions are exactly the task's own."""
+
+    flat_observation: bool = False  # one array in place of a dict
+    float32: bool = False  # for observations and actions
+    scale_actions: bool = False  # to [-1, 1]
+    action_repeat: int = 1
+
+    pixels: bool = False  # observe the camera's view, as "pixels"
+    pixels_only: bool = True
+    height: int = 84
+    width: int = 84
+    frame_stack: int = 1
+    channels_first: bool = True
+
+    camera_id: int | str | None = None  # for pixels and for `render`; by default the first, or else the free one
+    render_height: int = 240
+    render_width: int = 320
+
+    task_kwargs: Kwargs = None
+    environment_kwargs: Kwargs = None
+    visualize_reward: bool = False
+
+    @classmethod
+    def of(cls, keywords: dict[str, Any]) -> "Options":
+        spelling.check_keywords("option", keywords, cls)
+        return cls(**keywords)
+
+    def __post_init__(self) -> None:
+        spelling.require_count("action_repeat", self.action_repeat, 1)
+        if spelling.require_count("frame_stack", self.frame_stack, 1) > 1 and not self.pixels:
+            raise ValueError("frame_stack stacks images, so it needs pixels=True.")
+        if self.flat_observation and self.pixels and not self.pixels_only:
+            raise ValueError("Pixels and the state cannot be one array. Leave out flat_observation, or pixels_only.")
+
+    def for_loading(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("task_kwargs", "environment_kwargs", "visualize_reward")}
+
+    def wrap(self, env: Any) -> Any:
+        """Returns an environment or a batch inside the wrappers that these options call for."""
+        if self.pixels:
+            view = self.height, self.width, self.camera(env)
+            return wrappers.from_pixels(
+                env, *view, self.action_repeat, self.frame_stack, self.channels_first, self.pixels_only
+            )
+        return wrappers.action_repeat.Wrapper(env, self.action_repeat) if self.action_repeat > 1 else env
+
+    def camera(self, env: Any) -> int | str:
+        return wrappers.pixels.default_camera(env) if self.camera_id is None else self.camera_id
+
+    def render_arguments(self, env: Any, render_mode: str) -> dict[str, Any]:
+        size = {"height": self.render_height, "width": self.render_width}
+        return {**size, "camera_id": self.camera(env), "depth": render_mode == "depth_array"}
+
+
+def metadata_for(env: Any, render_mode: str | None, shared: dict[str, Any]) -> dict[str, Any]:
+    """Returns an instance's own copy of its class's metadata, with the rate at which its frames show true speed."""
+    if render_mode is not None and render_mode not in shared["render_modes"]:
+        raise ValueError(spelling.unknown("render_mode", render_mode, shared["render_modes"]))
+    fps = round(1 / env.control_timestep(), 9)
+    return {**shared, "render_fps": int(fps) if fps.is_integer() else fps}

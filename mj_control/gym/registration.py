@@ -1,0 +1,91 @@
+"""The tasks' entries in Gymnasium's registry, and the short way to make them."""
+
+import inspect
+import math
+from typing import Any
+
+import gymnasium
+from gymnasium.envs.registration import EnvSpec
+
+from mj_control import suite
+from mj_control.gym.single import Env
+
+_SUITE_EPISODE_STEPS = 1000  # of every task of ours that has a time limit
+_OUTSIDE_THE_SUITE = ("manipulation", "locomotion", "composer", "rodent", "soccer")
+
+
+class _UsersSpec(EnvSpec):
+    """Only its model can tell how long a user's task lasts, so that is loaded when the length is first asked for."""
+
+    @property
+    def max_episode_steps(self) -> int | None:
+        if "_steps" not in vars(self):
+            self._steps = getattr(suite.load(*suite.parse_task(self.name)), "step_limit", None)
+        return self._steps
+
+    @max_episode_steps.setter
+    def max_episode_steps(self, steps: int | None) -> None:
+        if steps is not None or hasattr(self, "name"):  # the constructor's None means "not known yet"
+            self._steps = steps
+
+
+def register_tasks() -> None:
+    """Registers the tasks that are not yet. It runs at import, and whenever a domain or a task is added."""
+    for domain, task in suite.tasks_tagged(None):
+        name, factory = f"{domain}-{task}", suite._find_factory(domain, task)
+        if _id_of(name) in gymnasium.registry or not task.isidentifier():
+            continue
+        entry_points = {"entry_point": "mj_control.gym:Env", "vector_entry_point": "mj_control.gym:VectorEnv"}
+        settings: Any = {"id": _id_of(name), "kwargs": {"task": name}, **entry_points}
+        if suite._is_ours(factory):
+            endless = inspect.signature(factory).parameters["time_limit"].default == math.inf
+            gymnasium.register(**settings, max_episode_steps=None if endless else _SUITE_EPISODE_STEPS)
+        else:
+            gymnasium.registry[_id_of(name)] = _UsersSpec(**settings)
+
+
+def make(name: str, seed: int | None = None, max_episode_steps: int | None = None, **options: Any) -> Any:
+    """Returns a task's `gymnasium.Env`, whose spec gives the true length of its episodes.
+
+    Args:
+        name: Such as "dmc:walker-walk", "walker-walk" or "mj_control/walker-walk-v0".
+        seed: For the first reset and for the action space.
+        max_episode_steps: The length of an episode in actions, in place of the task's own. It may be longer.
+        **options: `render_mode`, and the fields of `Options`.
+    """
+    env = gymnasium.make(_id_of(_task_named(name)), max_episode_steps=-1, seed=seed, **options)
+    assert isinstance(env.unwrapped, Env)
+    steps = _set_length(env.unwrapped.dm_env, max_episode_steps)
+    return env if steps is None else gymnasium.wrappers.TimeLimit(env, steps)
+
+
+def make_vec(
+    name: str, num_envs: int, seed: int | None = None, max_episode_steps: int | None = None, **options: Any
+) -> Any:
+    """Returns a task's `VectorEnv`. It takes what `make` does, and `autoreset_mode` and `num_threads`."""
+    envs: Any = gymnasium.make_vec(_id_of(_task_named(name)), num_envs, seed=seed, max_episode_steps=None, **options)
+    envs.spec.max_episode_steps = _set_length(envs.dm_env, max_episode_steps)
+    return envs
+
+
+def _set_length(env: Any, steps: int | None) -> int | None:
+    if steps is not None:
+        env.step_limit = None if steps == -1 else steps
+    return getattr(env, "step_limit", None)
+
+
+def _id_of(task_name: str) -> str:
+    return f"mj_control/{task_name}-v0"
+
+
+def _task_named(name: str) -> str:
+    register_tasks()  # for domains that were put straight into `suite._DOMAINS`
+    task_name = name.removeprefix("dmc:").removeprefix("mj_control/").removeprefix("dm_control/").removesuffix("-v0")
+    family = task_name.replace("_", "-").partition("-")[0]
+    if family in _OUTSIDE_THE_SUITE and family not in suite._DOMAINS:
+        raise ValueError(
+            f"{name!r} is one of dm_control's {family} tasks, which are not part of the Control Suite or of "
+            "mj_control. `mj-control list` shows the tasks."
+        )
+    suite.parse_task(task_name)
+    return task_name

@@ -1,0 +1,132 @@
+"""A batch as a `gymnasium.vector.VectorEnv`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import dm_env
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
+
+from mj_control import suite
+from mj_control.batch.environment import FIRST, LAST
+from mj_control.gym.options import Options, metadata_for
+from mj_control.gym.translation import Translator, row_of
+from mj_control.utils import spelling
+from mj_control.utils.vectors import Array
+
+Info = dict[str, Any]
+
+
+class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
+    """Gives what `SyncVectorEnv` over single environments does, from one batch.
+
+    Attributes:
+        dm_env: The suite's batch inside, with its `physics`, `snapshot` and the rest.
+    """
+
+    metadata: dict[str, Any] = {"render_modes": ["rgb_array", "depth_array"]}  # noqa: RUF012
+
+    def __init__(
+        self,
+        task: str,
+        num_envs: int = 1,
+        seed: int | None = None,
+        num_threads: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        """`seed` is for the first reset, at `seed + i` in row i, and for the action spaces."""
+        self.autoreset_mode = _autoreset_mode(autoreset_mode)
+        self.options = Options.of(options)
+        envs = suite.load_batch(*suite.parse_task(task), num_envs, seed, num_threads, **self.options.for_loading())
+        self.dm_env, self.num_envs, self.render_mode = self.options.wrap(envs), envs.num_envs, render_mode
+        self.metadata = metadata_for(self.dm_env, render_mode, self.metadata) | {"autoreset_mode": self.autoreset_mode}
+
+        self._translator = Translator(self.dm_env, self.options)
+        self.single_observation_space = self._translator.observation_space
+        self.single_action_space = self._translator.action_space
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        if seed is not None:
+            super().reset(seed=int(seed))
+            self.action_space.seed(int(seed))
+            self.single_action_space.seed(int(seed))
+
+        self._max_steps = None  # as Gymnasium's TimeLimit, which can only cut the task's own episodes short
+        if max_episode_steps not in (None, -1):
+            self._max_steps = spelling.require_count("max_episode_steps", max_episode_steps, 1)
+        self._elapsed = np.zeros(self.num_envs, int)
+        self._ended: Array | None = None  # the rows that await a reset, if there are any
+        self._started = False
+
+    def reset(self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None) -> tuple[Any, Info]:
+        """Resets every row, or those in `options["reset_mask"]`. `seed` is that of row 0, or a list of one each."""
+        mask = (options or {}).get("reset_mask")
+        time_step = self.dm_env.reset(mask, seed=seed)
+        if isinstance(seed, int):
+            super().reset(seed=seed)
+        rows = self.dm_env.rows_of(mask)
+        self._elapsed[rows], self._started = 0, True
+        if self._ended is not None:
+            self._ended[rows] = False
+            self._ended = self._ended if self._ended.any() else None
+        return self._translator.observation(time_step.observation), {}
+
+    def step(self, actions: Any) -> tuple[Any, Array, Array, Array, Info]:
+        time_step = self._advance(self._translator.action(actions))
+        observations = self._translator.observation(time_step.observation)
+        ended = time_step.step_type == LAST
+        self._elapsed += time_step.step_type != FIRST
+        cut = self._elapsed >= (self._max_steps or np.inf)
+        if not (np.count_nonzero(ended) or np.count_nonzero(cut)):  # the usual step
+            return observations, time_step.reward, ended, cut, {}
+
+        terminated = ended & (time_step.discount < 1)
+        truncated = cut | (ended & ~terminated)
+        done, diverged = ended | cut, self.dm_env.diverged
+        info: Info = {"diverged": diverged, "_diverged": diverged.copy()} if diverged.any() else {}
+        self._ended = done.copy()
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+            final = np.full(self.num_envs, None)
+            for row in done.nonzero()[0].tolist():
+                final[row] = row_of(observations, row)
+            info = {"final_obs": final, "_final_obs": done, "final_info": info, "_final_info": done.copy()}
+            observations, _ = self.reset(options={"reset_mask": done})
+        return observations, time_step.reward, terminated, truncated, info
+
+    def render(self) -> tuple[Array, ...] | None:
+        if self.render_mode is None:
+            return None
+        return tuple(self.dm_env.render(**self.options.render_arguments(self.dm_env, self.render_mode)))
+
+    def close_extras(self, **_: Any) -> None:
+        self.dm_env.close()
+
+    def _advance(self, actions: Any) -> dm_env.TimeStep:
+        if not self._started:
+            raise gymnasium.error.ResetNeeded("No episode is running. Call reset first.")
+        ended = self._ended
+        if ended is None:
+            return self.dm_env.step(actions)
+        if self.autoreset_mode is AutoresetMode.DISABLED:
+            raise gymnasium.error.ResetNeeded(
+                f"The episode of row {ended.argmax()} has ended, and autoreset is disabled. "
+                "Call reset(options={'reset_mask': terminated | truncated}) first."
+            )
+        if ended.all():
+            self.dm_env.shaped(actions)
+        else:
+            self.dm_env.step(actions, mask=~ended)
+        self._elapsed[ended], self._ended = 0, None
+        return self.dm_env.reset(ended)
+
+
+def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    modes = {each.value: each for each in AutoresetMode}
+    if getattr(mode, "value", mode) not in modes:
+        raise ValueError(spelling.unknown("autoreset_mode", mode, modes))
+    return AutoresetMode(mode)
