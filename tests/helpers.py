@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import textwrap
+import time
 from pathlib import Path
 
 import numpy as np
@@ -69,3 +70,23 @@ def run_code(code, **options):
     result = run("-c", textwrap.dedent(code), **options)
     assert result.returncode == 0, result.stderr
     return result
+
+
+def cli(*arguments, **options):
+    return run("-m", "mj_control", *arguments, **options)
+
+
+def plain_episode(env, policy):
+    """Returns the return of one episode."""
+    time_step, total = env.reset(), 0.0
+    while not time_step.last():
+        time_step = env.step(policy(time_step))
+        total += time_step.reward
+    return total
+
+
+def wait_until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.1)

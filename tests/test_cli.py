@@ -2,7 +2,7 @@ import json
 
 import av
 import pytest
-from helpers import run
+from helpers import cli
 
 from mj_control import suite
 
@@ -21,10 +21,6 @@ def quick(random=None):
 
 suite.register_domain("short", sys.modules[__name__])
 '''
-
-
-def cli(*arguments, cwd=None):
-    return run("-m", "mj_control", *arguments, cwd=cwd)
 
 
 def test_list():

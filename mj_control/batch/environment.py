@@ -252,6 +252,11 @@ class BatchEnvironment(dm_env.Environment):
     def generators(self) -> list[np.random.RandomState]:
         """Each row's `task.random`."""
 
+    @property
+    @abc.abstractmethod
+    def episode_steps(self) -> Array:
+        """How many steps each row's episode has had, whatever action repeat is wrapped around."""
+
     @abc.abstractmethod
     def _start(self, rows: Array, seeds: RowSeeds) -> None:
         """Starts an episode in these rows."""

@@ -37,6 +37,10 @@ class LoopedEnvironment(BatchEnvironment):
     def physics(self) -> Any:
         raise AttributeError("This task runs row by row, so each row has its own physics: use envs.envs[row].physics.")
 
+    @property
+    def episode_steps(self) -> Array:
+        return np.array([env.episode_steps for env in self.envs])
+
     def drawn_physics(self) -> dict[str, Any]:
         return stacked([env.drawn_physics() for env in self.envs])
 

@@ -50,6 +50,10 @@ class VectorizedEnvironment(BatchEnvironment):
     def generators(self) -> list[np.random.RandomState]:
         return self._tasks.generators()
 
+    @property
+    def episode_steps(self) -> Array:
+        return self._clock - self._started_at
+
     def drawn_physics(self) -> dict[str, Any]:
         return stacked([replayable.drawn_parameters(ledger) for ledger in self.physics.simulations.ledgers])
 

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from mj_control.cli import checking, tasks
+from mj_control.cli import checking, running, tasks
 from mj_control.cli.common import Imports
 from mj_control.rendering import RenderError
 from mj_control.rl.control import PhysicsError
@@ -14,6 +14,7 @@ app.command("list")(tasks.list_tasks)
 app.command()(tasks.info)
 app.command()(tasks.video)
 app.command()(checking.check)
+app.command("eval")(running.evaluate)
 
 
 @app.callback(invoke_without_command=True)
@@ -23,9 +24,18 @@ def _before_any_command(context: typer.Context, imports: Imports = None) -> None
         print(context.get_help())
 
 
+def _with_repeated_flag(arguments: list[str]) -> list[str]:
+    """Rewrites `--tasks a b` as `--tasks a --tasks b`, since the parser gives an option only one value."""
+    rewritten: list[str] = []
+    for argument in arguments:
+        continues = rewritten[-2:-1] == ["--tasks"] and not argument.startswith("-")
+        rewritten += ["--tasks", argument] if continues else [argument]
+    return rewritten
+
+
 def main() -> None:
     try:
-        sys.exit(app(prog_name="mj-control", standalone_mode=False))
+        sys.exit(app(_with_repeated_flag(sys.argv[1:]), prog_name="mj-control", standalone_mode=False))
     except typer.TyperException as error:
         print(f"Error: {error.format_message()}", file=sys.stderr)
         sys.exit(2)

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Annotated, Any
 
@@ -24,18 +25,55 @@ Imports = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 TaskName = Annotated[str, typer.Argument(metavar="TASK", help="Such as walker-walk.")]
+PolicyName = Annotated[str, typer.Option(help="random, zero, lqr, planner, file.py:factory or package.module:factory.")]
+PolicyArguments = Annotated[
+    list[str] | None,
+    typer.Option("--policy-arg", metavar="KEY=VALUE", help="A keyword for the factory; {task} is the task's name."),
+]
+Pixels = Annotated[bool, typer.Option("--pixels", help="Give the policy frames in place of the state.")]
+ActionRepeat = Annotated[int | None, typer.Option(help="Hold each action for this many steps.")]
+Size = Annotated[int, typer.Option(help="The side of the policy's frames.")]
+FrameStack = Annotated[int, typer.Option(help="How many frames the policy sees at once.")]
+
+
+def parse_arguments(pairs: list[str] | None) -> dict[str, Any]:
+    """Reads KEY=VALUE. A value that is JSON, such as 64 or true, is taken as that, and any other as text."""
+    arguments = {}
+    for pair in pairs or ():
+        key, equals, text = pair.partition("=")
+        if not equals or not key.isidentifier() or key in arguments:
+            raise ValueError(f"Write each argument once, as key=value, such as checkpoint=best.pt. This is {pair!r}.")
+        try:
+            arguments[key] = json.loads(text, parse_constant=str)
+        except ValueError:
+            arguments[key] = text
+    return arguments
+
+
+def parse_camera(text: str | None) -> int | str | None:
+    return int(text) if text and text.removeprefix("-").isdecimal() else text
+
+
+@contextlib.contextmanager
+def resumable(kept: bool = True) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        print("Interrupted." + " The same command goes on from here." * kept, file=sys.stderr)
+        raise typer.Exit(130) from None
 
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2))
 
 
-def print_columns(rows: Iterable[Sequence[Any]], indent: int = 0) -> None:
+def print_columns(rows: Iterable[Sequence[Any]], indent: int = 0, numbers: bool = False) -> None:
     """Prints aligned plain text, a line for each row however narrow the terminal, so that grep and cut work."""
     cells = [[str(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
-        print(" " * indent + "  ".join(map(str.ljust, row, widths)).rstrip())
+        others = map(str.rjust if numbers else str.ljust, row[1:], widths[1:])
+        print(" " * indent + "  ".join([row[0].ljust(widths[0]), *others]).rstrip())
 
 
 @contextlib.contextmanager

@@ -1,10 +1,17 @@
 """Loading users' own modules by name or by path."""
 
 import importlib
+import inspect
 import os
 import sys
+import traceback
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
+from typing import Any
+
+import mj_control
+from mj_control.utils import spelling
 
 
 def import_user_module(name: str) -> ModuleType:
@@ -32,3 +39,45 @@ def import_user_module(name: str) -> ModuleType:
 def _search_first(folder: str) -> None:
     if folder not in sys.path:
         sys.path.insert(0, folder)
+
+
+def find_function(name: str) -> Callable[..., Any]:
+    """Returns the function or class that "package.module:name" or "file.py:name" stands for."""
+    module_name, _, path = name.rpartition(":")
+    if not module_name or not path:
+        raise ValueError(f"{name!r} does not name a function. Write file.py:function, or package.module:function.")
+    found: Any = import_user_module(module_name)
+    for part in path.split("."):
+        if not hasattr(found, part):
+            public = [key for key, value in vars(found).items() if callable(value) and not key.startswith("_")]
+            raise ValueError(spelling.unknown(f"function in {module_name}:", part, public))
+        found = getattr(found, part)
+    if not callable(found):
+        raise ValueError(f"{name} is a {type(found).__name__}, not a function.")
+    return found
+
+
+def name_of(function: Callable[..., Any]) -> str:
+    """Returns the name by which another process can find a function."""
+    if "<" in getattr(function, "__qualname__", "<unnamed>"):
+        raise ValueError(f"Workers cannot import {function!r}. Define it at the top level of a .py file.")
+    return f"{home_of(function)}:{function.__qualname__}"
+
+
+def home_of(function: Callable[..., Any]) -> str:
+    """Returns the module that defines a function, or the file if that is the running script."""
+    module = inspect.getmodule(function)
+    path = getattr(module, "__file__", None) or ""
+    if module is None or not os.path.isfile(path):
+        raise ValueError(f"Workers cannot import {function!r}. Define it in a .py file, not in a notebook or a prompt.")
+    return path if module.__name__ == "__main__" else module.__name__
+
+
+def format_traceback(error: BaseException) -> str:
+    """Returns the traceback from the first frame that is not ours, or only the error if all are."""
+    ours, frame = os.path.dirname(mj_control.__file__) + os.sep, error.__traceback__
+    while frame and frame.tb_frame.f_code.co_filename.startswith(
+        (ours, "<frozen", os.path.dirname(importlib.__file__))
+    ):
+        frame = frame.tb_next
+    return "".join(traceback.format_exception(type(error), error, frame)).rstrip()

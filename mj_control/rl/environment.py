@@ -91,6 +91,11 @@ class Environment(dm_env.Environment):
         self._step_limit = math.inf if steps is None else float(spelling.require_count("step_limit", steps, 1))
 
     @property
+    def episode_steps(self) -> int:
+        """How many steps this episode has had, whatever action repeat is wrapped around."""
+        return self._step_count
+
+    @property
     def physics(self) -> Any:
         return self._physics
 

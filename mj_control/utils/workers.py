@@ -6,15 +6,19 @@ from collections.abc import Callable, Sequence
 from concurrent import futures
 from typing import Any, TypeVar
 
+from mj_control.utils.spelling import require_count
+
+THREADS_VARIABLE = "MJ_CONTROL_THREADS"
+
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
 def usable_cores() -> int:
-    """Returns how many cores this process may run on, which under Slurm or taskset is fewer than the machine has."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Returns how many cores this process may use: fewer than the machine has under Slurm, taskset or a limit."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    limit = os.environ.get(THREADS_VARIABLE) or str(cores)
+    return min(cores, require_count(THREADS_VARIABLE, int(limit) if limit.isdecimal() else limit, 1))
 
 
 class Workers:

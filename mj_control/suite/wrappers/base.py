@@ -120,7 +120,6 @@ def _as_mapping(observation: Any) -> Any:
 
 
 def unwrapped(env: Any) -> Any:
-    """Returns the environment inside all wrappers, users' too if they keep it in `_env` as is the custom."""
-    while "_env" in vars(env):
-        env = env._env
-    return env
+    """Returns the environment inside all wrappers, users' too if they keep it in `_env` or `env`."""
+    inner = vars(env).get("_env", vars(env).get("env"))
+    return env if inner is None else unwrapped(inner)

@@ -1,0 +1,98 @@
+"""The subcommand that evaluates a policy."""
+
+import itertools
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mj_control import evaluation
+from mj_control.cli import common
+from mj_control.cli.common import Imports, Json, print_columns, print_json, progress_bar
+
+_MOST_REASONS = 5
+
+
+def evaluate(
+    policy: common.PolicyName = "random",
+    tasks: Annotated[
+        list[str] | None, typer.Option(metavar="TASK...", help="Such as walker-walk.  [default: the benchmarking tag]")
+    ] = None,
+    tag: Annotated[str | None, typer.Option(help="Add the tasks with this tag.")] = None,
+    benchmark: Annotated[str | None, typer.Option(help="Use its tasks, observations and action repeats.")] = None,
+    episodes: Annotated[int, typer.Option(help="For each task.")] = 10,
+    seed: Annotated[int, typer.Option(help="Episode k has this seed plus k.")] = 0,
+    workers: Annotated[int | None, typer.Option(help="Processes.  [default and most: one for each core]")] = None,
+    out: Annotated[Path | None, typer.Option(help="The run's folder. The same command again resumes it.")] = None,
+    policy_args: common.PolicyArguments = None,
+    against: Annotated[str | None, typer.Option(help="A second policy, to compare on the same starts.")] = None,
+    against_args: Annotated[
+        list[str] | None, typer.Option("--against-arg", metavar="KEY=VALUE", help="For it.")
+    ] = None,
+    agent: Annotated[str | None, typer.Option(help="The run's name in reports.  [default: the policy]")] = None,
+    pixels: common.Pixels = False,
+    action_repeat: common.ActionRepeat = None,
+    size: common.Size = 84,
+    frame_stack: common.FrameStack = 3,
+    camera: Annotated[str | None, typer.Option(help="For pixels and videos: a name or an index.")] = None,
+    steps: Annotated[int | None, typer.Option("--steps", "--step-limit", help="Cut episodes off here.")] = None,
+    batch_size: Annotated[int | None, typer.Option(help="For a batched policy.  [default: 32; pixels: 8]")] = None,
+    timeout: Annotated[float | None, typer.Option(help="Fail an episode that takes more seconds.")] = None,
+    videos: Annotated[int, typer.Option(help="Film this many episodes of each task.")] = 0,
+    trace: Annotated[bool, typer.Option("--trace", help="Save observations, actions and rewards.")] = False,
+    as_json: Json = False,
+    imports: Imports = None,
+) -> None:
+    """Evaluate a policy, in parallel."""
+    with progress_bar("Episodes") as progress, common.resumable(out is not None):
+        found = evaluation.evaluate(
+            policy,
+            tasks,
+            episodes,
+            seed,
+            workers,
+            out,
+            tag=tag,
+            benchmark=benchmark,
+            policy_args=common.parse_arguments(policy_args),
+            against=against,
+            against_args=common.parse_arguments(against_args),
+            agent=agent,
+            pixels=pixels or None,
+            action_repeat=action_repeat,
+            size=size,
+            frame_stack=frame_stack,
+            camera=common.parse_camera(camera),
+            step_limit=steps,
+            batch_size=batch_size,
+            timeout=timeout,
+            videos=videos,
+            trace=trace,
+            imports=imports or (),
+            progress=progress,
+        )
+    summary = found.summary()
+    if as_json:
+        print_json({"tasks": summary, "failures": [failure._asdict() for failure in found.failures]})
+    else:
+        rows = [[task, *(_cell(*figure) for figure in figures.items())] for task, figures in summary.items()]
+        print_columns([["task", *next(iter(summary.values()))], *rows], numbers=True)
+    if found.failures:
+        _print_failures(found.failures)
+        raise typer.Exit(1)
+
+
+def _cell(name: str, value: float | None) -> str:
+    return "-" if value is None else format(value, {"episodes": "d", "win_rate": ".0%"}.get(name, ".1f"))
+
+
+def _print_failures(failures: list[evaluation.Failure]) -> None:
+    by_reason: dict[str, list[evaluation.Failure]] = {}
+    for failure in failures:
+        by_reason.setdefault(failure.reason, []).append(failure)
+    for reason, alike in itertools.islice(by_reason.items(), _MOST_REASONS):
+        first, others = alike[0], f", and {len(alike) - 1} more like it" * (len(alike) > 1)
+        print(f"\n{first.policy} failed on {first.task}, seed {first.seed}{others}:\n{reason}", file=sys.stderr)
+    unshown = " --json lists them all." * (len(by_reason) > _MOST_REASONS)
+    print(f"\nError: {len(failures)} episode(s) failed. The same command tries them again.{unshown}", file=sys.stderr)

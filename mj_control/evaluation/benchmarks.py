@@ -1,0 +1,4 @@
+from typing import Any
+
+
+def benchmark_spec(id: str) -> Any: ...

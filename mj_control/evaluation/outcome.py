@@ -1,0 +1,47 @@
+"""What an evaluation found."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from mj_control.evaluation.pool import Failure
+from mj_control.utils.vectors import Array
+
+
+@dataclasses.dataclass
+class Evaluation:
+    """The returns of a policy, and perhaps of a second one on the same starts.
+
+    Attributes:
+        returns: For each task, the return of each episode in the order of the seeds, or NaN if it failed.
+        against: The same for the second policy, if there was one.
+        failures: Those of both policies.
+    """
+
+    returns: dict[str, Array]
+    against: dict[str, Array] | None
+    failures: list[Failure]
+
+    def summary(self) -> dict[str, dict[str, Any]]:
+        """Returns figures by task. `std` is the sample's; a tie is half a win; what cannot be worked out is None."""
+        summary = {}
+        for task, returns in self.returns.items():
+            done = returns[~np.isnan(returns)]
+            figures = summary[task] = {
+                "episodes": len(done),
+                "mean": _mean(done),
+                "std": float(done.std(ddof=1)) if len(done) > 1 else None,
+                "min": float(done.min()) if len(done) else None,
+                "max": float(done.max()) if len(done) else None,
+            }
+            if self.against is not None:
+                differences = returns - self.against[task]
+                figures["against_mean"] = _mean(self.against[task])
+                figures["win_rate"] = _mean((np.sign(differences) + 1) / 2)
+                figures["mean_difference"] = _mean(differences)
+        return summary
+
+
+def _mean(values: Array) -> float | None:
+    return None if np.isnan(values).all() else float(np.nanmean(values))

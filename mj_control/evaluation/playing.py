@@ -1,0 +1,159 @@
+"""Playing episodes, as each worker process of an evaluation does."""
+
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import dm_env
+import numpy as np
+
+from mj_control.batch.environment import stacked
+from mj_control.evaluation import policies, recording
+from mj_control.evaluation.setups import Setup
+from mj_control.suite.wrappers.base import unwrapped
+from mj_control.utils.vectors import Array
+
+TRACE_VERSION = 1
+
+
+@dataclasses.dataclass(frozen=True)
+class Match:
+    """One policy on one task."""
+
+    policy: str
+    arguments: Mapping[str, Any] = dataclasses.field(compare=False)
+    setup: Setup
+    folder: Path
+    filmed: range  # of seeds
+    trace: bool
+
+
+class Episode(NamedTuple):
+    seed: int
+    episode_return: float
+    length: int  # in environment steps
+
+
+class Player:
+    """Keeps the environment and the policy of a match from one episode to the next."""
+
+    def __init__(self, match: Match, set_clock: Callable[[bool], None]) -> None:
+        """`set_clock(True)` starts a timeout anew, before the user's code runs, and `set_clock(False)` lifts it."""
+        self.match = match
+        self._set_clock = set_clock
+        self._arguments = policies.for_task(match.arguments, match.setup.task)
+        self._factory = policies.find_factory(match.policy, self._arguments)
+        self._env: Any = None
+        self._policy: Any = None
+        self._used = False
+        self._batched = True if policies.is_batched(self._factory) else None
+
+    def is_batched(self) -> bool:
+        if self._batched is None:
+            self._prepare(None)
+            self._batched = policies.is_batched(self._policy)
+        return self._batched
+
+    def play(self, seeds: range, wanted: frozenset[int]) -> Iterator[Episode]:
+        """Plays these episodes together (one, unless the policy is batched), and yields the wanted ones."""
+        batched = self.is_batched()
+        self._prepare(len(seeds) if batched else None)
+        env, policy, self._used = self._env, self._policy, True
+        time_step = env.reset(seed=seeds.start)
+        self._set_clock(True)
+        policies.seed_global_generators(seeds.start)
+        if batched and hasattr(policy, "reset_rows"):
+            policy.reset_rows(list(seeds))
+        elif hasattr(policy, "reset"):
+            policy.reset(seeds.start)
+
+        history = _History(time_step, self.match.trace)
+        keep = self.match.trace or seeds.start in self.match.filmed
+        play = _play_batch if batched else _play_single
+        for row, episode_return, steps in play(env, policy, time_step, history.add if keep else None):
+            if seeds[row] not in wanted:
+                continue
+            if not np.isfinite(episode_return):
+                raise ValueError(f"The return is {episode_return}. Run `mj-control check {self.match.setup.task}`.")
+            if keep:  # before the episode counts as done, so that an interruption loses no file
+                self._set_clock(False)
+                self._save(seeds[row], history.of(row if batched else None, steps))
+                self._set_clock(True)
+            lengths = unwrapped(env).episode_steps
+            yield Episode(seeds[row], episode_return, int(lengths[row] if batched else lengths))
+
+    def _prepare(self, num_envs: int | None) -> None:
+        self._set_clock(False)
+        if self._env is None or getattr(self._env, "num_envs", None) != num_envs:
+            self._env, self._policy = self.match.setup.load(0, num_envs), None
+        # Without a reset, only a new policy is sure to have forgotten which episodes this worker happened to get.
+        can_reset = hasattr(self._policy, "reset") or (num_envs and hasattr(self._policy, "reset_rows"))
+        if self._policy is None or (self._used and not can_reset):
+            self._set_clock(True)
+            policies.seed_global_generators(0)
+            self._policy, self._used = policies.build(self._factory, self._env, self._arguments), False
+            self._set_clock(False)
+
+    def _save(self, seed: int, trace: dict[str, Array]) -> None:
+        setup, name = self.match.setup, f"{self.match.setup.task}-seed{seed}"
+        if self.match.trace:
+            (self.match.folder / "traces").mkdir(exist_ok=True)
+            entries: Any = {"version": TRACE_VERSION, **trace}
+            np.savez_compressed(self.match.folder / "traces" / f"{name}.npz", **entries)
+        if seed in self.match.filmed:  # by replay, which is exact
+            actions = iter(trace["action"].repeat(setup.action_repeat, axis=0))
+            path = self.match.folder / "videos" / f"{name}.mp4"
+            recording.record_episode(setup.load_bare(seed), lambda _: next(actions), path, 240, 320, setup.camera)
+
+
+Watcher = Callable[[Any, dm_env.TimeStep], None] | None
+
+
+def _play_single(env: Any, policy: Any, time_step: Any, watch: Watcher) -> Iterator[tuple[int, float, int]]:
+    """Yields the row, the return and the number of actions, as `_play_batch` does for each row that ends."""
+    episode_return, steps = 0.0, 0
+    while not time_step.last():
+        action = policy(time_step)
+        time_step = env.step(action)
+        episode_return, steps = episode_return + time_step.reward, steps + 1
+        if watch:
+            watch(np.broadcast_to(action, env.action_spec().shape), time_step)
+    yield 0, float(episode_return), steps
+
+
+def _play_batch(envs: Any, policy: Any, time_step: Any, watch: Watcher) -> Iterator[tuple[int, float, int]]:
+    returns, running, steps = np.zeros(envs.num_envs), np.ones(envs.num_envs, bool), 0
+    left = envs.num_envs
+    while left:
+        actions = policy(time_step)
+        time_step = envs.step(actions) if left == envs.num_envs else envs.step(actions, mask=running)
+        returns, steps = returns + time_step.reward, steps + 1
+        if watch:
+            watch(envs.shaped(actions), time_step)
+        for row in (running & time_step.last()).nonzero()[0].tolist():
+            running[row], left = False, left - 1
+            yield row, float(returns[row]), steps
+
+
+class _History:
+    def __init__(self, first: dm_env.TimeStep, with_observations: bool) -> None:
+        self._with_observations = with_observations
+        self._columns: dict[str, list[Array]] = {"action": [], "reward": [], "discount": []}
+        self._observe(first)
+
+    def add(self, action: Any, time_step: dm_env.TimeStep) -> None:
+        for name, value in (("action", action), ("reward", time_step.reward), ("discount", time_step.discount)):
+            self._columns[name].append(np.array(value, np.float64))
+        self._observe(time_step)
+
+    def of(self, row: int | None, steps: int) -> dict[str, Array]:
+        """Returns one episode, which has one more observation than it has actions."""
+        return {
+            name: stacked([value if row is None else value[row] for value in values[: steps + ("/" in name)]])
+            for name, values in self._columns.items()
+        }
+
+    def _observe(self, time_step: dm_env.TimeStep) -> None:
+        for key, value in time_step.observation.items() if self._with_observations else ():
+            self._columns.setdefault(f"observation/{key}", []).append(np.array(value))

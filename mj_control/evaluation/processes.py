@@ -1,0 +1,69 @@
+"""Child processes that keep to their share of the cores, and do not outlive their parent."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from mj_control.utils import workers
+
+THREAD_VARIABLES = (
+    workers.THREADS_VARIABLE,
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "NUMBA_NUM_THREADS",
+)
+_CHILD_VARIABLE = "MJ_CONTROL_CHILD"
+
+
+def start(
+    module: str, arguments: Sequence[object], threads: int, inherited: Sequence[int] = (), **options: Any
+) -> subprocess.Popen[bytes]:
+    """Runs a module of ours in a new Python. Unlike multiprocessing, it neither forks nor imports the main script."""
+    if os.environ.get(_CHILD_VARIABLE) == "importing":
+        raise RuntimeError("Your file starts a run when it is imported. Put that under `if __name__ == '__main__':`.")
+    variables = os.environ | dict.fromkeys(THREAD_VARIABLES, str(threads)) | {_CHILD_VARIABLE: "importing"}
+    # In a session of its own, Ctrl-C reaches only the parent, and `kill` reaches what the child has started too.
+    return subprocess.Popen(
+        [sys.executable, "-P", "-u", "-m", module, *map(str, arguments)],
+        env=variables,
+        stdin=subprocess.PIPE,
+        pass_fds=inherited,
+        start_new_session=True,
+        **options,
+    )
+
+
+def kill(process: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.communicate()
+
+
+def die_with_parent() -> None:
+    """In a child: watches its standard input, which closes when the parent ends, even by kill -9."""
+    lifeline = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+    def watch() -> None:
+        os.read(lifeline, 1)
+        os.killpg(0, signal.SIGKILL)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def finish_importing() -> None:
+    """In a child: from here on, the user's code may start runs of its own."""
+    os.environ.pop(_CHILD_VARIABLE, None)
+
+
+def describe_exit(status: int) -> str:
+    if status >= 0:
+        return f"exited with status {status}"
+    hint = ", as happens when memory runs out" * (-status == signal.SIGKILL)
+    return f"was killed by signal {-status} ({signal.strsignal(-status)}){hint}"

@@ -1,0 +1,153 @@
+"""The folder in which a run is kept: `run.json` says what it is, and `episodes.jsonl` has a line for each episode."""
+
+import importlib.metadata
+import json
+import os
+import platform
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import IO, Any
+
+import mj_control
+
+FORMAT, VERSION = "mj_control run", 1
+HEADER, EPISODES = "run.json", "episodes.jsonl"
+TRAINING, EVALUATION = "training", "evaluation"
+
+Record = dict[str, Any]
+
+_LONGEST_LINE = 1 << 16
+
+
+class RunWriter:
+    """Starts a run in a folder, or takes up the one that is there. Nobody else can write to it until `close`."""
+
+    def __init__(self, folder: Path, kind: str, settings: Record, fingerprints: Mapping[str, str]) -> None:
+        self.folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
+        self._file = open_locked(folder / EPISODES, f"{folder} is in use by another run. Wait, or use another folder.")
+        try:
+            self._agree_on(json.loads(json.dumps({"kind": kind, "settings": settings, "fingerprints": fingerprints})))
+            self._mend_last_line()
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def closed(self) -> bool:
+        return self._file.closed
+
+    def append(self, episode: Record) -> None:
+        self._file.write(json.dumps(episode).encode() + b"\n")
+        self._file.flush()
+
+    def truncate(self, size: int) -> None:
+        self._file.truncate(size)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _agree_on(self, header: Record) -> None:
+        if (self.folder / HEADER).exists():
+            require_same(self.folder, read_header(self.folder), header)
+        elif (self.folder / EPISODES).stat().st_size:
+            raise ValueError(f"{self.folder} has episodes but no {HEADER}. Restore that file, or use another folder.")
+        else:
+            versions = {name: importlib.metadata.version(name) for name in ("mujoco", "numpy")}
+            versions |= {"mj_control": mj_control.__version__, "python": platform.python_version()}
+            write_json(self.folder / HEADER, {"format": FORMAT, "version": VERSION, **header, "versions": versions})
+
+    def _mend_last_line(self) -> None:
+        start = self._file.seek(max(0, self._file.seek(0, os.SEEK_END) - _LONGEST_LINE))
+        whole_lines, newline, rest = self._file.read().rpartition(b"\n")
+        if _parse(rest) is not None:
+            self._file.write(b"\n")
+            self._file.flush()
+        elif rest:
+            self.truncate(start + len(whole_lines + newline))
+
+
+def require_same(folder: Path, stored: Record, wanted: Record) -> None:
+    """Refuses to mix a run with one of another kind, other settings or other fingerprints."""
+    before, now = ({"kind": header["kind"], **header["settings"]} for header in (stored, wanted))
+    for name in now:
+        if before.get(name) != now[name]:
+            raise ValueError(
+                f"{folder} holds a run with other settings: its {name} is {before.get(name)!r}, not {now[name]!r}. "
+                "To go on with that run, repeat its settings. For a new one, use another folder."
+            )
+    for task, fingerprint in wanted["fingerprints"].items():
+        if stored["fingerprints"].get(task, fingerprint) != fingerprint:
+            raise ValueError(
+                f"{folder} holds a run on another version of {task}: the task or MuJoCo has changed since. "
+                "Use another folder."
+            )
+
+
+def read_header(folder: Path) -> Record:
+    path = folder / HEADER
+    header = _parse(path.read_bytes())
+    if header is None or header.get("format") != FORMAT or not isinstance(header.get("version"), int):
+        raise ValueError(f"{path} is not the header of a run, or is damaged.")
+    if header["version"] > VERSION:
+        raise ValueError(f"{path} has format version {header['version']}: upgrade mj_control to read it.")
+    if not (isinstance(header.get("settings"), dict) and isinstance(header.get("fingerprints"), dict)):
+        raise ValueError(f"{path} is damaged: it lacks its settings or its fingerprints.")
+    return header
+
+
+def read_episodes(folder: Path) -> Iterator[Record]:
+    """Yields each episode. A last line that is still being written, or was torn, is left out."""
+    return (episode for episode, _ in read_episodes_with_ends(folder))
+
+
+def read_episodes_with_ends(folder: Path) -> Iterator[tuple[Record, int]]:
+    """Yields each episode with the size of the file up to the end of its line."""
+    end = 0
+    with (folder / EPISODES).open("rb") as file:
+        for number, line in enumerate(file, 1):
+            episode, end = _parse(line), end + len(line)
+            if episode is not None and _is_episode(episode):
+                yield episode, end
+            elif line.endswith(b"\n") and line.strip():
+                raise ValueError(
+                    f"Line {number} of {file.name} is damaged: it is not a JSON object with a task, a seed, a return "
+                    "and a length. Mend or delete that line."
+                )
+
+
+def write_json(path: Path, value: Any) -> None:
+    """Writes a file that readers see whole or not at all."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    draft.write_text(json.dumps(value, indent=2) + "\n", encoding="utf-8")
+    draft.replace(path)
+
+
+def open_locked(path: Path, complaint: str) -> IO[bytes]:
+    """Opens a file for appending, for one user at a time. The lock goes with the process, however that ends."""
+    import fcntl  # not on Windows, where the rest of the package should still import
+
+    file = path.open("a+b")
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        file.close()
+        raise BlockingIOError(complaint) from None
+    return file
+
+
+def _is_episode(episode: Record) -> bool:
+    return (
+        type(episode.get("task")) is str
+        and type(episode.get("seed")) is int
+        and type(episode.get("return")) in (int, float)
+        and type(episode.get("length")) is int
+    )
+
+
+def _parse(text: bytes) -> Record | None:
+    try:
+        value = json.loads(text)
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None

@@ -1,0 +1,55 @@
+"""How a task is presented to an agent."""
+
+import dataclasses
+from typing import Any
+
+from mj_control import suite
+from mj_control.evaluation import user_code
+from mj_control.suite import wrappers
+from mj_control.utils import spelling
+
+_PUBLISHED_CAMERAS = {"quadruped": 2}  # DrQ-v2 and Dreamer look through camera 0 everywhere else
+
+
+@dataclasses.dataclass(frozen=True)
+class Setup:
+    """A task with its observation kind, action repeat and, in environment steps, the most that an episode may last."""
+
+    task: str
+    pixels: bool = False
+    action_repeat: int = 1
+    size: int = 84
+    frame_stack: int = 3
+    camera: int | str | None = None
+    step_limit: int | None = None
+
+    def __post_init__(self) -> None:
+        suite.parse_task(self.task)
+        for name in ("action_repeat", "size", "frame_stack", *["step_limit"] * (self.step_limit is not None)):
+            spelling.require_count(name, getattr(self, name), 1)
+
+    def load(self, seed: int, num_envs: int | None = None, **options: Any) -> Any:
+        """Returns the environment, or with `num_envs` a batch, in its wrappers."""
+        return self.wrap(self.load_bare(seed, num_envs, **options))
+
+    def load_bare(self, seed: int, num_envs: int | None = None, **options: Any) -> Any:
+        task = suite.parse_task(self.task)
+        env: Any = (
+            suite.load(*task, seed=seed, **options)
+            if num_envs is None
+            else suite.load_batch(*task, num_envs, seed, **options)
+        )
+        if self.step_limit is not None:
+            env.step_limit = min(env.step_limit or self.step_limit, self.step_limit)
+        return env
+
+    def home(self) -> str:
+        """Returns the module or file that defines the task, which another process has to import."""
+        return user_code.home_of(suite._find_factory(*suite.parse_task(self.task)))
+
+    def wrap(self, env: Any) -> Any:
+        if not self.pixels:
+            return wrappers.action_repeat.Wrapper(env, self.action_repeat) if self.action_repeat > 1 else env
+        usual = _PUBLISHED_CAMERAS.get(self.task.partition("-")[0], wrappers.pixels.default_camera(env))
+        camera = usual if self.camera is None else self.camera
+        return wrappers.from_pixels(env, self.size, self.size, camera, self.action_repeat, self.frame_stack)

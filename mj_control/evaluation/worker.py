@@ -1,0 +1,41 @@
+"""The main program of an evaluation's worker. It takes jobs from its parent, and answers with (kind, detail)."""
+
+import sys
+from multiprocessing.connection import Connection
+
+from mj_control.evaluation import processes, user_code
+from mj_control.evaluation.playing import Player
+
+
+def serve(parent: Connection) -> None:
+    sys.path[:], modules = parent.recv()
+    try:
+        for name in modules:
+            user_code.import_user_module(name)
+    except Exception as error:
+        parent.send(("broken", user_code.format_traceback(error)))
+        return
+    processes.finish_importing()
+    parent.send(("ready", None))
+
+    player = None
+    while True:
+        match, seeds, wanted = parent.recv()
+        try:
+            if player is None or player.match != match:
+                player = None  # frees the last one's weights first
+                player = Player(match, lambda running: parent.send(("clock", running)))
+            if len(seeds) > 1 and not player.is_batched():
+                parent.send(("one at a time", None))
+                continue
+            for episode in player.play(seeds, wanted):
+                parent.send(("episode", episode))
+            parent.send(("ready", None))
+        except Exception as error:
+            player = None
+            parent.send(("failed", user_code.format_traceback(error)))
+
+
+if __name__ == "__main__":
+    processes.die_with_parent()
+    serve(Connection(int(sys.argv[1])))
