@@ -2,5 +2,9 @@ from setuptools import find_packages, setup
 
 setup(
     packages=find_packages(include=["mj_control*"]),
-    package_data={"mj_control": ["py.typed"], "mj_control.suite": ["assets/*.xml", "assets/common/*.xml"]},
+    package_data={
+        "mj_control": ["py.typed"],
+        "mj_control.suite": ["assets/*.xml", "assets/common/*.xml"],
+        "mj_control.evaluation.reports": ["page.html", "published.csv"],
+    },
 )

@@ -6,6 +6,8 @@ import sys
 import pytest
 
 from mj_control import suite
+from mj_control.evaluation import benchmarks
+from mj_control.evaluation.sweeps import cluster
 from mj_control.rendering import RenderError, opengl
 from mj_control.rendering.raycast import loader
 
@@ -54,12 +56,22 @@ def reference(request, gl):
     return reference_suite
 
 
+@pytest.fixture(scope="session")
+def slurm(request):
+    """For tests that submit jobs. They take only the cluster of `.ci/slurm`, never one that other people use."""
+    if not (cluster.is_installed() and os.environ.get("MJ_CONTROL_TEST_CLUSTER")):
+        _missing(request, "the test cluster is not up: see .ci/slurm")
+
+
 @pytest.fixture
 def registry():
-    """Undoes what a test adds to the suite."""
+    """Undoes what a test adds to the suite, and to the benchmarks."""
     domains = dict(suite._DOMAINS)
     tasks = {name: (dict(d.SUITE), {t: list(d.SUITE.tagged(t)) for t in d.SUITE.tags()}) for name, d in domains.items()}
+    known_benchmarks = dict(benchmarks._REGISTRY)
     yield
+    benchmarks._REGISTRY.clear()
+    benchmarks._REGISTRY.update(known_benchmarks)
     suite._DOMAINS.clear()
     suite._DOMAINS.update(domains)
     for name, (factories, names_by_tag) in tasks.items():

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from mj_control.cli import checking, running, tasks
+from mj_control.cli import checking, results, running, sweeping, tasks
 from mj_control.cli.common import Imports
 from mj_control.rendering import RenderError
 from mj_control.rl.control import PhysicsError
@@ -15,6 +15,9 @@ app.command()(tasks.info)
 app.command()(tasks.video)
 app.command()(checking.check)
 app.command("eval")(running.evaluate)
+app.command()(results.score)
+app.command()(results.report)
+app.command()(sweeping.sweep)
 
 
 @app.callback(invoke_without_command=True)

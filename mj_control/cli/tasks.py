@@ -16,14 +16,29 @@ from mj_control.suite import catalogue
 
 def list_tasks(
     tag: Annotated[str | None, typer.Option(help="Only the tasks with this tag, such as benchmarking.")] = None,
+    benchmarks: Annotated[bool, typer.Option("--benchmarks", help="List the benchmarks instead.")] = False,
     as_json: Json = False,
     imports: Imports = None,
 ) -> None:
-    """List the tasks."""
+    """List the tasks, or the benchmarks."""
+    if benchmarks:
+        return _list_benchmarks(as_json)
     summaries = [catalogue.summarize(*task) for task in suite.tasks_tagged(tag)]
     if as_json:
         return print_json(summaries)
     print_columns((entry["task"], ",".join(entry["tags"]) or "-", entry["description"]) for entry in summaries)
+
+
+def _list_benchmarks(as_json: bool) -> None:
+    specs = evaluation.all_benchmarks()
+    if as_json:
+        return print_json([spec.summary() for spec in specs])
+    rows = [["benchmark", "tasks", "observation", "action repeat", "env steps", "seeds", "description"]]
+    for spec in specs:
+        by_task = [(spec.setup(task).action_repeat, spec.budget(task), spec.seeds(task)) for task in spec.tasks]
+        counts = ("/".join(f"{count:,}" for count in sorted(set(column))) for column in zip(*by_task, strict=True))
+        rows.append([spec.id, str(len(spec.tasks)), spec.observation or "any", *counts, spec.description])
+    print_columns(rows)
 
 
 def info(task: TaskName, as_json: Json = False, imports: Imports = None) -> None:

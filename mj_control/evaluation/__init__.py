@@ -1,10 +1,71 @@
 """From a policy to a scored report: policies, evaluations, benchmarks, logs of training, reports and sweeps."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from mj_control.evaluation import protocols
+from mj_control.evaluation.benchmarks import (
+    Benchmark,
+    Trial,
+    UnknownBenchmarkError,
+    all_benchmarks,
+    benchmark_spec,
+    register_benchmark,
+)
 from mj_control.evaluation.evaluating import evaluate
+from mj_control.evaluation.monitor import Monitor
 from mj_control.evaluation.outcome import Evaluation
 from mj_control.evaluation.planner import Planner
 from mj_control.evaluation.policies import make_policy
 from mj_control.evaluation.pool import Failure
 from mj_control.evaluation.recording import record_episode
+from mj_control.evaluation.scorers import EpisodeScorer, LastEpisodes, WholeTraining
+from mj_control.evaluation.scoring import Scores, score
+from mj_control.evaluation.task_names import UnknownTaskError
 
-__all__ = ["Evaluation", "Failure", "Planner", "evaluate", "make_policy", "record_episode"]
+if TYPE_CHECKING:
+    from mj_control.evaluation.reports.building import report
+    from mj_control.evaluation.reports.result import Report
+    from mj_control.evaluation.sweeps.run import Run
+    from mj_control.evaluation.sweeps.sweeping import Sweep
+
+__all__ = [
+    "Benchmark",
+    "EpisodeScorer",
+    "Evaluation",
+    "Failure",
+    "LastEpisodes",
+    "Monitor",
+    "Planner",
+    "Report",
+    "Run",
+    "Scores",
+    "Sweep",
+    "Trial",
+    "UnknownBenchmarkError",
+    "UnknownTaskError",
+    "WholeTraining",
+    "all_benchmarks",
+    "benchmark_spec",
+    "evaluate",
+    "make_policy",
+    "protocols",
+    "record_episode",
+    "register_benchmark",
+    "report",
+    "score",
+]
+
+# These bring in SciPy's statistics or pydantic, for which no worker or other command should have to wait.
+_ON_FIRST_USE = {
+    "report": "reports.building",
+    "Report": "reports.result",
+    "Run": "sweeps.run",
+    "Sweep": "sweeps.sweeping",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _ON_FIRST_USE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_ON_FIRST_USE[name]}"), name)

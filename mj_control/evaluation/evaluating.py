@@ -158,11 +158,7 @@ class _Side:
     def of(cls, policy: Any, arguments: Mapping[str, Any] | None, agent: str | None = None) -> "_Side":
         built_in = {factory: name for name, factory in policies.BUILT_IN.items()}
         name = policy if isinstance(policy, str) else built_in.get(policy) or user_code.name_of(policy)
-        arguments = {key: os.fspath(v) if isinstance(v, os.PathLike) else v for key, v in (arguments or {}).items()}
-        try:
-            json.dumps(arguments, allow_nan=False)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"A policy's arguments are stored as JSON, and these cannot be: {error}") from None
+        arguments = run_folder.as_stored(dict(arguments or {}), "A policy's arguments")
         batched = policies.is_batched(policies.find_factory(name, arguments))
         agent = agent or " ".join([name, *(f"{key}={value}" for key, value in sorted(arguments.items()))])
         return cls(name, arguments, {"policy": name, "policy_args": arguments, "agent": agent}, batched)

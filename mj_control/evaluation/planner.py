@@ -25,6 +25,7 @@ class Settings(NamedTuple):
     noise: float = 0.5  # the largest standard deviation, where actions go from -1 to 1
     least_noise: float = 0.05
     hold: int = 1  # each action lasts this long, and is rewarded at its end
+    waves: float = 0.0  # the share of samples that are new periodic motions, and not variations of the plan
 
 
 # By the class of the task. Found by hand on seeds 0 to 3.
@@ -73,6 +74,7 @@ class Planner:
     def reset(self, seed: int | None) -> None:
         self._generator = np.random.default_rng(seed)
         self._plan = self._consensus = np.zeros((self._horizon, *self._low.shape))
+        self._lost = False
         self._actions: list[Array] = []  # to be taken before planning again, last first
 
     def __call__(self, time_step: dm_env.TimeStep) -> Array:
@@ -82,16 +84,19 @@ class Planner:
         return self._in_bounds(self._actions.pop())
 
     def _replan(self) -> None:
-        candidates = self._candidates()
+        candidates = self._variations()
+        if count := round((len(candidates) - 2) * (0.75 if self._lost else self.settings.waves)):
+            candidates[self._generator.choice(len(candidates) - 2, count, replace=False) + 2] = self._waves(count)
         scores = self._scores(candidates)
-        if scores.min() == scores.max() == 0:  # no reward in sight, so wander
+        self._lost = not scores.any()
+        if self._lost:  # no reward in sight, so wander
             self._plan = self._consensus = candidates[-1]
         else:
             ranking = np.argsort(-scores, kind="stable")
             self._plan = candidates[ranking[0]]
             self._consensus = candidates[ranking[: max(2, len(ranking) // _ELITE_SHARE)]].mean(axis=0)
 
-    def _candidates(self) -> Array:
+    def _variations(self) -> Array:
         """Returns what is left of the plan, then of the best samples' mean, then ever coarser variations of both."""
         rest = np.minimum(np.arange(self._horizon) + self._replan_every, self._horizon - 1)
         count = self.settings.samples
@@ -107,6 +112,17 @@ class Planner:
         knots[np.arange(knots.shape[1]) < onset[:, None]] = 0
         noise = knots[:, before] * (1 - fraction) + knots[:, before + 1] * fraction
         return np.clip(centres + scales[:, None, None] * noise, -1, 1)
+
+    def _waves(self, count: int) -> Array:
+        """Gaits, and the swings that pump a pendulum up, are periodic. Noise would hardly ever come upon them."""
+        draw, size = self._generator.uniform, self._low.size
+        shortest = max(3, self._knot_every)
+        period = np.exp(draw(np.log(shortest), np.log(max(shortest, min(self._horizon, 8 * shortest))), (count, 1, 1)))
+        drift = 1 + draw(-0.3, 0.6, (count, 1, 1)) * np.linspace(0, 1, self._horizon)[:, None]
+        turns = np.cumsum(1 / (period * drift), axis=1) + draw(0, 1, (count, 1, 1))
+        turns = turns + draw(-0.5, 0.5, (count, 1, 1)) * np.arange(size)  # travelling from joint to joint
+        offsets = draw(0, 1, (count, 1, 1)) * draw(-1, 1, (count, 1, size))
+        return np.clip(draw(0.5, 4, (count, 1, 1)) * np.sin(2 * np.pi * turns) + offsets, -1, 1)
 
     def _scores(self, candidates: Array) -> Array:
         self._envs.restore(dataclasses.replace(self._env.snapshot(), task=self._imagined_task))
@@ -142,4 +158,6 @@ def _checked(defaults: Settings, changes: dict[str, Any]) -> Settings:
     for name, value in (("noise", settings.noise), ("least_noise", settings.least_noise)):
         if not isinstance(value, int | float) or not 0 < value < math.inf:
             raise ValueError(f"{name} must be a positive number, but it is {value!r}.")
+    if not isinstance(settings.waves, int | float) or not 0 <= settings.waves <= 1:
+        raise ValueError(f"waves must be a share from 0 to 1, but it is {settings.waves!r}.")
     return settings

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mj_control.utils import workers
@@ -22,16 +22,21 @@ _CHILD_VARIABLE = "MJ_CONTROL_CHILD"
 
 
 def start(
-    module: str, arguments: Sequence[object], threads: int, inherited: Sequence[int] = (), **options: Any
+    module: str,
+    arguments: Sequence[object],
+    threads: int,
+    inherited: Sequence[int] = (),
+    variables: Mapping[str, str] | None = None,
+    **options: Any,
 ) -> subprocess.Popen[bytes]:
     """Runs a module of ours in a new Python. Unlike multiprocessing, it neither forks nor imports the main script."""
     if os.environ.get(_CHILD_VARIABLE) == "importing":
         raise RuntimeError("Your file starts a run when it is imported. Put that under `if __name__ == '__main__':`.")
-    variables = os.environ | dict.fromkeys(THREAD_VARIABLES, str(threads)) | {_CHILD_VARIABLE: "importing"}
+    ours = dict.fromkeys(THREAD_VARIABLES, str(threads)) | {_CHILD_VARIABLE: "importing"}
     # In a session of its own, Ctrl-C reaches only the parent, and `kill` reaches what the child has started too.
     return subprocess.Popen(
         [sys.executable, "-P", "-u", "-m", module, *map(str, arguments)],
-        env=variables,
+        env={**os.environ, **ours, **(variables or {})},
         stdin=subprocess.PIPE,
         pass_fds=inherited,
         start_new_session=True,

@@ -4,14 +4,18 @@ import importlib.metadata
 import json
 import os
 import platform
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any
+
+import numpy as np
 
 import mj_control
 
 FORMAT, VERSION = "mj_control run", 1
 HEADER, EPISODES = "run.json", "episodes.jsonl"
+DONE = "done.json"  # in a run of a sweep, once its function has returned
 TRAINING, EVALUATION = "training", "evaluation"
 
 Record = dict[str, Any]
@@ -27,15 +31,15 @@ class RunWriter:
         folder.mkdir(parents=True, exist_ok=True)
         self._file = open_locked(folder / EPISODES, f"{folder} is in use by another run. Wait, or use another folder.")
         try:
-            self._agree_on(json.loads(json.dumps({"kind": kind, "settings": settings, "fingerprints": fingerprints})))
+            self._agree_on(as_stored({"kind": kind, "settings": settings, "fingerprints": fingerprints}, "Settings"))
             self._mend_last_line()
         except BaseException:
             self.close()
             raise
 
     @property
-    def closed(self) -> bool:
-        return self._file.closed
+    def size(self) -> int:
+        return self._file.seek(0, os.SEEK_END)
 
     def append(self, episode: Record) -> None:
         self._file.write(json.dumps(episode).encode() + b"\n")
@@ -55,7 +59,8 @@ class RunWriter:
         else:
             versions = {name: importlib.metadata.version(name) for name in ("mujoco", "numpy")}
             versions |= {"mj_control": mj_control.__version__, "python": platform.python_version()}
-            write_json(self.folder / HEADER, {"format": FORMAT, "version": VERSION, **header, "versions": versions})
+            header = {"format": FORMAT, "version": VERSION, **header, "versions": versions, "started": time.time()}
+            write_json(self.folder / HEADER, header)
 
     def _mend_last_line(self) -> None:
         start = self._file.seek(max(0, self._file.seek(0, os.SEEK_END) - _LONGEST_LINE))
@@ -71,7 +76,7 @@ def require_same(folder: Path, stored: Record, wanted: Record) -> None:
     """Refuses to mix a run with one of another kind, other settings or other fingerprints."""
     before, now = ({"kind": header["kind"], **header["settings"]} for header in (stored, wanted))
     for name in now:
-        if before.get(name) != now[name]:
+        if canonical_json(before.get(name)) != canonical_json(now[name]):
             raise ValueError(
                 f"{folder} holds a run with other settings: its {name} is {before.get(name)!r}, not {now[name]!r}. "
                 "To go on with that run, repeat its settings. For a new one, use another folder."
@@ -91,8 +96,9 @@ def read_header(folder: Path) -> Record:
         raise ValueError(f"{path} is not the header of a run, or is damaged.")
     if header["version"] > VERSION:
         raise ValueError(f"{path} has format version {header['version']}: upgrade mj_control to read it.")
-    if not (isinstance(header.get("settings"), dict) and isinstance(header.get("fingerprints"), dict)):
-        raise ValueError(f"{path} is damaged: it lacks its settings or its fingerprints.")
+    for name, expected in (("kind", str), ("settings", dict), ("fingerprints", dict), ("started", int | float)):
+        if not isinstance(header.get(name), expected):
+            raise ValueError(f"{path} is damaged: it lacks the entry {name!r}.")
     return header
 
 
@@ -116,6 +122,18 @@ def read_episodes_with_ends(folder: Path) -> Iterator[tuple[Record, int]]:
                 )
 
 
+def as_stored(value: Any, what: str) -> Any:
+    """Returns a value as it will be read back, with paths as text and NumPy's numbers as Python's."""
+    try:
+        return json.loads(json.dumps(value, default=_plain))
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{what} are stored as JSON, and these cannot be: {error}") from None
+
+
+def canonical_json(value: Any) -> str:
+    return json.dumps(value, sort_keys=True, ensure_ascii=False, separators=(",", ":"))
+
+
 def write_json(path: Path, value: Any) -> None:
     """Writes a file that readers see whole or not at all."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
@@ -134,6 +152,12 @@ def open_locked(path: Path, complaint: str) -> IO[bytes]:
         file.close()
         raise BlockingIOError(complaint) from None
     return file
+
+
+def _plain(value: Any) -> Any:
+    if not isinstance(value, os.PathLike | np.generic | np.ndarray):
+        raise TypeError(f"{value!r} is not a number, text, a list or a mapping.")
+    return os.fspath(value) if isinstance(value, os.PathLike) else value.tolist()
 
 
 def _is_episode(episode: Record) -> bool:

@@ -27,6 +27,8 @@ class Environment(dm_env.Environment):
 
     # Builds this environment anew from a seed, where the seed may shape more than the task's generator.
     _rebuild: Callable[[int], "Environment"] | None = None
+    # The name and the seed that `suite.load` was given.
+    _loaded_as: tuple[str | None, int | None] = (None, None)
 
     def __init__(
         self,

@@ -17,7 +17,7 @@ from typing import Any
 
 from mj_control import batch
 from mj_control.rl.control import Environment
-from mj_control.suite import base
+from mj_control.suite import base, wrappers
 from mj_control.suite.base import Kwargs, Seed
 from mj_control.utils import containers, spelling
 
@@ -62,6 +62,8 @@ def load(
         others = {name: value for name, value in arguments.items() if name != "random"}
         env._rebuild = functools.partial(_rebuilt, domain_name, task_name, others)  # it may use the seed for anything
     env.task.visualize_reward = visualize_reward
+    seed = arguments.get("random")
+    wrappers.base.unwrapped(env)._loaded_as = f"{domain_name}-{task_name}", seed if type(seed) is int else None
     return env
 
 

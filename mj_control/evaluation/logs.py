@@ -1,0 +1,182 @@
+"""Finding run folders, and reading them for scores and reports."""
+
+import array
+import collections
+import dataclasses
+import math
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mj_control.evaluation import run_folder
+from mj_control.evaluation.benchmarks import Benchmark
+from mj_control.evaluation.run_folder import EVALUATION, TRAINING, Record
+from mj_control.utils.vectors import Array
+
+NEARLY = 0.95  # a step count this close to a budget stands for it
+_MOST_NAMED = 6
+
+
+@dataclasses.dataclass(frozen=True)
+class Log:
+    """The episodes of one run on one task, in order."""
+
+    folder: Path
+    header: Record
+    task: str
+    returns: Array
+    lengths: Array  # with the unlogged steps before each
+    is_evaluation: Array
+    env_steps: Array
+    times: Array
+
+    @property
+    def is_training_run(self) -> bool:
+        return self.header["kind"] == TRAINING
+
+    def setting(self, name: str) -> Any:
+        value = self.header["settings"].get(name)
+        return value.get(self.task) if name == "action_repeat" and isinstance(value, dict) else value
+
+    def up_to(self, budget: float) -> "Log":
+        """Leaves out evaluations that came clearly too late: steps in a batch's unfinished episodes count too."""
+        late = np.flatnonzero(self.is_evaluation & (self.env_steps * NEARLY > budget))
+        if not late.size:
+            return self
+        columns: Record = {
+            name: value[: late[0]] for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
+        return dataclasses.replace(self, **columns)
+
+    def scored(self, benchmark: Benchmark) -> Record:
+        log = self.up_to(benchmark.budget(self.task))
+        types = np.where(log.is_evaluation, EVALUATION, TRAINING)
+        return benchmark.score_evaluation(log.task, log.lengths, log.returns, types, log.times, log.header["started"])
+
+
+class Notes:
+    """Warnings, each of which names a few of the things that it applies to."""
+
+    def __init__(self) -> None:
+        self._subjects: dict[str, dict[str, None]] = {}
+
+    def add(self, warning: str, *subjects: object) -> None:
+        self._subjects.setdefault(warning, {}).update(dict.fromkeys(map(str, subjects)))
+
+    def lines(self) -> list[str]:
+        return [
+            f"{warning}: {some_of(list(names))}." if names else f"{warning}."
+            for warning, names in self._subjects.items()
+        ]
+
+
+def some_of(names: list[str]) -> str:
+    return ", ".join(names[:_MOST_NAMED]) + f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
+
+
+def read_logs(paths: Iterable[Path], notes: Notes) -> Iterator[Log]:
+    """Yields the logs of all run folders in or under these paths, each once."""
+    folders = {folder.resolve(): folder for path in paths for folder in _run_folders(path)}
+    for folder in folders.values():
+        header = run_folder.read_header(folder)
+        if header["settings"].get("sweep") and not (folder / run_folder.DONE).exists():
+            notes.add("Left out, since these runs of a sweep are not done", folder)
+            continue
+        logs = _read(folder, header)
+        if not logs:
+            notes.add("Left out, since no episode has ended in them", folder)
+        elif header["kind"] == EVALUATION and _is_unfinished(header["settings"], logs):
+            notes.add("These evaluations lack some of their episodes", folder)
+        yield from logs
+
+
+def fitting(logs: Iterable[Log], benchmark: Benchmark, notes: Notes) -> Iterator[Log]:
+    """Yields the logs that count towards a benchmark."""
+    for log in logs:
+        if log.task not in benchmark.task_groups:
+            notes.add(f"Left out, since {benchmark.id} does not have these tasks", log.task)
+        elif benchmark.observation not in (None, log.setting("observation")):
+            notes.add(f"Left out, since {benchmark.id} is from {benchmark.observation} and these are not", log.folder)
+        else:
+            if benchmark.action_repeats.get(log.task) not in (None, log.setting("action_repeat")):
+                notes.add(f"These runs have another action repeat than {benchmark.id}", log.folder)
+            if not log.is_training_run:
+                notes.add("These evaluations do not say how long the policy was trained", log.folder)
+            elif log.env_steps[-1] < NEARLY * benchmark.budget(log.task):
+                notes.add(f"These runs stopped short of the budget of {benchmark.id}", log.folder)
+            yield log
+
+
+def note_mismatches(logs: Iterable[Log], notes: Notes) -> None:
+    fingerprints, seeds = collections.defaultdict(set), collections.Counter[str]()
+    for log in logs:
+        fingerprints[log.task].add(log.header["fingerprints"].get(log.task))
+        if log.is_training_run:
+            seeds[run := run_folder.canonical_json([log.task, log.header["settings"]])] += 1
+            if seeds[run] > 1:
+                notes.add("These runs have the settings and the seed of another, and are counted apart", log.folder)
+    if differing := [task for task, found in fingerprints.items() if len(found) > 1]:
+        notes.add("Fingerprints differ, so not all runs met the same version of these tasks", *differing)
+
+
+def names_of(agents: Iterable[tuple[str, Record]]) -> list[str]:
+    """Returns each agent's name, followed by the parameters that tell it from others of that name."""
+    agents, values = list(agents), collections.defaultdict(set)
+    keys: dict[str, dict[str, None]] = collections.defaultdict(dict)
+    for name, params in agents:
+        keys[name].update(dict.fromkeys(params))
+    texts = [{key: _spelt(params[key]) if key in params else None for key in keys[name]} for name, params in agents]
+    for (name, _), spelt in zip(agents, texts, strict=True):
+        for key, text in spelt.items():
+            values[name, key].add(text)
+    return [
+        " ".join([name, *(f"{key}={text}" for key, text in spelt.items() if text and len(values[name, key]) > 1)])
+        for (name, _), spelt in zip(agents, texts, strict=True)
+    ]
+
+
+def _spelt(value: Any) -> str:
+    is_word = isinstance(value, str) and value.isidentifier() and value not in ("true", "false", "null")
+    return value if is_word else run_folder.canonical_json(value)
+
+
+def _run_folders(path: Path) -> list[Path]:
+    if not path.exists():
+        raise FileNotFoundError(f"There is no folder {str(path)!r}.")
+    top = path.parent if path.name in (run_folder.HEADER, run_folder.EPISODES) else path
+    found = [Path(folder) for folder, _, files in os.walk(top) if {run_folder.HEADER, run_folder.EPISODES} <= {*files}]
+    if not found:
+        raise ValueError(
+            f"There is no run in {str(path)!r}: no folder has {run_folder.HEADER} and {run_folder.EPISODES}."
+        )
+    return sorted(found)
+
+
+def _read(folder: Path, header: Record) -> list[Log]:
+    rows: dict[str, array.array[float]] = collections.defaultdict(lambda: array.array("d"))
+    for episode in run_folder.read_episodes(folder):
+        if not math.isfinite(episode["return"]):
+            raise ValueError(f"{folder / run_folder.EPISODES} has an episode whose return is {episode['return']}.")
+        rows[episode["task"]].extend(
+            (
+                episode["seed"],
+                episode["return"],
+                episode["length"] + episode.get("unlogged_steps", 0),
+                episode.get("type", header["kind"]) == EVALUATION,
+                episode.get("env_steps", 0),
+                episode.get("time") or header["started"],
+            )
+        )
+    logs = []
+    for task, values in rows.items():
+        table = np.frombuffer(values).reshape(-1, 6)
+        _, returns, lengths, is_evaluation, *when = table[table[:, 0].argsort(kind="stable")].T  # workers race
+        logs.append(Log(folder, header, task, returns, lengths, is_evaluation.astype(bool), *when))
+    return logs
+
+
+def _is_unfinished(settings: Record, logs: list[Log]) -> bool:
+    return sum(len(log.returns) for log in logs) < len(settings["tasks"]) * settings["episodes"]

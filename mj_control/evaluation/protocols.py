@@ -1,0 +1,67 @@
+"""The benchmarks that papers use. `docs/benchmarks.md` gives the source of each."""
+
+from collections.abc import Iterable, Mapping
+
+from mj_control import suite
+from mj_control.evaluation.benchmarks import register_benchmark
+from mj_control.evaluation.scorers import LastEpisodes
+
+_PLANET_REPEATS = {
+    "ball_in_cup-catch": 4,
+    "cartpole-swingup": 8,
+    "cheetah-run": 4,
+    "finger-spin": 2,
+    "reacher-easy": 4,
+    "walker-walk": 2,
+}
+_EASY = (
+    "ball_in_cup-catch",
+    "cartpole-balance",
+    "cartpole-balance_sparse",
+    "cartpole-swingup",
+    "finger-spin",
+    "hopper-stand",
+    "pendulum-swingup",
+    "walker-stand",
+    "walker-walk",
+)
+_MEDIUM_BUT_QUADRUPED = (
+    "acrobot-swingup",
+    "cartpole-swingup_sparse",
+    "cheetah-run",
+    "finger-turn_easy",
+    "finger-turn_hard",
+    "hopper-hop",
+    "reacher-easy",
+    "reacher-hard",
+    "walker-run",
+)
+_QUADRUPED = ("quadruped-run", "quadruped-walk")
+_HUMANOID = ("humanoid-run", "humanoid-stand", "humanoid-walk")
+_DOG = ("dog-run", "dog-stand", "dog-trot", "dog-walk")
+
+_MEDIUM = _MEDIUM_BUT_QUADRUPED + _QUADRUPED
+_DREAMER = _EASY + _MEDIUM_BUT_QUADRUPED
+_TAGGED = ["-".join(pair) for pair in suite.BENCHMARKING if suite._is_ours(suite._find_factory(*pair))]
+_K, _M = 1_000, 1_000_000
+
+
+def _add(
+    id: str, tasks: Iterable[str], observation: str, repeat: int | Mapping[str, int], steps: int, seeds: int, about: str
+) -> None:
+    groups = {task: [{"seeds": seeds, "timesteps": steps}] for task in sorted(tasks)}
+    register_benchmark(id, LastEpisodes(10), groups, about, observation=observation, action_repeat=repeat)
+
+
+_add("benchmarking", _TAGGED, "state", 1, _M, 5, "The suite's own BENCHMARKING tasks")
+_add("dmc-100k", _PLANET_REPEATS, "pixels", _PLANET_REPEATS, 100 * _K, 10, "PlaNet's tasks, as in CURL and DrQ")
+_add("dmc-500k", _PLANET_REPEATS, "pixels", _PLANET_REPEATS, 500 * _K, 10, "PlaNet's tasks, as in CURL and DrQ")
+_add("dreamer-state", _DREAMER, "state", 2, 500 * _K, 5, "DreamerV3's proprioceptive set")
+_add("dreamer-pixels", _DREAMER + _QUADRUPED, "pixels", 2, _M, 10, "DreamerV3's visual set")
+_add("dreamer-pixels-5m", _DREAMER + _QUADRUPED, "pixels", 2, 5 * _M, 5, "The visual set at the first Dreamer's budget")
+_add("drqv2-easy", _EASY, "pixels", 2, _M, 10, "DrQ-v2's easy tier")
+_add(
+    "drqv2-medium", _MEDIUM, "pixels", 2, 3 * _M, 10, "DrQ-v2's medium tier; reach_duplo, not in the suite, is missing"
+)
+_add("drqv2-hard", _HUMANOID, "pixels", 2, 30 * _M, 10, "DrQ-v2's hard tier")
+_add("dmc-hard", _DOG + _HUMANOID, "state", 2, _M, 3, "The dog and the humanoid, as in SimBa")

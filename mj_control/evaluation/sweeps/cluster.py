@@ -1,0 +1,111 @@
+"""Asking Slurm about itself, and about a sweep's jobs. It asks `squeue`, since not every cluster keeps accounts."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from mj_control.evaluation import run_folder
+from mj_control.evaluation.sweeps.jobs import Job
+
+_COMMANDS = ("sbatch", "srun", "squeue", "scancel", "sinfo", "scontrol")
+_SUBMISSIONS = "submissions.json"
+
+
+class NodeSize(NamedTuple):
+    cpus: int
+    megabytes: int
+
+
+class Placement(NamedTuple):
+    """Where a run was last sent."""
+
+    job_id: str
+    state: str | None  # Slurm's word, such as PENDING, or None once the job has left the queue
+    log: Path
+
+
+def is_installed() -> bool:
+    return all(map(shutil.which, _COMMANDS))
+
+
+def require_installed() -> None:
+    for command in (command for command in _COMMANDS if not shutil.which(command)):
+        raise FileNotFoundError(f"Slurm is not available here: there is no {command}. Use a login node, or --on local.")
+
+
+def array_limit() -> int:
+    limits = re.findall(r"(?:MaxArraySize\s*=\s*|max_array_tasks=)(\d+)", _ask("scontrol", "show", "config"))
+    return max(1, min(map(int, limits), default=1000))
+
+
+def node_sizes(partitions: str | None) -> list[NodeSize]:
+    """Returns the kinds of node in these partitions, or in the default one."""
+    rows = [line.split() for line in _ask("sinfo", "--noheader", "--all", "--exact", "-o", "%P %c %m").splitlines()]
+    names = list(dict.fromkeys(row[0].rstrip("*") for row in rows))
+    wanted = partitions.split(",") if partitions else [row[0][:-1] for row in rows if row[0].endswith("*")] or names
+    for name in (name for name in wanted if name not in names):
+        raise ValueError(f"The cluster has no partition {name!r}. Choose from: {', '.join(names)}.")
+    return [NodeSize(int(cpus), int(memory)) for name, cpus, memory in rows if name.rstrip("*") in wanted]
+
+
+class Submissions:
+    """The record, in a sweep's folder, of which Slurm job holds which run."""
+
+    def __init__(self, out: Path) -> None:
+        self._out, self.folder = out, out / "slurm"
+        digest = hashlib.sha256(os.fsencode(out.resolve())).hexdigest()[:8]
+        self.job_name = f"{re.sub('[^A-Za-z0-9_]+', '_', out.resolve().name)[:24]}-{digest}"
+
+    def exist(self) -> bool:
+        return self.folder.is_dir()
+
+    def queue(self) -> dict[str, str]:
+        """Returns the state of each of the sweep's jobs that Slurm has not finished with."""
+        if not (self.exist() and is_installed()):
+            return {}
+        lines = _ask("squeue", "--noheader", "--all", "--array", f"--name={self.job_name}", "-o", "%i %T").splitlines()
+        return dict(map(str.split, lines))
+
+    def placements(self, jobs: Sequence[Job]) -> dict[Path, Placement]:
+        """Returns, by its folder, where each run that was ever submitted stands."""
+        queue, job_ids = self.queue(), self._read()
+        found = ((job.folder, job_ids.get(self._key(job))) for job in jobs if job_ids)
+        return {run: Placement(id, queue.get(id), self.folder / f"{id}_0_log.out") for run, id in found if id}
+
+    def require_all_recorded(self) -> None:
+        if unknown := sorted(self.queue().keys() - self._read().values()):
+            raise OSError(
+                f"Slurm has job {unknown[0]} from a submission that was cut off. Use --cancel, then try again."
+            )
+
+    def record(self, job_ids: Sequence[str | None], runs: Sequence[Sequence[Job]]) -> None:
+        """Notes that these jobs hold these runs. With None for an id, it forgets them."""
+        new = {self._key(job): job_id for job_id, jobs in zip(job_ids, runs, strict=True) for job in jobs}
+        kept = {run: job_id for run, job_id in (self._read() | new).items() if job_id}
+        run_folder.write_json(self.folder / _SUBMISSIONS, {"version": 1, "jobs": kept})
+
+    def cancel_all(self) -> None:
+        if self.queue():
+            _ask("scancel", f"--name={self.job_name}")
+
+    def _key(self, job: Job) -> str:
+        return "/".join(job.folder.parts[len(self._out.parts) :])
+
+    def _read(self) -> dict[str, str]:
+        path = self.folder / _SUBMISSIONS
+        return json.loads(path.read_bytes())["jobs"] if path.exists() else {}
+
+
+def _ask(*command: str) -> str:
+    # Such variables filter what the commands show, and a queued job must not pass for a finished one.
+    variables = {name: value for name, value in os.environ.items() if not name.startswith(("SQUEUE_", "SINFO_"))}
+    answer = subprocess.run(command, capture_output=True, text=True, env=variables, check=False)
+    if answer.returncode:
+        raise OSError(f"Slurm did not answer: {' '.join(answer.stderr.split())}")
+    return answer.stdout

@@ -1,0 +1,43 @@
+"""A run as a piece of work, and the files in its folder that say how that work stands."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+from mj_control.evaluation import run_folder
+from mj_control.evaluation.run_folder import Record
+
+ATTEMPT, OUTPUT = "attempt.json", "output.log"
+
+
+class Job(NamedTuple):
+    """All that a new process needs to do a run."""
+
+    folder: Path
+    function: str
+    imports: list[str]
+    working_folder: str
+    settings: Record  # as in its run.json
+
+    @property
+    def is_done(self) -> bool:
+        return (self.folder / run_folder.DONE).exists()
+
+    def attempt(self) -> Record | None:
+        """Returns the attempt that has begun, which has a "failure" once it is known to have failed."""
+        try:
+            return json.loads((self.folder / ATTEMPT).read_bytes())
+        except FileNotFoundError:
+            return None
+
+    def note_attempt(self, failure: str | None = None) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        job = self._asdict() | {"folder": str(self.folder)}
+        run_folder.write_json(self.folder / ATTEMPT, {"version": 1, "failure": failure, "job": job})
+
+    def forget_attempt(self) -> None:
+        (self.folder / ATTEMPT).unlink(missing_ok=True)
+
+    def has_results(self) -> bool:
+        log = self.folder / run_folder.EPISODES
+        return log.exists() and (log.stat().st_size > 0 or self.is_done)

@@ -1,0 +1,54 @@
+"""Doing runs on this machine, each in a process of its own. A Slurm job does its runs this way too."""
+
+import collections
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Iterable, Sequence
+
+from mj_control.evaluation import processes
+from mj_control.evaluation.sweeps.jobs import OUTPUT, Job
+
+_POLL_SECONDS = 0.05
+
+
+def run_all(
+    jobs: Iterable[Job], workers: int, threads: int, on_end: Callable[[], None], gpus: Sequence[str] = ()
+) -> None:
+    """Runs at most so many at a time, which take turns at `gpus`. If it is interrupted, it stops them all."""
+    waiting = collections.deque(jobs)
+    running: dict[int, tuple[Job, subprocess.Popen[bytes]]] = {}  # by slot
+    try:
+        while waiting or running:
+            while waiting and len(running) < workers:
+                slot, job = min(set(range(len(running) + 1)) - running.keys()), waiting.popleft()
+                running[slot] = job, _start(job, threads, gpus[slot % len(gpus)] if gpus else None)
+            time.sleep(_POLL_SECONDS)
+            for slot, (job, process) in list(running.items()):
+                if (status := process.poll()) is not None:
+                    processes.kill(process)  # and whatever it has left running
+                    _conclude(job, status)
+                    del running[slot]
+                    on_end()
+    finally:
+        for job, process in running.values():
+            processes.kill(process)
+            job.forget_attempt()
+
+
+def _start(job: Job, threads: int, gpu: str | None) -> subprocess.Popen[bytes]:
+    job.note_attempt()
+    variables = {"PYTHONFAULTHANDLER": "1"} | ({} if gpu is None else {"CUDA_VISIBLE_DEVICES": gpu})
+    with (job.folder / OUTPUT).open("a", encoding="utf-8") as output:
+        print(f"--- Started on {socket.gethostname()}, {time.strftime('%Y-%m-%d %H:%M:%S')}", file=output, flush=True)
+        module = "mj_control.evaluation.sweeps.runner"
+        return processes.start(module, [job.folder], threads, variables=variables, stdout=output, stderr=output)
+
+
+def _conclude(job: Job, status: int) -> None:
+    if job.is_done:
+        job.forget_attempt()
+    else:
+        job.note_attempt(
+            f"Its process {processes.describe_exit(status)}{', before the function returned' * (not status)}."
+        )

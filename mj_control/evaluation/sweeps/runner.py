@@ -1,0 +1,33 @@
+"""The main program of one run of a sweep. Its argument is the run's folder."""
+
+import json
+import os
+import sys
+import time
+from pathlib import Path
+
+from mj_control.evaluation import processes, run_folder, user_code
+from mj_control.evaluation.sweeps.jobs import ATTEMPT, Job
+from mj_control.evaluation.sweeps.run import Run
+
+
+def carry_out(job: Job) -> None:
+    os.chdir(job.working_folder)
+    for name in job.imports:
+        user_code.import_user_module(name)
+    function = user_code.find_function(job.function)
+    processes.finish_importing()
+    if not job.has_results():  # then its settings are free to change
+        (job.folder / run_folder.HEADER).unlink(missing_ok=True)
+    run = Run(job.folder, job.settings)
+    function(run)
+    run_folder.write_json(job.folder / run_folder.DONE, {"version": 1, "env_steps": run.env_steps, "time": time.time()})
+
+
+if __name__ == "__main__":
+    processes.die_with_parent()
+    folder = Path(sys.argv[1])
+    try:
+        carry_out(Job(**json.loads((folder / ATTEMPT).read_bytes())["job"] | {"folder": folder}))
+    except Exception as error:
+        sys.exit(user_code.format_traceback(error))

@@ -1,0 +1,121 @@
+"""Submitting runs to Slurm, through submitit."""
+
+import dataclasses
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import submitit
+
+from mj_control.evaluation.sweeps import cluster, local
+from mj_control.evaluation.sweeps.jobs import Job
+from mj_control.evaluation.sweeps.sweep_file import SlurmOptions
+from mj_control.utils.workers import usable_cores
+
+_MEGABYTES = {"M": 1, "G": 1 << 10, "T": 1 << 20}
+_GUESSED_NODE, _GUESSED_ARRAY_LIMIT = cluster.NodeSize(32, 1 << 30), 1000  # for a dry run away from the cluster
+_Item = TypeVar("_Item")
+
+
+@dataclasses.dataclass
+class _Load:
+    """What one Slurm job does."""
+
+    jobs: Sequence[Job]
+    cpus_each: int
+    shares_gpus: bool
+
+    def __call__(self) -> None:
+        cores = min(usable_cores(), int(os.environ.get("SLURM_CPUS_ON_NODE", self.cpus_each)))
+        gpus = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",") if self.shares_gpus else []
+        left = [job for job in self.jobs if not job.is_done]
+        for job in left:  # after a requeue
+            job.forget_attempt()
+        local.run_all(left, max(1, cores // self.cpus_each), self.cpus_each, lambda: None, list(filter(None, gpus)))
+        if failed := [job for job in left if not job.is_done]:
+            raise RuntimeError(
+                f"{len(failed)} run(s) failed. See the output in each folder, such as {failed[0].folder}."
+            )
+
+    def checkpoint(self) -> Any:
+        """Having this method makes submitit requeue a job that is preempted, or runs out of time."""
+        return submitit.helpers.DelayedSubmission(self)
+
+
+class _Executor(submitit.SlurmExecutor):
+    @classmethod
+    def affinity(cls) -> int:
+        return 1  # so that a script can be shown where there is no Slurm
+
+
+def arrange(jobs: Sequence[Job], options: SlurmOptions) -> list[Sequence[Sequence[Job]]]:
+    """Returns the arrays to submit. Each element of one is the runs of a Slurm job."""
+    live = cluster.is_installed()
+    nodes = cluster.node_sizes(options.partition) if live else [_GUESSED_NODE]
+    megabytes = int(options.memory[:-1]) * _MEGABYTES[options.memory[-1]] if options.memory else 0
+    fitting = [node for node in nodes if not live or (node.cpus >= options.cpus and node.megabytes >= megabytes)]
+    if not fitting:  # Slurm might accept such a job, and let it wait for ever
+        raise ValueError(
+            f"No node has {options.cpus} CPUs{f' and {options.memory}' * bool(megabytes)}: the largest has "
+            f"{max(nodes).cpus} CPUs and {max(nodes).megabytes}M. Ask for less, or choose another partition."
+        )
+    packed = options.runs_per_node or max(1, min(fitting).cpus // options.cpus)
+    loads = _chunks(jobs, packed if options.layout == "nodes" else 1)
+    return _chunks(loads, cluster.array_limit() if live else _GUESSED_ARRAY_LIMIT)
+
+
+def submit(arrays: list[Sequence[Sequence[Job]]], options: SlurmOptions, submissions: cluster.Submissions) -> None:
+    last_array = None
+    for loads in arrays:
+        executor = _executor(options, submissions, len(loads))
+        if options.concurrency and last_array:  # Slurm's limit holds within one array only
+            executor.update_parameters(dependency=f"afterany:{last_array}")
+        try:
+            queued = executor.submit_array([_Load(jobs, options.cpus, options.layout == "nodes") for jobs in loads])
+        except submitit.core.utils.FailedJobError as error:
+            raise OSError(f"Slurm refused the jobs: {' '.join(str(error).split())}") from None
+        submissions.record([job.job_id for job in queued], loads)
+        last_array = queued[0].job_id.partition("_")[0]
+
+
+def batch_script(options: SlurmOptions, submissions: cluster.Submissions, count: int) -> str:
+    executor = _executor(options, submissions, count)
+    if count > 1:
+        executor.parameters["map_count"] = count
+    return executor._make_submission_file_text(executor._submitit_command_str, "")
+
+
+def _executor(options: SlurmOptions, submissions: cluster.Submissions, count: int) -> _Executor:
+    _require_plain(submissions.folder.resolve())
+    whole_nodes, executor = options.layout == "nodes", _Executor(submissions.folder)
+    extra = {key: value for key, value in options.options.items() if value is not False}
+    executor.update_parameters(
+        job_name=submissions.job_name,
+        partition=options.partition,
+        account=options.account,
+        time=options.time,
+        signal_delay_s=min(90, 10 * options.time),  # a longer warning would end a short job at once
+        ntasks_per_node=1,
+        cpus_per_task=options.cpus,
+        exclusive=whole_nodes or None,
+        srun_args=["--cpu-bind=none", "--whole"] if whole_nodes else None,
+        gpus_per_node=options.gpus or None,
+        mem=options.memory or ("0" if whole_nodes else None),  # 0 is all that the node has
+        array_parallelism=options.concurrency or count,
+        stderr_to_stdout=True,
+        wckey=None,
+        additional_parameters={"requeue": True, **extra},
+    )
+    return executor
+
+
+def _require_plain(folder: Path) -> None:
+    if not str(folder).isprintable() or set(str(folder)) & set("%\\"):
+        raise ValueError(
+            f"Slurm cannot take %, \\ or a line break in {str(folder)!r}. Choose another folder with --out."
+        )
+
+
+def _chunks(items: Sequence[_Item], size: int) -> list[Sequence[_Item]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]

@@ -1,0 +1,83 @@
+"""The record of one training run, which its training and evaluation environments share."""
+
+import os
+import time
+import weakref
+from collections.abc import Callable
+from pathlib import Path
+
+from mj_control.evaluation import run_folder
+from mj_control.evaluation.run_folder import EVALUATION, TRAINING, Record
+
+
+class TrainingLog:
+    """Counts the steps of training, and writes a line for each episode.
+
+    Attributes:
+        env_steps: All steps of training so far, in finished episodes or not.
+        awaits_resume: Whether it holds earlier training, which nobody has yet asked to go on with.
+        before_writing: Called before each line is written.
+    """
+
+    def __init__(self, folder: Path, settings: Record, fingerprint: str) -> None:
+        self.settings = settings
+        self.before_writing: Callable[[], None] = lambda: None
+        self._writer = run_folder.RunWriter(folder, TRAINING, settings, {settings["task"]: fingerprint})
+        self._users = 1
+        self.rewind()
+        self.awaits_resume = self.env_steps > 0
+        _OPEN[os.getpid(), folder.resolve()] = self
+
+    @staticmethod
+    def join(folder: Path) -> "TrainingLog | None":
+        """Returns the log that this process has open in a folder, if any. Each user has to `close` it."""
+        log = _OPEN.get((os.getpid(), folder.resolve()))
+        if log is None or not log._users:
+            return None
+        log._users += 1
+        return log
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return self._writer.size
+
+    def rewind(self, keep: Callable[[Record, int], bool] = lambda episode, end: True) -> None:
+        """Goes back to before the first episode that `keep` refuses, given it and the size of the log up to its end."""
+        self.env_steps = self._training_episodes = self._unlogged_steps = self._logged_steps = kept_size = 0
+        for episode, end in run_folder.read_episodes_with_ends(self._writer.folder):
+            if not keep(episode, end):
+                self._writer.truncate(kept_size)
+                break
+            self.env_steps, kept_size = episode.get("env_steps", 0), end
+            if episode.get("type") == TRAINING:
+                self._logged_steps += episode["length"] + episode.get("unlogged_steps", 0)
+        self.go_on_from(self.env_steps)
+
+    def go_on_from(self, env_steps: int) -> None:
+        """Takes up the count of a checkpoint, which includes the steps of episodes that never ended."""
+        self._unlogged_steps, self.env_steps = max(0, env_steps - self._logged_steps), env_steps
+
+    def add(self, is_training: bool, episode_return: float, length: int) -> None:
+        if is_training:
+            self._training_episodes += 1
+            if (self._training_episodes - 1) % self.settings["sub_sample"]:
+                return self.skip(length)
+        line = {"task": self.settings["task"], "seed": self.settings["seed"], "return": episode_return}
+        line |= {"length": length, "type": TRAINING if is_training else EVALUATION, "env_steps": self.env_steps}
+        if is_training and self._unlogged_steps:
+            line["unlogged_steps"], self._unlogged_steps = self._unlogged_steps, 0
+        self.before_writing()
+        self._writer.append(line | {"time": time.time()})
+
+    def skip(self, steps: int) -> None:
+        """Notes steps of training that get no line of their own, and still use up the budget."""
+        self._unlogged_steps += steps
+
+    def close(self) -> None:
+        self._users -= 1
+        if not self._users:
+            self._writer.close()
+
+
+_OPEN: weakref.WeakValueDictionary[tuple[int, Path], TrainingLog] = weakref.WeakValueDictionary()
