@@ -3,14 +3,14 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint reference benchmarks
+.PHONY: demo test lint reference wheel-test benchmarks
 
-demo: $(VENV)/installed  ## Score a random policy on the benchmark tasks, then film one.
-	$(BIN)/python examples/evaluate_benchmarking.py
-	$(BIN)/mj-control video walker-walk --policy random --out demo/walker-walk.mp4
+demo: $(VENV)/installed  ## Score a random policy on the benchmark tasks, then film the planner as it solves one.
+	$(BIN)/mj-control eval --policy random --episodes 2
+	$(BIN)/mj-control video walker-walk --policy planner --steps 400 --out demo/walker-walk.mp4
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 -q
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadgroup -q
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -19,8 +19,15 @@ lint: $(VENV)/installed-dev
 
 reference: $(VENV)/installed-reference  ## Add dm_control, so that `make test` also compares with it live.
 
+wheel-test: $(VENV)/installed-dev  ## Build an sdist, and from it a wheel, and use that in a new environment.
+	rm -rf dist
+	$(BIN)/python -m build --quiet
+	PYTHON=$(PYTHON) .ci/try-install dist/*.whl --constraint constraints.txt
+
+BENCHMARKS := single batch_overhead reset_lock startup rendering pixel_batch replay gym_vector parallel_eval large_report planner
+
 benchmarks: $(VENV)/installed-reference $(VENV)-envpool/installed
-	for name in single batch_overhead reset_lock startup rendering pixel_batch replay gym_vector; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || exit; done
 	$(BIN)/python benchmarks/batch_envpool.py $(VENV)-envpool/bin/python
 
 $(VENV)/installed: pyproject.toml constraints.txt

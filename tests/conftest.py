@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from helpers import ROOT
 
 from mj_control import suite
 from mj_control.evaluation import benchmarks
@@ -61,6 +62,19 @@ def slurm(request):
     """For tests that submit jobs. They take only the cluster of `.ci/slurm`, never one that other people use."""
     if not (cluster.is_installed() and os.environ.get("MJ_CONTROL_TEST_CLUSTER")):
         _missing(request, "the test cluster is not up: see .ci/slurm")
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """A working folder with a user's agent in it, under a name that no shell may be given bare."""
+    folder = tmp_path / 'it\'s a "paper" $(touch bad)'
+    folder.mkdir()
+    shutil.copy(ROOT / "tests/clients/trainers.py", folder)
+    monkeypatch.chdir(folder)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield
+    for name in ("trainers", "cross_entropy"):
+        sys.modules.pop(name, None)
 
 
 @pytest.fixture

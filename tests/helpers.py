@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -90,3 +91,39 @@ def wait_until(condition, seconds=90):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.1)
+
+
+def episodes_in(folder, name="episodes.jsonl"):
+    return [json.loads(line) for line in (folder / name).read_text().splitlines()]
+
+
+def notes_in(folder):
+    """Returns what a function of clients/trainers.py noted in each attempt."""
+    return episodes_in(folder, "notes.jsonl")
+
+
+def write_run(folder, task, returns, evaluations=(), agent="agent", fingerprint="usual"):
+    """Writes a training run in version 1 of the format, by hand, so that these tests hold the format still."""
+    settings = {"agent": agent, "task": task, "seed": 0, "observation": "state", "action_repeat": 2, "params": {}}
+    header = {"format": "mj_control run", "version": 1, "kind": "training", "settings": settings | {"sub_sample": 1}}
+    folder.mkdir(exist_ok=True)
+    (folder / "run.json").write_text(json.dumps(header | {"fingerprints": {task: fingerprint}, "started": 0}))
+    episodes = [("training", value, count) for count, value in enumerate(returns, 1)]
+    episodes += [("evaluation", value, len(episodes)) for value in evaluations]
+    with (folder / "episodes.jsonl").open("w") as file:
+        for kind, value, count in episodes:
+            line = {"task": task, "seed": 0, "return": value, "length": 1000, "type": kind, "env_steps": 1000 * count}
+            print(json.dumps(line | {"time": count}), file=file)
+
+
+def write_sweep(**changes):
+    """Writes a small sweep file in the working folder, less the keys that are given as None."""
+    content = {"agent": "trainers.py:train", "environment": "cartpole", "task": "balance", "number_of_steps": 20}
+    path = Path("Experiments/first/sweep.json")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps({key: value for key, value in (content | changes).items() if value is not None}))
+    return path
+
+
+def states(sweep):
+    return [run.state for run in sweep.status()]

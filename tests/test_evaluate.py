@@ -10,7 +10,7 @@ import time
 import av
 import numpy as np
 import pytest
-from helpers import ROOT, cli, plain_episode, wait_until
+from helpers import ROOT, cli, episodes_in, plain_episode, wait_until
 
 from mj_control import evaluation, suite
 from mj_control.suite import wrappers
@@ -29,10 +29,6 @@ def load(task, seed):
     return suite.load(*suite.parse_task(task), environment_kwargs={"step_limit": STEPS}, seed=seed)
 
 
-def lines_of(folder):
-    return [json.loads(line) for line in (folder / "episodes.jsonl").read_text().splitlines()]
-
-
 def test_episode_k_is_the_plain_loop_at_seed_plus_k(tmp_path):
     tasks = [TASK, "walker-walk", "lqr-lqr_2_1"]
     found = evaluate("random", tasks, 5, seed=7, out=tmp_path, batch_size=3)
@@ -43,7 +39,7 @@ def test_episode_k_is_the_plain_loop_at_seed_plus_k(tmp_path):
             total = plain_episode(env, lambda _, g=generator, e=env: g.uniform(-1, 1, e.action_spec().shape))
             assert found.returns[task][seed - 7] == total
             expected.append({"task": task, "seed": seed, "return": total, "length": STEPS})
-    assert sorted(lines_of(tmp_path), key=str) == sorted(expected, key=str)
+    assert sorted(episodes_in(tmp_path), key=str) == sorted(expected, key=str)
 
     header = json.loads((tmp_path / "run.json").read_text())
     assert (header["version"], header["settings"]["seed"], header["settings"]["policy"]) == (1, 7, "random")
@@ -77,7 +73,7 @@ def test_arguments_name_the_task_and_a_second_policy_meets_the_same_starts(tmp_p
         assert figures["win_rate"] == np.mean(ours > theirs)
         assert figures["mean_difference"] == pytest.approx(np.mean(ours - theirs))
         assert (figures["mean"], figures["std"]) == pytest.approx((ours.mean(), ours.std(ddof=1)))
-    assert len(lines_of(tmp_path / "run")) == len(lines_of(tmp_path / "run/against")) == 8
+    assert len(episodes_in(tmp_path / "run")) == len(episodes_in(tmp_path / "run/against")) == 8
 
 
 def test_a_batched_policy_gets_whole_batches(tmp_path):
@@ -89,7 +85,7 @@ def test_a_batched_policy_gets_whole_batches(tmp_path):
 def test_pixels_videos_and_traces(tmp_path):
     options = {"pixels": True, "size": 16, "frame_stack": 2, "action_repeat": 4, "videos": 1, "trace": True}
     found = evaluate("brightness", episodes=2, out=tmp_path, **options)
-    assert [line["length"] for line in lines_of(tmp_path)] == [STEPS] * 2
+    assert [line["length"] for line in episodes_in(tmp_path)] == [STEPS] * 2
 
     env, trace = wrappers.from_pixels(load(TASK, 1), 16, 16, 0, 4, 2), np.load(tmp_path / f"traces/{TASK}-seed1.npz")
     steps = [env.reset(), *map(env.step, trace["action"])]
@@ -131,7 +127,7 @@ def test_the_command_shows_the_users_traceback_and_tries_again(tmp_path):
     (tmp_path / "mended").touch()
     result = cli(*faulty_command("raise"), cwd=tmp_path)
     assert result.returncode == 0 and result.stdout.splitlines()[1].split()[:2] == [TASK, "4"]
-    assert [line["seed"] for line in lines_of(tmp_path / "run")] == [0, 1, 3, 2]
+    assert [line["seed"] for line in episodes_in(tmp_path / "run")] == [0, 1, 3, 2]
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])
@@ -148,7 +144,7 @@ def test_an_interrupted_run_resumes(tmp_path, stop):
     log.write_bytes(log.read_bytes()[:-9])
     (tmp_path / "mended").touch()
     assert cli(*faulty_command("hang"), cwd=tmp_path).returncode == 0
-    assert [line["seed"] for line in lines_of(tmp_path / "run")] == [0, 1, 2, 3]
+    assert [line["seed"] for line in episodes_in(tmp_path / "run")] == [0, 1, 2, 3]
 
 
 def test_other_settings_are_refused_and_nothing_is_lost(tmp_path):

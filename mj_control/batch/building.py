@@ -121,7 +121,7 @@ def _take_in_rows(first: Any, others: Iterable[Any], generators: list[Any], simu
 
 def _is_declared_batched(env: Any) -> bool:
     plain_loop = type(env) is control.Environment and not any(
-        hasattr(type(env), name) for name in vars(env) if name != "_rebuild"
+        hasattr(type(env), name) for name in vars(env) if name not in ("_rebuild", "_loaded_as")
     )
     return plain_loop and works_on_batches(env.task) and works_on_batches(env.physics)
 

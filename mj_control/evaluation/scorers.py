@@ -20,7 +20,7 @@ def within_budget(lengths: Array, is_evaluation: Array, budget: float) -> int:
 
 def task_score(trials: Sequence[Trial], runs: Sequence[Any]) -> float:
     """Returns the mean over trials and seeds, with 0 for each missing run. Plain scores are of all trials in a row."""
-    if not all(isinstance(run, Mapping) for run in runs):
+    if not any(isinstance(run, Mapping) for run in runs):
         return float(sum(runs) / max(len(runs), sum(trial.seeds for trial in trials)))
     scores = ([run["scores"][index] for run in runs] for index in range(len(trials)))
     return float(np.mean([task_score([trial], of_trial) for trial, of_trial in zip(trials, scores, strict=True)]))

@@ -13,21 +13,33 @@ _POLL_SECONDS = 0.05
 
 
 def run_all(
-    jobs: Iterable[Job], workers: int, threads: int, on_end: Callable[[], None], gpus: Sequence[str] = ()
+    jobs: Iterable[Job],
+    workers: int,
+    threads: int,
+    on_end: Callable[[], None] = lambda: None,
+    gpus: Sequence[str] = (),
+    is_evicted: Callable[[], bool] = lambda: False,
 ) -> None:
-    """Runs at most so many at a time, which take turns at `gpus`. If it is interrupted, it stops them all."""
+    """Runs at most so many at a time, which take turns at `gpus`. If it is interrupted, it stops them all.
+
+    Once `is_evicted`, no run starts, and those that end unfinished have not failed.
+    """
     waiting = collections.deque(jobs)
     running: dict[int, tuple[Job, subprocess.Popen[bytes]]] = {}  # by slot
     try:
-        while waiting or running:
-            while waiting and len(running) < workers:
+        while running or (waiting and not is_evicted()):
+            while waiting and len(running) < workers and not is_evicted():
                 slot, job = min(set(range(len(running) + 1)) - running.keys()), waiting.popleft()
                 running[slot] = job, _start(job, threads, gpus[slot % len(gpus)] if gpus else None)
             time.sleep(_POLL_SECONDS)
             for slot, (job, process) in list(running.items()):
                 if (status := process.poll()) is not None:
                     processes.kill(process)  # and whatever it has left running
-                    _conclude(job, status)
+                    if job.is_done or is_evicted():
+                        job.forget_attempt()
+                    else:
+                        early = ", before the function returned" * (not status)
+                        job.note_attempt(f"Its process {processes.describe_exit(status)}{early}.")
                     del running[slot]
                     on_end()
     finally:
@@ -43,12 +55,3 @@ def _start(job: Job, threads: int, gpu: str | None) -> subprocess.Popen[bytes]:
         print(f"--- Started on {socket.gethostname()}, {time.strftime('%Y-%m-%d %H:%M:%S')}", file=output, flush=True)
         module = "mj_control.evaluation.sweeps.runner"
         return processes.start(module, [job.folder], threads, variables=variables, stdout=output, stderr=output)
-
-
-def _conclude(job: Job, status: int) -> None:
-    if job.is_done:
-        job.forget_attempt()
-    else:
-        job.note_attempt(
-            f"Its process {processes.describe_exit(status)}{', before the function returned' * (not status)}."
-        )

@@ -2,6 +2,9 @@
 
 import dataclasses
 import os
+import signal
+import threading
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,6 +18,7 @@ from mj_control.utils.workers import usable_cores
 
 _MEGABYTES = {"M": 1, "G": 1 << 10, "T": 1 << 20}
 _GUESSED_NODE, _GUESSED_ARRAY_LIMIT = cluster.NodeSize(32, 1 << 30), 1000  # for a dry run away from the cluster
+_LONGEST_GRACE = 900  # seconds
 _Item = TypeVar("_Item")
 
 
@@ -32,11 +36,14 @@ class _Load:
         left = [job for job in self.jobs if not job.is_done]
         for job in left:  # after a requeue
             job.forget_attempt()
-        local.run_all(left, max(1, cores // self.cpus_each), self.cpus_each, lambda: None, list(filter(None, gpus)))
-        if failed := [job for job in left if not job.is_done]:
-            raise RuntimeError(
-                f"{len(failed)} run(s) failed. See the output in each folder, such as {failed[0].folder}."
-            )
+        evicted = threading.Event()
+        signal.signal(signal.SIGTERM, lambda *_: evicted.set())
+        workers = max(1, cores // self.cpus_each)
+        local.run_all(left, workers, self.cpus_each, gpus=list(filter(None, gpus)), is_evicted=evicted.is_set)
+        if unfinished := [job.folder for job in left if not job.is_done]:
+            if evicted.is_set():  # Slurm is about to end the job, and might not requeue one that has ended by itself
+                time.sleep(_LONGEST_GRACE)
+            raise RuntimeError(f"{len(unfinished)} run(s) did not finish, such as {unfinished[0]}.")
 
     def checkpoint(self) -> Any:
         """Having this method makes submitit requeue a job that is preempted, or runs out of time."""

@@ -1,0 +1,71 @@
+"""Sweeps on a real Slurm, whose arrays hold three jobs at most and whose one node has two CPUs."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+from helpers import cli, episodes_in, notes_in, states, wait_until, write_sweep
+
+from mj_control import evaluation
+from mj_control.evaluation import Sweep
+
+pytestmark = [pytest.mark.usefixtures("slurm", "project"), pytest.mark.xdist_group("slurm")]
+
+
+def test_a_grid_above_the_array_limit_is_split_and_its_settings_are_ranked():
+    path = write_sweep(number_of_runs=2, meta_parameters={"a": [1, "$(touch bad)"]}, slurm={"time": 1})
+    result = cli("sweep", path, "--on", "slurm", "--wait")
+    assert result.returncode == 0, result.stdout + result.stderr
+    runs = Sweep(path).status()
+    assert len({run.job_id.partition("_")[0] for run in runs}) == 2
+    assert len({notes_in(run.folder)[0]["job"] for run in runs}) == 4
+    assert not list(Path().rglob("bad"))
+    agents = evaluation.report("Results").as_json()["agents"].values()
+    assert [(agent["rank"], agent["iqm"]["low"] is not None) for agent in agents] == [(1, True), (2, True)]
+
+
+def test_a_node_is_packed_with_runs_of_which_one_may_crash():
+    Path("trouble").touch()
+    grid = Sweep(write_sweep(meta_parameters={"fate": ["crash", 1, 2]}))
+    grid.submit(layout="nodes", runs_per_node=3)
+    runs = grid.wait()
+    assert [run.state for run in runs] == ["failed", "done", "done"]
+    assert len({notes_in(run.folder)[0]["job"] for run in runs}) == 1
+
+
+def test_a_killed_job_has_failed_and_queued_ones_are_not_sent_again():
+    Path("trouble").touch()
+    grid = Sweep(write_sweep(number_of_runs=2, meta_parameters={"fate": "hang"}, slurm={"concurrency": 1}))
+    assert grid.submit() == 2
+    wait_until(lambda: states(grid) == ["running", "waiting"])
+    assert grid.submit() == 0
+    subprocess.run(["scancel", grid.status()[0].job_id], check=True)
+    wait_until(lambda: states(grid) == ["failed", "running"])
+    assert grid.status()[0].log.exists()
+    assert grid.cancel() == 1
+
+    Path("trouble").unlink()
+    assert grid.submit(concurrency=2) == 2
+    assert [run.state for run in grid.wait()] == ["done", "done"]
+
+
+@pytest.mark.parametrize("command", [["scontrol", "requeue"], ["scancel", "--signal=USR2"]], ids=["preempted", "timed"])
+def test_a_requeued_run_finds_its_checkpoint(command):
+    grid = Sweep(write_sweep(agent="trainers.py:train_with_checkpoints", meta_parameters={"checkpoint": "ours"}))
+    grid.submit()
+    [run] = grid.status()
+    wait_until((run.folder / "hanging.log").exists)
+    subprocess.run([*command, run.job_id], check=True)
+    wait_until(lambda: subprocess.check_output(["squeue", "-ho", "%T", "-j", run.job_id]).strip() == b"PENDING")
+    assert states(grid) == ["waiting"]
+    # Slurm would wait two minutes. It refuses a start in the very second of the requeue.
+    subprocess.run(["scontrol", "update", f"job={run.job_id}", "StartTime=now+3"], check=True)
+    assert [run.state for run in grid.wait()] == ["done"]
+    assert [note["began_at"] for note in notes_in(run.folder)] == [0, 2]
+    assert [episode["env_steps"] for episode in episodes_in(run.folder)] == [10, 20, 30, 40, 50]
+
+
+@pytest.mark.parametrize(("options", "message"), [({"cpus": 64}, "No node has 64"), ({"partition": "tset"}, "test")])
+def test_what_would_wait_for_ever_is_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        Sweep(write_sweep()).submit(**options)
