@@ -50,8 +50,8 @@ def main(folder: Path) -> None:
     print_machine()
     print_header("Case", "Seconds", "Peak memory (MB)")
     for name, code in cases.items():
-        seconds, megabytes = in_new_process(f"from mj_control import evaluation\n{code}")
-        print_row(name, f"{seconds:.1f}", f"{megabytes:.0f}")
+        seconds, peak_bytes = in_new_process(f"from mj_control import evaluation\n{code}")
+        print_row(name, f"{seconds:.1f}", f"{peak_bytes / 1e6:.0f}")
 
 
 if __name__ == "__main__":

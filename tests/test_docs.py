@@ -1,6 +1,7 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+import runpy
 import sys
 import types
 
@@ -17,5 +18,18 @@ def test_page(page, tmp_path, monkeypatch, registry):
     text, names = page.read_text(encoding="utf-8"), vars(sys.modules["example"])
     for example in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(example, names)
-    for target in re.findall(r"\]\(([^)#]+)", text):
-        assert (page.parent / target).exists(), target
+    for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", re.sub(r"```.*?```", "", text, flags=re.DOTALL)):
+        target = page.parent / (name or page.name)
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings], (name, anchor)
+
+
+def test_the_page_of_tasks_is_current():
+    page = runpy.run_path(ROOT / "docs/make_tasks_page.py")["page"]()
+    assert page == (ROOT / "docs/tasks.md").read_text(encoding="utf-8"), "run docs/make_tasks_page.py"
+
+
+def test_the_pictures_stay_small():
+    assert sum(path.stat().st_size for kind in ("png", "jpg") for path in ROOT.glob(f"docs/**/*.{kind}")) < 3e6

@@ -96,6 +96,11 @@ def test_different_tasks_and_fingerprints_are_warned_of(tmp_path):
     assert "Fingerprints differ" in warnings
 
 
+def test_a_name_in_two_spellings_is_warned_of(tmp_path):
+    warnings = evaluation.report(two_agents(tmp_path / "in.csv", ["sac", "SAC"])).warnings
+    assert warnings == ["These names are nearly the same, and are taken for different agents: 'SAC', 'sac'."]
+
+
 def test_published_agents_at_the_same_budget_stand_beside(tmp_path):
     path = two_agents(tmp_path / "in.csv")
     early, late = (evaluation.report(path, name).as_json()["published"] for name in ("dmc-100k", "dmc-500k"))

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from mj_control.cli import checking, results, running, sweeping, tasks
+from mj_control.cli import checking, results, running, sweeping, tasks, watching
 from mj_control.cli.common import Imports
 from mj_control.rendering import RenderError
 from mj_control.rl.control import PhysicsError
@@ -12,7 +12,8 @@ from mj_control.rl.control import PhysicsError
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command("list")(tasks.list_tasks)
 app.command()(tasks.info)
-app.command()(tasks.video)
+app.command()(watching.video)
+app.command()(watching.view)
 app.command()(checking.check)
 app.command("eval")(running.evaluate)
 app.command()(results.score)

@@ -1,16 +1,12 @@
 """Subcommands for getting to know the tasks."""
 
 import textwrap
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from mj_control import evaluation, suite
-from mj_control.cli import common
-from mj_control.cli.common import Imports, Json, TaskName, print_columns, print_json, progress_bar
-from mj_control.evaluation import policies
-from mj_control.evaluation.setups import Setup
+from mj_control.cli.common import Imports, Json, TaskName, print_columns, print_json
 from mj_control.suite import catalogue
 
 
@@ -60,32 +56,3 @@ def info(task: TaskName, as_json: Json = False, imports: Imports = None) -> None
     print_columns(((a["name"], f"[{a['minimum']:g}, {a['maximum']:g}]") for a in facts["actions"]), indent=2)
     print("Cameras:")
     print_columns(enumerate(facts["cameras"]), indent=2)
-
-
-def video(
-    task: TaskName,
-    out: Annotated[Path | None, typer.Option(help="An .mp4 or a .gif file.  [default: TASK.mp4]")] = None,
-    policy: common.PolicyName = "random",
-    height: Annotated[int, typer.Option(help="In pixels.")] = 480,
-    width: Annotated[int, typer.Option(help="In pixels.")] = 640,
-    camera: Annotated[str | None, typer.Option(help="A name, an index, or -1 for the free one.  [default: 0]")] = None,
-    seed: Annotated[int, typer.Option(help="For the start and for the policy.")] = 0,
-    steps: Annotated[int | None, typer.Option(help="Stop after this many steps.")] = None,
-    policy_args: common.PolicyArguments = None,
-    pixels: common.Pixels = False,
-    action_repeat: common.ActionRepeat = None,
-    size: common.Size = 84,
-    frame_stack: common.FrameStack = 3,
-    as_json: Json = False,
-    imports: Imports = None,
-) -> None:
-    """Film one episode, at true speed. MJ_CONTROL_RENDERER=opengl gives dm_control's pixels."""
-    env = Setup(task, pixels, 1 if action_repeat is None else action_repeat, size, frame_stack).load(seed)
-    agent = evaluation.make_policy(policy, env, seed, policies.for_task(common.parse_arguments(policy_args), task))
-    policies.seed_global_generators(seed)
-    out, camera_id = out or Path(f"{task}.mp4"), common.parse_camera(camera)
-    with progress_bar("Filming") as progress:
-        filmed = evaluation.record_episode(env, agent, out, height, width, camera_id, steps, progress)
-    if as_json:
-        return print_json({"file": str(out), **filmed._asdict()})
-    print(f"Wrote {out}: {filmed.steps} steps, {filmed.seconds:g} s, return {filmed.episode_return:.1f}")

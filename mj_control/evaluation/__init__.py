@@ -22,6 +22,7 @@ from mj_control.evaluation.recording import record_episode
 from mj_control.evaluation.scorers import EpisodeScorer, LastEpisodes, WholeTraining
 from mj_control.evaluation.scoring import Scores, score
 from mj_control.evaluation.task_names import UnknownTaskError
+from mj_control.evaluation.viewing import view
 
 if TYPE_CHECKING:
     from mj_control.evaluation.reports.building import report
@@ -54,6 +55,7 @@ __all__ = [
     "register_benchmark",
     "report",
     "score",
+    "view",
 ]
 
 # These bring in SciPy's statistics or pydantic, for which no worker or other command should have to wait.

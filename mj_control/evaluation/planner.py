@@ -35,7 +35,7 @@ _TUNED = {
     "cartpole.Balance": Settings(80, 120, 5, 20, 2, 0.02, 5),
     "cheetah.Cheetah": Settings(96, 60, 4, 8, 2, 0.5, 4),
     "finger.Spin": Settings(256, 16, 2, 2, 3, 0.7, 1),
-    "finger.Turn": Settings(48, 40, 8, 8, 1, 0.1, 1),
+    "finger.Turn": Settings(384, 180, 18, 9, 2, 0.1, 3, 0.2),
     "fish.Swim": Settings(48, 40, 8, 5, 1.5, 0.3, 1),
     "fish.Upright": Settings(24, 40, 8, 5, 1.5, 0.3, 2),
     "hopper.Hopper": Settings(96, 60, 8, 5, 1.5, 0.1, 1),

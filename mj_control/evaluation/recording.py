@@ -1,8 +1,10 @@
 """Filming an episode."""
 
+import base64
 import math
 import os
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from mj_control import rendering
@@ -14,10 +16,24 @@ _MAX_FPS = 50
 _STEPS_WITHOUT_LIMIT = 1000
 
 
-class Recording(NamedTuple):
+class _Figures(NamedTuple):
     steps: int
     seconds: float
     episode_return: float
+
+
+class Recording(_Figures):
+    """The figures of a filmed episode, and the film's `path`. A notebook shows the film."""
+
+    path: Path | None = None
+
+    def _repr_html_(self) -> str | None:
+        if self.path is None:
+            return None
+        content = base64.b64encode(self.path.read_bytes()).decode()
+        if self.path.suffix.lower() == ".gif":
+            return f'<img src="data:image/gif;base64,{content}">'
+        return f'<video controls autoplay muted loop src="data:video/mp4;base64,{content}"></video>'
 
 
 def record_episode(
@@ -61,4 +77,6 @@ def record_episode(
                 progress(len(rewards), most_steps)
 
     rendering.write_video(path, frames(), fps=1 / (env.control_timestep() * stride))
-    return Recording(len(rewards), len(rewards) * env.control_timestep(), float(sum(rewards)))
+    recording = Recording(len(rewards), len(rewards) * env.control_timestep(), float(sum(rewards)))
+    recording.path = Path(path).absolute()
+    return recording

@@ -1,17 +1,18 @@
 """MuJoCo's interactive viewer, showing a simulation that someone else steps."""
 
+import contextlib
 import copy
 import os
 import sys
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import mujoco
 
 from mj_control.rendering.shot import RenderError
-from mj_control.utils.vectors import Array
+from mj_control.utils import spelling
 
 _DRAWS_A_SECOND = 60
 
@@ -36,10 +37,19 @@ class Window:
         """Whether the user has closed it."""
         return self._viewer is not None and not self._viewer.is_running()
 
-    @property
-    def pushes(self) -> Array:
-        """The forces that the user applies with the mouse, as `xfrc_applied`."""
-        return self._data.xfrc_applied
+    @contextlib.contextmanager
+    def pushing(self, data: Any) -> Iterator[None]:
+        """Adds to a simulation, for the time being, the force with which the user drags a body."""
+        if not self._viewer.perturb.active:
+            yield
+            return
+        own = data.xfrc_applied.copy()
+        with self._viewer.lock():
+            mujoco.mjv_applyPerturbForce(self._model, data, self._viewer.perturb)
+        try:
+            yield
+        finally:
+            data.xfrc_applied[:] = own
 
     def show(self, model: Any, data: Any, captions: Mapping[str, str], seconds: float) -> None:
         """Shows this moment `seconds` after the one before, which keeps to real time."""
@@ -76,9 +86,12 @@ class Window:
         self.close()
         if not glfw.init():  # MuJoCo would end the process
             raise RenderError("Cannot open a window on this display. To watch without one, use `mj-control video`.")
+        names = [model.camera(index).name for index in range(model.ncam)]
+        camera = names.index(self._camera_id) if self._camera_id in names else self._camera_id
+        if not isinstance(camera, int) or not -1 <= camera < model.ncam:
+            raise ValueError(spelling.unknown("camera", self._camera_id, names))
         self._model, self._data, others = model, copy.copy(data), set(threading.enumerate())
         self._viewer = viewer.launch_passive(model, self._data, show_left_ui=False, show_right_ui=False)
         self._threads = set(threading.enumerate()) - others
-        camera = model.camera(self._camera_id).id if self._camera_id != -1 else -1
         if camera >= 0:
             self._viewer.cam.type, self._viewer.cam.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, camera

@@ -102,6 +102,7 @@ class Swim(base.Task):
         return {"in_target": in_target, "upright": (physics.upright() + 1) / 2}
 
     def get_reward(self, physics: Physics) -> Scalar:
+        """(7 × `in_target` + `upright`) / 8"""
         terms = self.get_reward_terms(physics)
         return (7 * terms["in_target"] + terms["upright"]) / 8
 

@@ -133,6 +133,7 @@ class LQRLevel(base.Task):
         }
 
     def get_reward(self, physics: Physics) -> Scalar:
+        """1 - `state_cost` - `control_cost`"""
         terms = self.get_reward_terms(physics)
         return 1 - (terms["state_cost"] + terms["control_cost"])
 

@@ -152,6 +152,7 @@ class Bring(base.Task):
         }
 
     def get_reward(self, physics: Physics) -> Scalar:
+        """`brought`; with the peg, at least `grasped` / 3"""
         terms = self.get_reward_terms(physics)
         return np.maximum(terms["brought"], terms["grasped"] / 3) if self._use_peg else terms["brought"]
 

@@ -2,6 +2,8 @@
 
 import collections
 import itertools
+import re
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +40,7 @@ def report(inputs: Inputs, benchmark: str | None = None, *, env_steps: int | Non
     all_series = _read(as_paths(inputs), spec, notes)
     if len(all_series) > MAX_AGENTS:
         raise ValueError(f"There are {len(all_series):,} agents or settings. A report takes up to {MAX_AGENTS:,}.")
+    _note_near_namesakes(all_series, notes)
     scored = (_score(*named, spec, env_steps, notes) for named in zip(_names(all_series), all_series, strict=True))
     agents = [agent for agent in scored if agent.runs]
     if not agents:
@@ -113,6 +116,14 @@ def _names(all_series: list[Series]) -> list[str]:
         for place, facts in alike if len(alike) > 1 else ():
             names[place] = f"{name} ({', '.join(itertools.compress(facts, differs))})"
     return names
+
+
+def _note_near_namesakes(all_series: list[Series], notes: logs.Notes) -> None:
+    spellings = collections.defaultdict(set)
+    for name in (series.identity.agent for series in all_series):
+        spellings[re.sub(r"[\s_.-]", "", unicodedata.normalize("NFKC", name).casefold())].add(name)
+    for alike in (names for names in spellings.values() if len(names) > 1):
+        notes.add("These names are nearly the same, and are taken for different agents", *map(repr, sorted(alike)))
 
 
 def _score(name: str, series: Series, benchmark: Benchmark | None, env_steps: int | None, notes: logs.Notes) -> Agent:

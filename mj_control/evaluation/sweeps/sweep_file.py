@@ -39,7 +39,7 @@ def _size(value: Any) -> Any:
 
 
 def _one_line(value: Any) -> Any:
-    if isinstance(value, str) and not (value and value.isprintable()):
+    if isinstance(value, str) and not re.fullmatch(r"[^\x00-\x1f\x7f]+", value):
         raise ValueError("give one line of text")
     return value
 
