@@ -8,7 +8,7 @@ from timing import print_header, print_machine, print_row
 
 from mj_control import evaluation, suite
 
-FIRST_SEED, EPISODES = 1000, 4
+FIRST_SEED, EPISODES = 2000, 4
 SOLVED = 800
 
 

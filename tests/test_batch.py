@@ -1,5 +1,6 @@
 """Row i of a batch is the single environment at seed + i."""
 
+import copy
 import os
 import pickle
 import time
@@ -198,3 +199,15 @@ def test_a_batch_survives_a_fork(task):
     """
     in_child, in_parent = run_code(code).stdout.splitlines()
     assert in_child == in_parent
+
+
+def test_the_energy_is_there_once_it_is_asked_for():
+    envs, env = suite.load_batch("acrobot", "swingup", 2, seed=0), suite.load("acrobot", "swingup", seed=1)
+    envs.reset()
+    env.reset()
+    for _ in range(2):
+        envs.step(1.0)
+        env.step([1.0])
+        np.testing.assert_array_equal(envs.physics.data.energy[1], env.physics.data.energy)
+        envs = copy.deepcopy(envs)
+    assert env.physics.data.energy.all()

@@ -90,8 +90,10 @@ def test_budgets_sources_and_observations_are_never_pooled(tmp_path):
 def test_different_tasks_and_fingerprints_are_warned_of(tmp_path):
     write_run(tmp_path / "a", "walker-walk", [1], agent="a")
     write_run(tmp_path / "a2", "cheetah-run", [1], agent="a")
-    write_run(tmp_path / "b", "walker-walk", [1], agent="b", fingerprint="another")
-    warnings = " ".join(evaluation.report(tmp_path).warnings)
+    write_run(tmp_path / "b", "walker-walk", [900], agent="b", fingerprint="another")
+    found = evaluation.report(tmp_path).as_json()
+    assert found["agents"]["b"]["rank"] == 2
+    warnings = " ".join(found["warnings"])
     assert "b has 1 of 2" in warnings
     assert "Fingerprints differ" in warnings
 

@@ -4,6 +4,7 @@ import copy
 import os
 from typing import Any
 
+import mujoco
 import numpy as np
 from mujoco import batch
 
@@ -16,6 +17,8 @@ from mj_control.utils import forks, memory
 from mj_control.utils.vectors import Array
 
 STRUCTURE_BYTES = 200_000  # of an MjData, or an MjModel with its Python views, beyond MuJoCo's own buffers
+
+_FLAGS, _ENERGY = "opt.enableflags", int(mujoco.mjtEnableBit.mjENBL_ENERGY)
 
 
 def needs_own_models(field_names: Any) -> bool:
@@ -129,7 +132,12 @@ class Simulations:
         self._replace_engine(state["_engine"], dict(self.outputs))
 
     def _make_engine(self) -> None:
-        self._engine = batch.Batch(self.model.ptr, self.count, self._num_threads, self._persistent)
+        # No task reads the energy, which is up to 6% of a step. The engine's copy has it off until it is asked for.
+        model = self.model.ptr
+        if model.opt.enableflags & _ENERGY and self._own_models is None:
+            model = copy.copy(model)
+            model.opt.enableflags &= ~_ENERGY
+        self._engine = batch.Batch(model, self.count, self._num_threads, self._persistent)
         self._process = os.getpid()
         self._data_fields = {}
         forks.abandon_in_children(self._engine)
@@ -151,6 +159,8 @@ class Simulations:
         self.layout += 1
 
     def _bind(self, name: str) -> Array:
+        if name == "energy" and self._own_models is None:
+            self._engine.expand(_FLAGS)[:] = self.varying.get(_FLAGS, self.model.opt.enableflags)
         field: Array = self._engine.bind(name)
         if not field.flags.writeable:  # not part of the state. Starts fill it in; for everyone else it stays read-only
             self.outputs[name] = field.view()

@@ -28,24 +28,24 @@ class Settings(NamedTuple):
     waves: float = 0.0  # the share of samples that are new periodic motions, and not variations of the plan
 
 
-# By the class of the task. Found by hand on seeds 0 to 3.
+# By the class of the task. Found by trial, on seeds below 2000.
 _TUNED = {
     "acrobot.Balance": Settings(128, 150, 10, 25, 3, 0.05, 5),
     "ball_in_cup.BallInCup": Settings(48, 40, 8, 8, 2, 0.2, 2),
     "cartpole.Balance": Settings(80, 120, 5, 20, 2, 0.02, 5),
-    "cheetah.Cheetah": Settings(96, 60, 4, 8, 2, 0.5, 4),
+    "cheetah.Cheetah": Settings(512, 48, 4, 4, 2.5, 0.7, 4, 0.1),
     "finger.Spin": Settings(256, 16, 2, 2, 3, 0.7, 1),
     "finger.Turn": Settings(384, 180, 18, 9, 2, 0.1, 3, 0.2),
     "fish.Swim": Settings(48, 40, 8, 5, 1.5, 0.3, 1),
     "fish.Upright": Settings(24, 40, 8, 5, 1.5, 0.3, 2),
-    "hopper.Hopper": Settings(96, 60, 8, 5, 1.5, 0.1, 1),
+    "hopper.Hopper": Settings(256, 100, 8, 8, 1.5, 0.03, 2, 0.05),
     "humanoid.Humanoid": Settings(16, 24, 4, 4, 1, 0.3, 2),
     "manipulator.Bring": Settings(16, 40, 10, 10, 1.5, 0.1, 2),
     "pendulum.SwingUp": Settings(256, 150, 10, 15, 3, 0.1, 5),
     "point_mass.PointMass": Settings(256, 150, 10, 40, 3, 0.05, 10),
     "reacher.Reacher": Settings(256, 40, 4, 10, 1.5, 0.05, 2),
     "swimmer.Swimmer": Settings(24, 60, 12, 6, 2.5, 0.8, 3),
-    "walker.PlanarWalker": Settings(24, 24, 3, 3, 1.2, 0.4, 1),
+    "walker.PlanarWalker": Settings(64, 40, 4, 4, 1.5, 0.3, 2, 0.1),
 }
 _ELITE_SHARE = 8  # the best of every so many samples
 

@@ -1,6 +1,10 @@
 """What MuJoCo says of the arrays in its structures."""
 
+import mujoco
 from mujoco.introspect import structs
+
+# Values of `jnt_type`, as plain numbers, which are much quicker to compare and to hash.
+FREE, BALL, HINGE = (int(getattr(mujoco.mjtJoint, f"mjJNT_{name}")) for name in ("FREE", "BALL", "HINGE"))
 
 
 def _extents(struct: str) -> dict[str, tuple[str | int, ...]]:

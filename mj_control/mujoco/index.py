@@ -1,7 +1,9 @@
 """Indexing MuJoCo's arrays by name, as in `physics.named.data.xpos["torso", "z"]`."""
 
+import dataclasses
 import functools
 import math
+import operator
 import sys
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -13,14 +15,15 @@ from mj_control.utils import spelling
 from mj_control.utils.vectors import Array
 
 
-class _Access(NamedTuple):
+@dataclasses.dataclass(slots=True)
+class _Access:
     read: Callable[[], Any]
     array: Array
     place: Any
 
 
 def _access(array: Array, place: Any) -> _Access:
-    return _Access(functools.partial(array.__getitem__, place), array, place)
+    return _Access(functools.partial(operator.getitem, array, place), array, place)
 
 
 def rows_from(first: int) -> range:
@@ -50,10 +53,10 @@ class FieldIndexer:
 
     def __setitem__(self, key: Any, value: Any) -> None:
         try:
-            _, array, index = self._resolved[key]
+            access = self._resolved[key]
         except (KeyError, TypeError):
-            _, array, index = self._resolve(key)
-        array[index] = value
+            access = self._resolve(key)
+        access.array[access.place] = value
 
     def _resolve(self, key: Any) -> _Access:
         shape = self._array.shape[len(self._front) :]

@@ -7,6 +7,7 @@ import numpy as np
 from lxml import etree
 
 from mj_control import mujoco
+from mj_control.mujoco import fields
 from mj_control.rl.control import Environment
 from mj_control.suite import base, common
 from mj_control.suite.base import Kwargs, Observation, Seed, Terms
@@ -23,7 +24,6 @@ _MAX_UPRIGHT_ANGLE = 30  # degrees
 _MIN_UPRIGHT_COSINE = np.cos(np.deg2rad(_MAX_UPRIGHT_ANGLE))
 _STAND_HEIGHT_FRACTION = 0.9  # of the height in the default pose
 _WALK_SPEED, _TROT_SPEED, _RUN_SPEED = 1, 3, 9  # m/s
-_HINGE_TYPE = int(mujoco.mjtJoint.mjJNT_HINGE)
 # Not used here, but copies of dm_control's dog import them.
 _EXCESSIVE_LIMIT_TORQUES, _LIMIT_TYPE = 150, int(mujoco.mjtConstraint.mjCNSTR_LIMIT_JOINT)
 
@@ -89,10 +89,10 @@ def fetch(
 @batched
 class Physics(mujoco.Physics):
     def joint_angles(self) -> Array:
-        return self.named.data.qpos[self.model.names_of("joint", _HINGE_TYPE)]
+        return self.named.data.qpos[self.model.names_of("joint", fields.HINGE)]
 
     def joint_velocities(self) -> Array:
-        return self.named.data.qvel[self.model.names_of("joint", _HINGE_TYPE)]
+        return self.named.data.qvel[self.model.names_of("joint", fields.HINGE)]
 
     def torso_pelvis_height(self) -> Array:
         return self.named.data.xpos[("torso", "pelvis"), "z"]

@@ -9,8 +9,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import mujoco
-
+from mj_control.mujoco import fields
 from mj_control.rl.meaning import Meaning
 
 _POSITION = ("Joint positions: m for slides, rad for hinges; a free joint's are m and a quaternion.", "<qpos>")
@@ -137,9 +136,8 @@ _BY_DOMAIN: dict[str, Mapping[str, tuple[str, ...]]] = {
         "velocity": _VELOCITY,
     },
 }
-_FREE, _BALL, _HINGE = (int(getattr(mujoco.mjtJoint, f"mjJNT_{name}")) for name in ("FREE", "BALL", "HINGE"))
-_POSITION_PARTS = {_FREE: ".x .y .z .qw .qx .qy .qz", _BALL: ".qw .qx .qy .qz"}
-_VELOCITY_PARTS = {_FREE: ".vx .vy .vz .wx .wy .wz", _BALL: ".wx .wy .wz"}
+_POSITION_PARTS = {fields.FREE: ".x .y .z .qw .qx .qy .qz", fields.BALL: ".qw .qx .qy .qz"}
+_VELOCITY_PARTS = {fields.FREE: ".vx .vy .vz .wx .wy .wz", fields.BALL: ".wx .wy .wz"}
 
 
 def of_task(task: Any, physics: Any) -> dict[str, Meaning]:
@@ -165,7 +163,7 @@ def _lists(model: Any) -> dict[str, Sequence[str]]:
         "qpos_but_first": qpos[1:],
         "qpos_but_three": qpos[3:],
         "qvel": qvel,
-        "hinges": model.names_of("joint", _HINGE),
+        "hinges": model.names_of("joint", fields.HINGE),
         "actuators": model.names_of("actuator"),
         "bodies": bodies,
         "poles": bodies[1:],

@@ -8,6 +8,7 @@ import numpy as np
 from lxml import etree
 
 from mj_control import mujoco
+from mj_control.mujoco import fields
 from mj_control.rl.control import Environment
 from mj_control.suite import base, common
 from mj_control.suite.base import Kwargs, Observation, Seed, Terms
@@ -28,7 +29,6 @@ _TERRAIN_BUMP_SCALE = 2  # m between bumps
 _TOES = ["toe_front_left", "toe_back_left", "toe_back_right", "toe_front_right"]
 _WALLS = ["wall_px", "wall_py", "wall_nx", "wall_ny"]
 
-_HINGE = int(mujoco.mjtJoint.mjJNT_HINGE)
 _IMU_SENSORS = int(mujoco.mjtSensor.mjSENS_ACCELEROMETER), int(mujoco.mjtSensor.mjSENS_GYRO)
 _TOE_SENSORS = int(mujoco.mjtSensor.mjSENS_FORCE), int(mujoco.mjtSensor.mjSENS_TORQUE)
 _RANGEFINDER = int(mujoco.mjtSensor.mjSENS_RANGEFINDER)
@@ -93,7 +93,7 @@ def fetch(
 class Physics(mujoco.Physics):
     def egocentric_state(self) -> Array:
         """The legs' angles and speeds, and the actuators' activations."""
-        hinges = self.model.names_of("joint", _HINGE)
+        hinges = self.model.names_of("joint", fields.HINGE)
         return vectors.join(self.named.data.qpos[hinges], self.named.data.qvel[hinges], self.data.act)
 
     def torso_velocity(self) -> Array:

@@ -154,7 +154,8 @@ def _compare(
     seed: int,
     notes: logs.Notes,
 ) -> Comparison:
-    agents.sort(key=lambda agent: (-agent.aggregates["iqm"].value, -agent.aggregates["mean"].value, agent.name))
+    # Leaving out the hard tasks must not win a higher rank.
+    agents.sort(key=lambda a: (-len(a.runs), -a.aggregates["iqm"].value, -a.aggregates["mean"].value, a.name))
     tasks = benchmark.tasks if benchmark else sorted({task for agent in agents for task in agent.runs})
     others = published.published_agents(benchmark, observation or "state") if benchmark else {}
     covered = {agent.name: len(agent.runs) for agent in agents} | {n: len(a["tasks"]) for n, a in others.items()}

@@ -6,9 +6,9 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from mj_control.mujoco import fields
 from mj_control.utils.vectors import Array
 
-_FREE, _BALL, _HINGE = (int(getattr(mujoco.mjtJoint, f"mjJNT_{name}")) for name in ("FREE", "BALL", "HINGE"))
 MAX_ATTEMPTS = 10_000
 
 
@@ -21,14 +21,14 @@ def randomize_limited_and_rotational_joints(physics: Any, random: Any = None) ->
     model, qpos = physics.model, physics.data.qpos
     columns = model.jnt_type, model.jnt_qposadr, model.jnt_limited, model.jnt_range
     for kind, address, limited, (low, high) in zip(*(column.tolist() for column in columns), strict=True):
-        if kind == _FREE:
+        if kind == fields.FREE:
             # Not uniform over orientations, since no component is negative; but published scores rest on it.
             qpos[address + 3 : address + 7] = unit(random.rand(4))
-        elif kind == _BALL:
+        elif kind == fields.BALL:
             qpos[address : address + 4] = random_limited_quaternion(random, high) if limited else unit(random.randn(4))
         elif limited:
             qpos[address] = random.uniform(low, high)
-        elif kind == _HINGE:
+        elif kind == fields.HINGE:
             qpos[address] = random.uniform(-np.pi, np.pi)
 
 
