@@ -103,6 +103,14 @@ def test_folders_are_scored_by_agent(tmp_path):
     assert any("fish-swim" in warning for warning in scores.warnings)
 
 
+def test_an_evaluation_that_came_too_late_is_not_replaced_by_training_episodes(tmp_path):
+    small(LastEpisodes(1))
+    write_run(tmp_path, "walker-walk", [500] * 4, evaluations=[900])
+    scores = evaluation.score(tmp_path, "small")
+    assert scores.agents["agent"]["score"] == 0
+    assert any("evaluate earlier" in warning for warning in scores.warnings)
+
+
 def test_runs_from_the_state_do_not_count_towards_a_pixel_benchmark(tmp_path):
     write_run(tmp_path, "walker-walk", [1000] * 100)
     with pytest.raises(ValueError, match="is from pixels"):

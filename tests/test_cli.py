@@ -85,3 +85,10 @@ def test_a_mistake_gives_one_line(tmp_path, arguments, message):
     [line] = result.stderr.splitlines()
     assert message in line
     assert list(tmp_path.iterdir()) == []
+
+
+def test_an_error_in_the_users_own_code_shows_where_it_is(tmp_path):
+    (tmp_path / "mine.py").write_text("def make(env):\n    return lambda time_step: int('x')\n")
+    lines = cli("video", "cartpole-balance", "--policy", "mine.py:make", cwd=tmp_path).stderr.splitlines()
+    assert 'mine.py", line 2' in lines[1]
+    assert lines[-1].startswith("ValueError")

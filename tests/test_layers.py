@@ -22,4 +22,4 @@ def test_packages_import_only_those_before_them():
         for path in (source / layer).rglob("*.py"):
             for parts in imported_modules(path):
                 assert parts[0] != "dm_control", path
-                assert parts[0] != "mj_control" or parts[1] not in LAYERS[position + 1 :], (path, parts)
+                assert parts[0] != "mj_control" or not {*parts[1:2]} & {*LAYERS[position + 1 :]}, (path, parts)

@@ -95,3 +95,10 @@ def test_a_run_goes_on_only_when_asked_and_counts_no_step_twice(tmp_path):
 def test_pixels_are_noticed(tmp_path):
     Monitor(wrappers.from_pixels(load(), 16, 16), tmp_path).close()
     assert json.loads((tmp_path / "run.json").read_text())["settings"]["observation"] == "pixels"
+
+
+def test_a_second_seed_cannot_slip_into_a_run_that_is_still_open(tmp_path):
+    env = Monitor(load(0), tmp_path)
+    plain_episode(env, push)
+    with pytest.raises(FileExistsError, match="holds a run already"):
+        Monitor(load(1), tmp_path)

@@ -98,6 +98,20 @@ def test_different_tasks_and_fingerprints_are_warned_of(tmp_path):
     assert "Fingerprints differ" in warnings
 
 
+def test_what_only_looks_like_another_seed_is_warned_of(tmp_path):
+    for name, repeat in (("a", 1), ("b", 2)):
+        evaluation.evaluate("zero", ["cartpole-balance"], 1, out=tmp_path / name, step_limit=4, action_repeat=repeat)
+    warnings = " ".join(evaluation.report([tmp_path, *(two_agents(tmp_path / name) for name in "xy")]).warnings)
+    for part in ("differ in action repeat", "repeat another's seed or policy", "Several files have the same seeds"):
+        assert part in warnings
+
+
+def test_nearly_equal_budgets_are_compared(tmp_path):
+    rows = [(str(steps), "walker-walk", 0, steps / 1000, steps) for steps in (500_000, 496_000, 400_000)]
+    path = write_csv(tmp_path / "in.csv", rows, ("agent", "task", "seed", "return", "env_steps"))
+    assert [len(comparison.agents) for comparison in evaluation.report(path).comparisons] == [2, 1]
+
+
 def test_a_name_in_two_spellings_is_warned_of(tmp_path):
     warnings = evaluation.report(two_agents(tmp_path / "in.csv", ["sac", "SAC"])).warnings
     assert warnings == ["These names are nearly the same, and are taken for different agents: 'SAC', 'sac'."]
@@ -168,6 +182,7 @@ def test_a_spreadsheet_as_people_save_it_reads_as_the_clean_one(tmp_path, text):
         (CLEAN.replace("912.5", "912,5"), "row 2: it has more cells"),
         (CLEAN.replace("seed", "run"), "no column 'seed'"),
         ("agent;task;seed;return\na;walker-walk;0;1.000\n", "row 2.*fraction or thousands"),
+        (CLEAN.replace("env_steps", "Step"), "row 1: the column 'step'.*rename it env_steps"),
         (CLEAN.partition("\n")[0], "no rows"),
         ("", "no column"),
     ],

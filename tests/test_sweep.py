@@ -51,6 +51,12 @@ def test_values_arrive_as_written_streams_are_apart_and_a_larger_grid_runs_only_
     ]
     with pytest.raises(ValueError, match="its budget is 20, not 30"):
         Sweep(write_sweep(meta_parameters=params, number_of_steps=30)).run()
+    assert "its budget is 20" in cli("sweep", "Experiments/first/sweep.json", "--status").stderr
+
+
+def test_a_run_that_overshoots_its_budget_is_warned_of():
+    Sweep(write_sweep(number_of_steps=12)).run()  # the batch's episodes end at 10 and 20
+    assert any("5% more or less" in warning for warning in evaluation.report("Results").warnings)
 
 
 def test_a_failing_run_fails_alone_and_only_it_is_repeated():
@@ -69,7 +75,7 @@ def test_a_failing_run_fails_alone_and_only_it_is_repeated():
     assert [len(notes_in(job.folder)) for job in Sweep(path).jobs] == [2, 2, 1]
 
 
-@pytest.mark.parametrize(("checkpoint", "stop"), [("ours", "cancel"), ("own", "kill")])
+@pytest.mark.parametrize(("checkpoint", "stop"), [("ours", "cancel"), ("own", "kill"), ("unread", "kill")])
 def test_a_stopped_run_goes_on_from_its_checkpoint_and_counts_no_step_twice(checkpoint, stop):
     path = write_sweep(agent="trainers.py:train_with_checkpoints", meta_parameters={"checkpoint": checkpoint})
     grid = Sweep(path)
@@ -85,8 +91,9 @@ def test_a_stopped_run_goes_on_from_its_checkpoint_and_counts_no_step_twice(chec
         finally:
             process.kill()
     assert [run.state for run in grid.run()] == ["done"]
-    assert [note["began_at"] for note in notes_in(folder)] == [0, 2]
+    assert [note["began_at"] for note in notes_in(folder)] == [0, 0 if checkpoint == "unread" else 2]
     assert [episode["env_steps"] for episode in episodes_in(folder)] == [10, 20, 30, 40, 50]
+    assert len({episode["return"] for episode in episodes_in(folder)}) == 5  # no start is met twice
 
 
 @pytest.mark.parametrize(

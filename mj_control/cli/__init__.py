@@ -1,11 +1,13 @@
 """The `mj-control` command. Each subcommand is a few lines over a function that users can call too."""
 
+import re
 import sys
 
 import typer
 
 from mj_control.cli import checking, results, running, sweeping, tasks, watching
 from mj_control.cli.common import Imports
+from mj_control.evaluation import user_code
 from mj_control.rendering import RenderError
 from mj_control.rl.control import PhysicsError
 
@@ -43,6 +45,11 @@ def main() -> None:
     except typer.TyperException as error:
         print(f"Error: {error.format_message()}", file=sys.stderr)
         sys.exit(2)
-    except (ValueError, OSError, PhysicsError, RenderError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(1)
+    except Exception as error:
+        if trace := user_code.traceback_of_user(error):
+            sys.exit(trace)
+        if isinstance(error, ValueError | OSError | PhysicsError | RenderError):
+            may_be_own = re.search(r"Unknown (task|domain|benchmark) '", str(error)) and "--import" not in str(error)
+            hint = " To load your own, give --import FILE." if may_be_own else ""
+            sys.exit(f"Error: {str(error).removeprefix('Error: ')}{hint}")
+        raise

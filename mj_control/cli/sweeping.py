@@ -56,6 +56,8 @@ def sweep(
     if on != Place.SLURM and any(value is not None for value in slurm.values()):
         raise ValueError("Those options are for Slurm. Add --on slurm.")
     grid = evaluation.Sweep(file, out, imports or ())
+    if dry_run or status:
+        grid.require_same_settings()
     if dry_run:
         for_slurm = on == Place.SLURM or (on is None and grid.file.slurm is not None)
         return _print_plan(grid.status(), grid.batch_scripts(**slurm) if for_slurm else [], grid.out, as_json)

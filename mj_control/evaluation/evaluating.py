@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import logging
 import math
 import os
 import tempfile
@@ -125,6 +126,9 @@ def evaluate(
 
         total = len(tables) * episodes
         over = total - sum(np.count_nonzero(np.isnan(returns)) for returns in tables.values())
+        if over:  # the policy's files may have changed since, which cannot be seen from here
+            message = "%d of %d episodes are taken from %s. To play them anew, use another folder."
+            logging.getLogger(__name__).warning(message, over, total, out)
         at_once = batch_size if all(side.batched for side in sides) else 1
         workers = max(1, min(workers, sum(1 for _ in zip(range(workers), _jobs(tables, seeds, at_once), strict=False))))
         modules += [setup.home() for setup in setups]

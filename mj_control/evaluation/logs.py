@@ -3,6 +3,7 @@
 import array
 import collections
 import dataclasses
+import json
 import math
 import os
 from collections.abc import Iterable, Iterator
@@ -32,6 +33,7 @@ class Log:
     is_evaluation: Array
     env_steps: Array
     times: Array
+    steps_trained: float
 
     @property
     def is_training_run(self) -> bool:
@@ -42,13 +44,13 @@ class Log:
         return value.get(self.task) if name == "action_repeat" and isinstance(value, dict) else value
 
     def up_to(self, budget: float) -> "Log":
-        """Leaves out evaluations that came clearly too late: steps in a batch's unfinished episodes count too."""
+        """Notes where a batch overran the budget in episodes that had not ended, so that later evaluations are late."""
         late = np.flatnonzero(self.is_evaluation & (self.env_steps * NEARLY > budget))
         if not late.size:
             return self
-        columns: Record = {
-            name: value[: late[0]] for name, value in vars(self).items() if isinstance(value, np.ndarray)
-        }
+        overrun = {"returns": 0, "lengths": budget + 1, "is_evaluation": False}
+        overrun |= {"env_steps": self.env_steps[late[0]], "times": self.times[late[0]]}
+        columns: Record = {name: np.insert(getattr(self, name), late[0], value) for name, value in overrun.items()}
         return dataclasses.replace(self, **columns)
 
     def scored(self, benchmark: Benchmark) -> Record:
@@ -105,19 +107,27 @@ def fitting(logs: Iterable[Log], benchmark: Benchmark, notes: Notes) -> Iterator
                 notes.add(f"These runs have another action repeat than {benchmark.id}", log.folder)
             if not log.is_training_run:
                 notes.add("These evaluations do not say how long the policy was trained", log.folder)
-            elif log.env_steps[-1] < NEARLY * benchmark.budget(log.task):
+            elif log.steps_trained < NEARLY * benchmark.budget(log.task):
                 notes.add(f"These runs stopped short of the budget of {benchmark.id}", log.folder)
             yield log
 
 
-def note_mismatches(logs: Iterable[Log], notes: Notes) -> None:
-    fingerprints, seeds = collections.defaultdict(set), collections.Counter[str]()
+def note_mismatches(logs: Iterable[Log], notes: Notes, budgets_apart: bool = False) -> None:
+    """Warns of runs that would be taken for seeds of one agent, and are not quite that."""
+    fingerprints, variants, runs = collections.defaultdict(set), collections.defaultdict(set), set()
     for log in logs:
         fingerprints[log.task].add(log.header["fingerprints"].get(log.task))
-        if log.is_training_run:
-            seeds[run := run_folder.canonical_json([log.task, log.header["settings"]])] += 1
-            if seeds[run] > 1:
-                notes.add("These runs have the settings and the seed of another, and are counted apart", log.folder)
+        budget = log.setting("budget") if budgets_apart else None
+        group = run_folder.canonical_json([log.task, budget, *map(log.setting, ("agent", "params", "observation"))])
+        variants[group].add((log.setting("action_repeat"), log.setting("step_limit")))
+        if len(variants[group]) > 1:
+            notes.add("These agents' runs differ in action repeat or episode length", log.setting("agent"))
+        source = log.setting("seed") if log.is_training_run else [log.setting("policy"), log.setting("policy_args")]
+        if (run := (group, run_folder.canonical_json(source))) in runs:
+            notes.add("These runs repeat another's seed or policy, so intervals are too narrow", log.folder)
+        runs.add(run)
+        if (log.setting("sub_sample") or 1) > 1 and not log.is_evaluation.any():
+            notes.add("These runs have no evaluation, so their scores rest on what sub_sample left", log.folder)
     if differing := [task for task, found in fingerprints.items() if len(found) > 1]:
         notes.add("Fingerprints differ, so not all runs met the same version of these tasks", *differing)
 
@@ -170,11 +180,12 @@ def _read(folder: Path, header: Record) -> list[Log]:
                 episode.get("time") or header["started"],
             )
         )
-    logs = []
+    done = folder / run_folder.DONE
+    logs, in_all = [], json.loads(done.read_bytes())["env_steps"] if done.exists() else None
     for task, values in rows.items():
         table = np.frombuffer(values).reshape(-1, 6)
-        _, returns, lengths, is_evaluation, *when = table[table[:, 0].argsort(kind="stable")].T  # workers race
-        logs.append(Log(folder, header, task, returns, lengths, is_evaluation.astype(bool), *when))
+        _, returns, lengths, is_evaluation, steps, times = table[table[:, 0].argsort(kind="stable")].T  # workers race
+        logs.append(Log(folder, header, task, returns, lengths, is_evaluation > 0, steps, times, in_all or steps[-1]))
     return logs
 
 

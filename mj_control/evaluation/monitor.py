@@ -49,6 +49,8 @@ class Monitor(base.Wrapper):
             params: The agent's settings, as JSON values. Reports keep runs with different ones apart.
             sub_sample: Writes only one in so many training episodes.
         """
+        if not hasattr(env, "observation_spec"):
+            raise TypeError(f"A Monitor takes what suite.load or suite.load_batch gives, not a {type(env).__name__}.")
         super().__init__(env)
         self.episode_type = episode_type
         self._bare = base.unwrapped(env)
@@ -96,13 +98,12 @@ class Monitor(base.Wrapper):
             run_folder.require_same(folder, stored, {"kind": TRAINING, "settings": settings, "fingerprints": {}})
         checkpoint = None if isinstance(resume, bool) else spelling.require_count("resume", resume, 0)
         log = TrainingLog.join(folder) or TrainingLog(folder, settings, self._bare.fingerprint())
-        if log.awaits_resume and checkpoint is not None:
+        if self._is_training and checkpoint is not None:
             log.rewind(lambda episode, _: episode.get("env_steps", 0) <= checkpoint)
             log.go_on_from(checkpoint)
-        elif log.awaits_resume and self._is_training and not resume:
+        elif self._is_training and log.env_steps and not resume and not settings.get("sweep"):
             log.close()
             raise FileExistsError(f"{folder} holds a run already. To go on with it give resume, or use another folder.")
-        log.awaits_resume &= resume is False
         return log
 
 

@@ -1,5 +1,6 @@
 """Hands episodes to worker processes as they come free, and outlives any of them."""
 
+import logging
 import math
 import multiprocessing.connection
 import sys
@@ -121,6 +122,9 @@ class Pool:
 
     def _split_or_fail(self, job: Job, reason: str) -> Iterator[tuple[Match, Failure]]:
         """Episodes that failed together are tried again apart, so that only those at fault are lost."""
+        if len(job.seeds) > 1 and job.wanted:
+            message = "A batch of %s failed, so its episodes are played one by one, and may come out differently:\n%s"
+            logging.getLogger(__name__).warning(message, job.match.setup.task, reason)
         for seed in sorted(job.wanted):
             if len(job.seeds) > 1:
                 self._singles.append(Job(job.match, range(seed, seed + 1), frozenset([seed])))

@@ -52,9 +52,10 @@ class RunWriter:
         self._file.close()
 
     def _agree_on(self, header: Record) -> None:
-        if (self.folder / HEADER).exists():
+        # An evaluation in which nothing was played, as after a mistyped path, has no results to keep apart.
+        if (self.folder / HEADER).exists() and (self.size or read_header(self.folder)["kind"] != EVALUATION):
             require_same(self.folder, read_header(self.folder), header)
-        elif (self.folder / EPISODES).stat().st_size:
+        elif self.size:
             raise ValueError(f"{self.folder} has episodes but no {HEADER}. Restore that file, or use another folder.")
         else:
             versions = {name: importlib.metadata.version(name) for name in ("mujoco", "numpy")}

@@ -50,6 +50,8 @@ def scored(log: logs.Log, benchmark: Benchmark, notes: logs.Notes) -> run_folder
     result = log.scored(benchmark)
     if any(result.get("missing_episodes", ())):
         notes.add("These runs have too few episodes within the budget; the others count as the floor", log.folder)
+        if log.steps_trained > benchmark.budget(log.task) and log.is_evaluation.any():
+            notes.add("Evaluations after the budget was overrun do not count, so evaluate earlier in", log.folder)
     return result
 
 

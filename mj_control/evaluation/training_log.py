@@ -15,7 +15,7 @@ class TrainingLog:
 
     Attributes:
         env_steps: All steps of training so far, in finished episodes or not.
-        awaits_resume: Whether it holds earlier training, which nobody has yet asked to go on with.
+        size: That of the lines that count, in bytes.
         before_writing: Called before each line is written.
     """
 
@@ -25,7 +25,6 @@ class TrainingLog:
         self._writer = run_folder.RunWriter(folder, TRAINING, settings, {settings["task"]: fingerprint})
         self._users = 1
         self.rewind()
-        self.awaits_resume = self.env_steps > 0
         _OPEN[os.getpid(), folder.resolve()] = self
 
     @staticmethod
@@ -37,22 +36,25 @@ class TrainingLog:
         log._users += 1
         return log
 
-    @property
-    def size(self) -> int:
-        """In bytes."""
-        return self._writer.size
-
     def rewind(self, keep: Callable[[Record, int], bool] = lambda episode, end: True) -> None:
-        """Goes back to before the first episode that `keep` refuses, given it and the size of the log up to its end."""
-        self.env_steps = self._training_episodes = self._unlogged_steps = self._logged_steps = kept_size = 0
+        """Goes back to before the first episode that `keep` refuses, given it and the size of the log up to its end.
+
+        The later lines stay until one is written or the log is closed, so another call can still take them back.
+        """
+        self.env_steps = self.size = self._training_episodes = self._logged_steps = 0
         for episode, end in run_folder.read_episodes_with_ends(self._writer.folder):
             if not keep(episode, end):
-                self._writer.truncate(kept_size)
                 break
-            self.env_steps, kept_size = episode.get("env_steps", 0), end
+            self.env_steps, self.size = episode.get("env_steps", 0), end
             if episode.get("type") == TRAINING:
                 self._logged_steps += episode["length"] + episode.get("unlogged_steps", 0)
+        self._is_rewound = True
         self.go_on_from(self.env_steps)
+
+    def drop_later_lines(self) -> None:
+        if self._is_rewound:
+            self._writer.truncate(self.size)
+            self._is_rewound = False
 
     def go_on_from(self, env_steps: int) -> None:
         """Takes up the count of a checkpoint, which includes the steps of episodes that never ended."""
@@ -67,8 +69,10 @@ class TrainingLog:
         line |= {"length": length, "type": TRAINING if is_training else EVALUATION, "env_steps": self.env_steps}
         if is_training and self._unlogged_steps:
             line["unlogged_steps"], self._unlogged_steps = self._unlogged_steps, 0
+        self.drop_later_lines()
         self.before_writing()
         self._writer.append(line | {"time": time.time()})
+        self.size = self._writer.size
 
     def skip(self, steps: int) -> None:
         """Notes steps of training that get no line of their own, and still use up the budget."""
@@ -77,6 +81,7 @@ class TrainingLog:
     def close(self) -> None:
         self._users -= 1
         if not self._users:
+            self.drop_later_lines()
             self._writer.close()
 
 

@@ -4,14 +4,17 @@ import importlib
 import inspect
 import os
 import sys
+import sysconfig
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, TracebackType
 from typing import Any
 
 import mj_control
 from mj_control.utils import spelling
+
+_OURS = os.path.dirname(mj_control.__file__) + os.sep, "<frozen", os.path.dirname(importlib.__file__)
 
 
 def import_user_module(name: str) -> ModuleType:
@@ -28,6 +31,8 @@ def import_user_module(name: str) -> ModuleType:
     path = Path(name).expanduser().resolve()
     if not path.is_file() or path.suffix != ".py":
         raise FileNotFoundError(f"There is no Python file {name!r} in {os.getcwd()}.")
+    if "." in path.stem:
+        raise ValueError(f"Python cannot import a file with a dot in its name. Rename {name!r}.")
     _search_first(str(path.parent))
     importlib.invalidate_caches()
     module = importlib.import_module(path.stem)
@@ -75,9 +80,18 @@ def home_of(function: Callable[..., Any]) -> str:
 
 def format_traceback(error: BaseException) -> str:
     """Returns the traceback from the first frame that is not ours, or only the error if all are."""
-    ours, frame = os.path.dirname(mj_control.__file__) + os.sep, error.__traceback__
-    while frame and frame.tb_frame.f_code.co_filename.startswith(
-        (ours, "<frozen", os.path.dirname(importlib.__file__))
-    ):
+    return "".join(traceback.format_exception(type(error), error, _first_frame_outside(error, _OURS))).rstrip()
+
+
+def traceback_of_user(error: BaseException) -> str | None:
+    """Returns the traceback from the first frame that is in no installed library, if there is one."""
+    libraries = (*_OURS, "<", *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")))
+    frame = _first_frame_outside(error, libraries)
+    return frame and "".join(traceback.format_exception(type(error), error, frame)).rstrip()
+
+
+def _first_frame_outside(error: BaseException, folders: tuple[str, ...]) -> TracebackType | None:
+    frame = error.__traceback__
+    while frame and frame.tb_frame.f_code.co_filename.startswith(folders):
         frame = frame.tb_next
-    return "".join(traceback.format_exception(type(error), error, frame)).rstrip()
+    return frame

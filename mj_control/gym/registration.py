@@ -63,6 +63,8 @@ def make_vec(
     name: str, num_envs: int, seed: int | None = None, max_episode_steps: int | None = None, **options: Any
 ) -> Any:
     """Returns a task's `VectorEnv`. It takes what `make` does, and `autoreset_mode` and `num_threads`."""
+    if "vectorization_mode" in options:
+        raise ValueError("This gives the native vector environment. For a vectorization_mode, call gymnasium.make_vec.")
     envs: Any = gymnasium.make_vec(_id_of(_task_named(name)), num_envs, seed=seed, max_episode_steps=None, **options)
     envs.spec.max_episode_steps = _set_length(envs.dm_env, max_episode_steps)
     return envs

@@ -24,6 +24,7 @@ _MAX_UPRIGHT_ANGLE = 30  # degrees
 _MIN_UPRIGHT_COSINE = np.cos(np.deg2rad(_MAX_UPRIGHT_ANGLE))
 _STAND_HEIGHT_FRACTION = 0.9  # of the height in the default pose
 _WALK_SPEED, _TROT_SPEED, _RUN_SPEED = 1, 3, 9  # m/s
+_HINGE_TYPE = fields.HINGE
 # Not used here, but copies of dm_control's dog import them.
 _EXCESSIVE_LIMIT_TORQUES, _LIMIT_TYPE = 150, int(mujoco.mjtConstraint.mjCNSTR_LIMIT_JOINT)
 
@@ -89,10 +90,10 @@ def fetch(
 @batched
 class Physics(mujoco.Physics):
     def joint_angles(self) -> Array:
-        return self.named.data.qpos[self.model.names_of("joint", fields.HINGE)]
+        return self.named.data.qpos[self.model.names_of("joint", _HINGE_TYPE)]
 
     def joint_velocities(self) -> Array:
-        return self.named.data.qvel[self.model.names_of("joint", fields.HINGE)]
+        return self.named.data.qvel[self.model.names_of("joint", _HINGE_TYPE)]
 
     def torso_pelvis_height(self) -> Array:
         return self.named.data.xpos[("torso", "pelvis"), "z"]

@@ -39,14 +39,19 @@ def train(run):
 
 def train_with_checkpoints(run):
     """Saves after two episodes of five, and the first time hangs after four."""
-    own_file, is_own = run.folder / "weights.txt", run.params["checkpoint"] == "own"
-    done = (int(own_file.read_text()) if own_file.exists() else 0) if is_own else run.load_checkpoint(0)
+    own_file, kind = run.folder / "weights.txt", run.params["checkpoint"]
+    is_retry, done = (run.folder / "hanging.log").exists(), 0
+    if kind == "ours":
+        done = run.load_checkpoint(0)
+    elif kind == "own" and own_file.exists():  # one of the kind "unread" is written, and never loaded
+        done = int(own_file.read_text())
     env = run.make_env(step_limit=10)
     note(run, began_at=done)
     for episode in range(done + 1, 6):
         play(env)
         if episode == 2:
-            own_file.write_text("2") if is_own else run.save_checkpoint(2)
-        if episode == 4 and not done:
+            run.save_checkpoint(2) if kind == "ours" else own_file.write_text("2")
+        (run.folder / "metrics.json").write_text("{}")
+        if episode == 4 and not is_retry:
             (run.folder / "hanging.log").touch()
             time.sleep(600)

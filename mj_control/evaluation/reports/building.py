@@ -47,15 +47,13 @@ def report(inputs: Inputs, benchmark: str | None = None, *, env_steps: int | Non
         raise ValueError(" ".join(["There is nothing to report.", *notes.lines()]))
 
     resamples = statistics.affordable_resamples(sum(len(sample) for agent in agents for sample in agent.samples()))
-    groups = collections.defaultdict(list)
     for agent in agents:
         agent.aggregates = statistics.aggregates(agent.samples(), resamples, seed)
         if not statistics.has_intervals(agent.samples()):
             notes.add("One seed gives no interval, and these agents have only one on some task", agent.name)
-        observation = agent.series.identity.observation
-        groups[(spec.observation or observation, None) if spec else (observation, agent.env_steps)].append(agent)
+    groups = _alike(agents, spec)
     if len(groups) > 1:
-        notes.add("Agents differ in budget or kind of observation, and are compared only with those that are alike")
+        notes.add("Only agents with the same env_steps and observation are compared; a CSV file has those as columns")
     comparisons = [_compare(*key, group, spec, resamples, seed, notes) for key, group in groups.items()]
     return Report(spec, comparisons, resamples, notes.lines())
 
@@ -64,12 +62,12 @@ def _read(paths: list[Path], benchmark: Benchmark | None, notes: logs.Notes) -> 
     for path in (path for path in paths if not path.exists()):
         raise FileNotFoundError(f"There is no file or folder {str(path)!r}.")
     files = {p.resolve(): p for p in paths if not p.is_dir() and p.name not in (run_folder.HEADER, run_folder.EPISODES)}
-    sheets = Spreadsheets()
+    sheets = Spreadsheets(notes)
     for path in files.values():
         sheets.read(path)
     found = logs.read_logs([path for path in paths if path.resolve() not in files], notes)
     run_logs = list(logs.fitting(found, benchmark, notes) if benchmark else found)
-    logs.note_mismatches(run_logs, notes)
+    logs.note_mismatches(run_logs, notes, budgets_apart=benchmark is None)
 
     by_identity: dict[Identity, Series] = {}
     for log in run_logs:
@@ -143,6 +141,18 @@ def _score(name: str, series: Series, benchmark: Benchmark | None, env_steps: in
     shared = set(budgets.values())
     budget_of_all = shared.pop() if len(shared) == 1 else None
     return Agent(name, series, budget_of_all, {task: found for task, found in runs.items() if len(found.scores)})
+
+
+def _alike(agents: list[Agent], benchmark: Benchmark | None) -> dict[tuple[str | None, int | None], list[Agent]]:
+    """Groups agents by kind of observation and budget. One that is just short of another's budget joins it."""
+    groups: dict[tuple[str | None, int | None], list[Agent]] = {}
+    for agent in sorted(agents, key=lambda agent: -(agent.env_steps or 0)):
+        observation, steps = agent.series.identity.observation, agent.env_steps
+        if benchmark:
+            observation, steps = benchmark.observation or observation, None
+        near = (key for key in groups if key[0] == observation and key[1] and steps and steps >= key[1] * logs.NEARLY)
+        groups.setdefault(next(near, (observation, steps)), []).append(agent)
+    return groups
 
 
 def _compare(

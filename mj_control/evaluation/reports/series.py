@@ -114,11 +114,13 @@ class Folders:
             return result["returns"][trial] if "returns" in result else plain, score
         if log.is_training_run:
             if budget is not None and budget != log.setting("budget"):
-                if max(log.env_steps[-1], log.setting("budget") or 0) < budget * NEARLY:
+                if log.steps_trained < budget * NEARLY:
                     return ()
                 log = log.up_to(budget)
-                returns = returns[: within_budget(log.lengths, log.is_evaluation, budget)]
-            returns = returns[_scoring_episodes(log.is_evaluation[: len(returns)])][-_LAST_EPISODES:]
+                returns = log.returns[: within_budget(log.lengths, log.is_evaluation, budget)]
+            elif budget and not budget * NEARLY <= log.steps_trained <= budget / NEARLY:
+                notes.add("These runs trained for over 5% more or less than their sweep's budget", log.folder)
+            returns = returns[_scoring_episodes(log.is_evaluation)[: len(returns)]][-_LAST_EPISODES:]
         return (returns.mean(), normalised(self.task, returns, benchmark).mean()) if len(returns) else ()
 
 

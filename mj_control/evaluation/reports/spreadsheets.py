@@ -12,6 +12,7 @@ from typing import IO, Any, TypeVar
 
 import numpy as np
 
+from mj_control.evaluation.logs import Notes
 from mj_control.evaluation.reports import cells
 from mj_control.evaluation.reports.series import Identity, Series, Table
 from mj_control.evaluation.task_names import UnknownTaskError, canonical_task
@@ -21,6 +22,7 @@ MAX_BYTES = 500_000_000
 _COLUMNS = ("agent", "source", "observation", "domain", "task", "seed", "env_steps", "return")
 _REQUIRED = ("agent", "task", "seed", "return")
 _SYNONYMS = {"episode_return": "return"}
+_LIKE_STEPS = re.compile(r"((env|environment|total|global|agent|train|training|num)_?)?(time_?)?(step|frame)s?")
 _LINES_ABOVE_HEADER = 50
 _Value = TypeVar("_Value")
 
@@ -28,7 +30,8 @@ _Value = TypeVar("_Value")
 class Spreadsheets:
     """Collects the rows of several files. The same agent, task and seed in two files is the same run."""
 
-    def __init__(self) -> None:
+    def __init__(self, notes: Notes) -> None:
+        self._notes = notes
         self._tables: dict[tuple[Identity, str], _Rows] = {}
 
     def read(self, path: Path) -> None:
@@ -44,6 +47,9 @@ class Spreadsheets:
         found: dict[Identity, Series] = {}
         for (identity, task), rows in self._tables.items():
             run, steps, returns = np.frombuffer(rows.values).reshape(-1, 3).T
+            points = [np.unique(part) for part in np.split(run + 1j * steps, rows.file_starts[1:])]
+            if len(points) > 1 and len(np.unique(np.concatenate(points))) < sum(map(len, points)):
+                self._notes.add("Several files have the same seeds, which were averaged, of", identity.agent)
             found.setdefault(identity, Series(identity, {})).tasks[task] = Table(task, run.astype(int), steps, returns)
         return list(found.values())
 
@@ -52,6 +58,7 @@ class _Rows:
     def __init__(self) -> None:
         self.seeds: dict[str, int] = {}
         self.values = array.array("d")  # run, steps and return, for each row
+        self.file_starts: list[int] = []
 
 
 class _Sheet:
@@ -59,6 +66,7 @@ class _Sheet:
         self._path, self._file, self._tables = path, file, tables
         self._delimiter, self._header_line, self._header = self._find_header()
         self._line = self._header_line
+        self._touched: set[_Rows] = set()
 
     def read(self) -> None:
         mark = self._decimal_mark()
@@ -97,6 +105,11 @@ class _Sheet:
         names, self._line = [_column_name(cell) for cell in self._header], self._header_line
         for name in (name for name in _COLUMNS if names.count(name) > 1):
             raise self._error(f"two columns are named {name!r}. Delete or rename one")
+        for name in (name for name in names if _LIKE_STEPS.fullmatch(name) and "env_steps" not in names):
+            raise self._error(
+                f"the column {name!r} may or may not be the budget. If it counts environment steps of training, "
+                "action repeats included, rename it env_steps. If not, give it another name, or delete it"
+            )
         width = max(place for place, name in enumerate(names) if name) + 1
         pick = operator.itemgetter(*(names.index(name) if name in names else -1 for name in _COLUMNS))
         self._file.seek(0)
@@ -134,7 +147,11 @@ class _Sheet:
             name = canonical_task(task if repeats_domain or not domain.strip() else f"{domain}-{task}")
         except UnknownTaskError as error:
             raise self._error(f"{error} For a task of your own, give --import") from None
-        return self._tables.setdefault((identity, name), _Rows())
+        rows = self._tables.setdefault((identity, name), _Rows())
+        if rows not in self._touched:
+            self._touched.add(rows)
+            rows.file_starts.append(len(rows.values) // 3)
+        return rows
 
     def _parsed(self, column: str, parse: Callable[..., _Value], text: str, *options: Any) -> _Value:
         try:

@@ -1,45 +1,74 @@
 """Keeping a log in step with checkpoints that an agent writes in its own way."""
 
 import contextlib
-import hashlib
 import json
 import os
 import re
+import sys
 from pathlib import Path
+from typing import Any
 
 from mj_control.evaluation import run_folder
 from mj_control.evaluation.training_log import TrainingLog
 
-_MARK = ".mark.json"
+_MARKS = ".marks.json"
 _NO_CHECKPOINT = re.compile(r"^\.|^(run|attempt)\.json$|\.(log|csv|tsv|jsonl|mp4|gif|png|tmp)$|tfevents|^wandb$")
+_READ_UNSEEN = (".safetensors", ".h5", ".hdf5", ".index")  # by compiled code, which Python's audit hooks do not see
 
 
 class CheckpointWatcher:
-    """Marks how long the log was when the agent's files last changed. The next attempt goes on from the mark."""
+    """Marks, for each of the agent's files, how long the log was when it last changed.
+
+    The next attempt goes on from the latest mark among the files that it reads before it logs an episode. If it reads
+    none, they were results and no checkpoint, and the log starts over with the agent.
+
+    Attributes:
+        may_resume: Whether an earlier attempt has left anything to go on from.
+    """
 
     def __init__(self, folder: Path, log: TrainingLog) -> None:
         self._folder, self._log = folder, log
-        self._seen, self._looked_at_step = "", -1
+        self._marks: dict[str, list[int]] = {}  # a file's size and time, and then the log's size
+        self._looked_at_step = -1
         with contextlib.suppress(FileNotFoundError):
-            mark = json.loads((folder / _MARK).read_bytes())
-            if mark["files"] == self._files():  # if not, they are newer than the log's last line
-                log.rewind(lambda _, end: end <= mark["size"])
-        self.look()
+            self._marks = json.loads((folder / _MARKS).read_bytes())["files"]
+        self._mark_changes()
+        self._unread = {os.path.realpath(folder / name): size for name, (*_, size) in self._marks.items() if size}
+        self.may_resume = bool(self._unread)
+        self._go_back_to(max((size for path, size in self._unread.items() if path.endswith(_READ_UNSEEN)), default=0))
+        if self._unread:
+            sys.addaudithook(self._notice_reading)
+
+    def stop_listening(self) -> None:
+        self._unread = {}
 
     def look(self) -> None:
-        if self._looked_at_step == self._log.env_steps:  # a batch ends many episodes at once
-            return
-        self._looked_at_step, files = self._log.env_steps or -1, self._files()
-        if files != self._seen:
-            self._seen = files
-            run_folder.write_json(self._folder / _MARK, {"version": 1, "files": files, "size": self._log.size})
+        """Is called before each line of the log."""
+        self.stop_listening()
+        if self._looked_at_step != self._log.env_steps:  # a batch ends many episodes at once
+            self._looked_at_step = self._log.env_steps or -1
+            self._mark_changes()
 
-    def _files(self) -> str:
-        found = []
+    def _notice_reading(self, event: str, details: tuple[Any, ...]) -> None:
+        if self._unread and event == "open" and not isinstance(details[0], int):
+            path, _, flags = details
+            size = self._unread.get(os.path.realpath(os.fsdecode(path)), 0)
+            if size > self._log.size and not flags & (os.O_WRONLY | os.O_TRUNC):
+                self._go_back_to(size)
+                print(f"--- The log goes on from step {self._log.env_steps:,}, when {path} was written")
+
+    def _go_back_to(self, size: int) -> None:
+        self._log.rewind(lambda _, end: end <= size)
+
+    def _mark_changes(self) -> None:
+        marks = {}
         for folder, subfolders, names in os.walk(self._folder):
             subfolders[:] = [name for name in subfolders if not _NO_CHECKPOINT.search(name)]
             for path in (Path(folder, name) for name in names if not _NO_CHECKPOINT.search(name)):
                 with contextlib.suppress(FileNotFoundError):  # another thread of the agent's may be tidying up
-                    status = path.stat()
-                    found.append((str(path.relative_to(self._folder)), status.st_size, status.st_mtime_ns))
-        return hashlib.sha256(repr(sorted(found)).encode()).hexdigest()[:16]
+                    status, name = path.stat(), str(path.relative_to(self._folder))
+                    before, now = self._marks.get(name, []), [status.st_size, status.st_mtime_ns]
+                    marks[name] = [*now, min(before[2], self._log.size) if before[:2] == now else self._log.size]
+        if marks != self._marks:
+            self._marks = marks
+            run_folder.write_json(self._folder / _MARKS, {"version": 1, "files": marks})

@@ -2,18 +2,21 @@
 
 import copy
 import dataclasses
+import json
 import pickle
+import time
 from pathlib import Path
 from typing import Any
 
 from mj_control.evaluation.monitor import Monitor
-from mj_control.evaluation.run_folder import EVALUATION, TRAINING, Record
+from mj_control.evaluation.run_folder import DONE, EVALUATION, TRAINING, Record, write_json
 from mj_control.evaluation.setups import Setup
 from mj_control.evaluation.sweeps.resuming import CheckpointWatcher
 from mj_control.evaluation.training_log import TrainingLog
 from mj_control.utils import spelling
 
 CHECKPOINT, CHECKPOINT_VERSION = "run.checkpoint", 1
+_SEEDS = ".seeds.json"
 
 # Each of a sweep's 100,000 possible seeds gets this many of the 2**32 environment seeds, the first for training.
 _SEEDS_OF_A_RUN, _TRAINING_SEEDS = 40_000, 32_768
@@ -39,8 +42,10 @@ class Run:
         self._setup = Setup(self.task, settings["observation"] == "pixels", settings["action_repeat"])
         self._seeds_taken = {TRAINING: 0, EVALUATION: 0}
         self._log = TrainingLog(folder, settings, self._setup.load_bare(0).fingerprint())
-        self._log.awaits_resume = False
-        self._log.before_writing = CheckpointWatcher(folder, self._log).look
+        self._watcher = CheckpointWatcher(folder, self._log)
+        self._log.before_writing = self._watcher.look
+        if self._watcher.may_resume and (folder / _SEEDS).exists():  # or training would meet its first starts again
+            self._seeds_taken[TRAINING] = json.loads((folder / _SEEDS).read_bytes())["taken"]
 
     @property
     def env_steps(self) -> int:
@@ -75,9 +80,14 @@ class Run:
                 if version > CHECKPOINT_VERSION:
                     raise ValueError(f"{file.name} has format version {version}: upgrade mj_control to read it.")
                 state = pickle.load(file)
+            self._watcher.stop_listening()
         self._log.rewind(lambda _, end: end <= size)
         self._log.go_on_from(env_steps)
         return state
+
+    def _finish(self) -> None:
+        self._log.drop_later_lines()
+        write_json(self.folder / DONE, {"version": 1, "env_steps": self.env_steps, "time": time.time()})
 
     def _make(self, num_envs: int | None, episode_type: str, options: dict[str, Any]) -> Monitor:
         view = {name: options.pop(name) for name in ("size", "frame_stack", "camera", "step_limit") if name in options}
@@ -93,4 +103,5 @@ class Run:
         taken = self._seeds_taken[episode_type]
         first = taken if taken + count <= len(share) else 0
         self._seeds_taken[episode_type] = first + count
+        write_json(self.folder / _SEEDS, {"version": 1, "taken": self._seeds_taken[TRAINING]})
         return share[first]

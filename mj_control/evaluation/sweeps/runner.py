@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-import time
 from pathlib import Path
 
 from mj_control.evaluation import processes, run_folder, user_code
@@ -21,7 +20,7 @@ def carry_out(job: Job) -> None:
         (job.folder / run_folder.HEADER).unlink(missing_ok=True)
     run = Run(job.folder, job.settings)
     function(run)
-    run_folder.write_json(job.folder / run_folder.DONE, {"version": 1, "env_steps": run.env_steps, "time": time.time()})
+    run._finish()
 
 
 if __name__ == "__main__":

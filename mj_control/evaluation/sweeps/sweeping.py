@@ -61,6 +61,12 @@ class Sweep:
     def status(self) -> list[RunStatus]:
         return self._status(self._is_locked() and self._owner().get("on") == "local")
 
+    def require_same_settings(self) -> None:
+        """Raises a ValueError if the folder has runs of this grid with another budget, agent or observation kind."""
+        for job in filter(Job.has_results, self.jobs):
+            wanted = {"kind": run_folder.TRAINING, "settings": job.settings, "fingerprints": {}}
+            run_folder.require_same(job.folder, run_folder.read_header(job.folder), wanted)
+
     def run(self, workers: int | None = None, progress: Progress = None) -> list[RunStatus]:
         """Does the runs that failed or have not started, so many at a time: by default one for each core."""
         workers = usable_cores() if workers is None else spelling.require_count("workers", workers, 1, 1024)
@@ -128,9 +134,7 @@ class Sweep:
             lock.write(json.dumps({"on": on, "host": socket.gethostname(), "process": os.getpid()}).encode())
             lock.flush()
             self._submissions.require_all_recorded()
-            for job in filter(Job.has_results, self.jobs):
-                wanted = {"kind": run_folder.TRAINING, "settings": job.settings, "fingerprints": {}}
-                run_folder.require_same(job.folder, run_folder.read_header(job.folder), wanted)
+            self.require_same_settings()
             left = self._left(self._status(runs_here=False))
             for job in left:
                 job.forget_attempt()
