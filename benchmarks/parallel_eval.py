@@ -1,29 +1,29 @@
 """`evaluate` with the random policy over the benchmark tasks, against the plain dm_control loop; and its memory."""
 
-import logging
 import os
 import resource
 import sys
-from typing import Any
 
-import numpy as np
-from timing import in_new_process, print_header, print_machine, print_row, seconds
+from timing import in_new_process, print_header, print_machine, print_row
 
 from mj_control import suite
 
 EPISODES = 32
-GROUPS = 4  # of tasks. The two sides take turns by group, and ours pays for starting its workers each time
+GROUPS = 4  # the reference plays the tasks in so many groups, and between them we play all the tasks
 
-
-def plain_loop(reference: Any, tasks: Any) -> None:
-    generator = np.random.default_rng(0)
-    for task in tasks:
-        env = reference.load(*task, task_kwargs={"random": 0})
-        spec = env.action_spec()
-        for _ in range(EPISODES):
-            time_step = env.reset()
-            while not time_step.last():
-                time_step = env.step(generator.uniform(spec.minimum, spec.maximum, spec.shape))
+# In a process of its own, as its users run it.
+REFERENCE = "import os; os.environ['MUJOCO_GL'] = 'disable'; import numpy as np; from dm_control import suite"
+PLAIN_LOOP = """
+generator = np.random.default_rng(0)
+for task in {tasks}:
+    env = suite.load(*task, task_kwargs=dict(random=0))
+    spec = env.action_spec()
+    for _ in range({episodes}):
+        time_step = env.reset()
+        while not time_step.last():
+            time_step = env.step(generator.uniform(spec.minimum, spec.maximum, spec.shape))
+"""
+EVALUATE = f"from mj_control import evaluation; evaluation.evaluate('random', episodes={EPISODES})"
 
 
 def peak_megabytes(episodes: int) -> None:
@@ -41,20 +41,12 @@ def main() -> None:
     for episodes in (320, 3_200, 32_000):
         os.spawnv(os.P_WAIT, sys.executable, [sys.executable, __file__, str(episodes)])
 
-    os.environ["MUJOCO_GL"] = "egl"
-    logging.disable(logging.WARNING)  # MuJoCo finds deprecated attributes in the reference's models
-    from dm_control import suite as reference
-
     ours = theirs = 0.0
     for group in range(GROUPS):
-        tasks = suite.BENCHMARKING[group::GROUPS]
-        ours += in_new_process(
-            f"from mj_control import evaluation\nevaluation.evaluate('random', {tasks}, {EPISODES})"
-        )[0]
-        theirs += seconds(plain_loop, reference, tasks)
-    print(
-        f"\n{EPISODES} episodes a task: dm_control {theirs:.0f} s, evaluate {ours:.1f} s, ratio {theirs / ours:.2f}\n"
-    )
+        loop = PLAIN_LOOP.format(tasks=suite.BENCHMARKING[group::GROUPS], episodes=EPISODES)
+        theirs += in_new_process(loop, REFERENCE)[0]
+        ours += in_new_process(EVALUATE)[0] / GROUPS
+    print(f"\n{EPISODES} episodes a task: dm_control {theirs:.0f} s, ours {ours:.1f} s, ratio {theirs / ours:.2f}\n")
 
 
 if __name__ == "__main__":

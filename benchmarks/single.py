@@ -1,35 +1,55 @@
 """One environment against dm_control: whole episodes of random actions, resets included, on every benchmark task.
 
-The two take turns of 50 steps. They share a process, so dm_control also gains from MuJoCo's profiler being off.
+The two take turns, on one core. Each has a process of its own, since importing mj_control switches MuJoCo's profiler
+off for the whole process, and dm_control's users have it on.
 """
 
 import os
+import subprocess
+import sys
 
 import numpy as np
 import timing
 
 from mj_control import suite
 
-os.environ["MUJOCO_GL"] = "disable"
-from dm_control import suite as reference
+STEPS, TURN = 6000, 200
 
-STEPS, TURN = 3000, 50
+# Plays a turn of the task that each line of its input names, and prints the seconds.
+PLAYER = f"""
+import functools, importlib, sys, time
+import numpy as np
+suite = importlib.import_module(sys.argv[1] + ".suite")
+load = functools.lru_cache(1)(lambda *task: suite.load(*task, task_kwargs=dict(random=0)))
+generator = np.random.default_rng(0)
+for line in sys.stdin:
+    env = load(*line.split())
+    actions = generator.uniform(-1, 1, ({TURN}, *env.action_spec().shape))
+    started = time.perf_counter()
+    for action in actions:
+        env.step(action)
+    print(time.perf_counter() - started, flush=True)
+"""
 
 
-def measure(domain: str, task: str) -> np.ndarray:
-    """Returns the seconds that a step takes in dm_control, and here."""
-    envs = [library.load(domain, task, task_kwargs={"random": 0}) for library in (reference, suite)]
-    totals = np.zeros(2)
-    for turn in np.random.default_rng(0).uniform(-1, 1, (STEPS // TURN, TURN, *envs[0].action_spec().shape)):
-        totals += [timing.seconds(timing.play, env, turn) for env in envs]
-    return totals / STEPS
+def start(library: str) -> subprocess.Popen[str]:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    return subprocess.Popen([sys.executable, "-c", PLAYER, library], env=os.environ | {"MUJOCO_GL": "disable"}, **pipes)
+
+
+def turn_seconds(player: subprocess.Popen[str], task: tuple[str, str]) -> float:
+    print(*task, file=player.stdin, flush=True)
+    return float(player.stdout.readline())
 
 
 timing.print_machine()
 timing.print_header("Task", "dm_control (µs a step)", "mj_control (µs a step)", "Ratio")
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 ratios = []
-for domain, task in suite.BENCHMARKING:
-    theirs, ours = measure(domain, task)
-    ratios.append(theirs / ours)
-    timing.print_row(f"{domain}-{task}", f"{theirs * 1e6:.0f}", f"{ours * 1e6:.0f}", f"{ratios[-1]:.1f}")
+with start("dm_control") as reference, start("mj_control") as player:
+    for task in suite.BENCHMARKING:
+        turns = [(turn_seconds(reference, task), turn_seconds(player, task)) for _ in range(STEPS // TURN)]
+        theirs, ours = np.sum(turns, axis=0) / STEPS
+        ratios.append(theirs / ours)
+        timing.print_row("-".join(task), f"{theirs * 1e6:.0f}", f"{ours * 1e6:.0f}", f"{ratios[-1]:.1f}")
 timing.print_summary("Times faster than dm_control", ratios)

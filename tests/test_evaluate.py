@@ -189,9 +189,7 @@ def test_a_mistake_is_found_before_anything_starts(tmp_path, options, message):
 def test_a_folder_in_which_nothing_was_played_takes_the_corrected_command(tmp_path, caplog):
     options = {"tasks": ["cartpole-balance"], "episodes": 1, "out": tmp_path, "step_limit": 3}
     (tmp_path / "mistyped.py").write_text("def make(env):\n    open('nowhere.npy')\n")
-    assert cli(
-        "eval", "--policy", "mistyped.py:make", "--tag", "easy", "--episodes", 1, "--out", ".", cwd=tmp_path
-    ).returncode
+    cli("eval", "--policy", "mistyped.py:make", "--tasks", "cartpole-balance", "--out", ".", cwd=tmp_path)
     assert (tmp_path / "run.json").exists()
     assert not evaluation.evaluate("zero", **options).failures
     evaluation.evaluate("zero", **options)

@@ -27,6 +27,7 @@ MAX_THREADS = 1024
 # Bytes a row, as measured, beyond MuJoCo's own buffers.
 _GENERATOR_BYTES = 4_000
 _PERSISTENT_BUDGET = 256 << 20
+_MOST_PERSISTENT_SUBSTEPS = 3
 
 
 def build(
@@ -159,6 +160,8 @@ def _should_persist(env: Any, num_envs: int) -> bool:
     model = env.physics.model
     if model.opt.enableflags & int(mujoco.mjtEnableBit.mjENBL_SLEEP) or model.nplugin:
         return True  # these keep state that is not in the rows
+    if env._n_sub_steps > _MOST_PERSISTENT_SUBSTEPS:  # the saving is then less than what the cache loses
+        return False
     affordable = num_envs * (STRUCTURE_BYTES + env.physics.data.nbuffer) <= _PERSISTENT_BUDGET
     return bool(affordable and env.physics.legacy_step and model.opt.integrator != mujoco.mjtIntegrator.mjINT_RK4)
 

@@ -9,7 +9,7 @@ import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -101,10 +101,13 @@ def evaluate(
     batch_size = (8 if setups[0].pixels else 32) if batch_size is None else batch_size
     spelling.require_count("batch_size", batch_size, 1, 4096)
     sides = [_Side.of(policy, policy_args, agent), *([_Side.of(against, against_args)] if against else [])]
-    fingerprints = {setup.task: _inspect(setup, sides) for setup in setups}
+    at_once = batch_size if all(side.batched for side in sides) else 1
+    workers = min(workers, len(sides) * len(setups) * math.ceil(episodes / at_once))
+    modules += [setup.home() for setup in setups]
+    modules += [side.name.rpartition(":")[0] for side in sides if ":" in side.name]
     settings = {
         "against": sides[1].settings if against else None,
-        "tasks": sorted(fingerprints),
+        "tasks": sorted(setup.task for setup in setups),
         "episodes": len(seeds),
         "seed": seeds.start,
         "observation": "pixels" if setups[0].pixels else "state",
@@ -113,6 +116,11 @@ def evaluate(
     }
 
     with contextlib.ExitStack() as stack:
+        pool = Pool(workers, usable_cores() // workers, list(dict.fromkeys(modules)), timeout)
+        stack.callback(pool.close)
+        pool.fill()  # the workers start up while the tasks are inspected
+        facts = {setup.task: _inspect(setup, sides) for setup in setups}
+        fingerprints = {task: found.fingerprint for task, found in facts.items()}
         root = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out).absolute()
         tables: dict[Match, Array] = {}
         writers = {}
@@ -129,15 +137,12 @@ def evaluate(
         if over:  # the policy's files may have changed since, which cannot be seen from here
             message = "%d of %d episodes are taken from %s. To play them anew, use another folder."
             logging.getLogger(__name__).warning(message, over, total, out)
-        at_once = batch_size if all(side.batched for side in sides) else 1
-        workers = max(1, min(workers, sum(1 for _ in zip(range(workers), _jobs(tables, seeds, at_once), strict=False))))
-        modules += [setup.home() for setup in setups]
-        modules += [side.name.rpartition(":")[0] for side in sides if ":" in side.name]
-        pool = Pool(workers, usable_cores() // workers, list(dict.fromkeys(modules)), timeout)
 
         failures, report = [], progress or (lambda done, total: None)
         report(int(over), total)
-        for match, result in stack.enter_context(contextlib.closing(pool.run(_jobs(tables, seeds, batch_size)))):
+        # The slowest first, so that no worker is left with a long job at the end.
+        in_order = dict(sorted(tables.items(), key=lambda item: -facts[item[0].setup.task].cost))
+        for match, result in pool.run(_jobs(in_order, seeds, batch_size)):
             if isinstance(result, Failure):
                 failures.append(result)
             else:
@@ -197,8 +202,13 @@ def _listed(tasks: Tasks | None) -> Tasks:
     return [tasks] if isinstance(tasks, str) else tasks or ()
 
 
-def _inspect(setup: Setup, sides: list[_Side]) -> str:
-    """Finds the mistakes that would fail every episode, and returns the task's fingerprint."""
+class _Facts(NamedTuple):
+    fingerprint: str
+    cost: float  # roughly proportional to an episode's time
+
+
+def _inspect(setup: Setup, sides: list[_Side]) -> _Facts:
+    """Finds the mistakes that would fail every episode."""
     with shared_textures():
         env = setup.load_bare(0)
     if env.step_limit is None:
@@ -208,7 +218,8 @@ def _inspect(setup: Setup, sides: list[_Side]) -> str:
     for side in sides:
         if side.name in policies.BUILT_IN:
             policies.make_policy(side.name, env, arguments=side.arguments)
-    return env.fingerprint()
+    substeps = env.step_limit * env.control_timestep() / env.physics.timestep()
+    return _Facts(env.fingerprint(), substeps * env.action_spec().generate_value().size)
 
 
 def _jobs(tables: dict[Match, Array], seeds: range, batch_size: int) -> Iterator[Job]:

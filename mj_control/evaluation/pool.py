@@ -5,7 +5,7 @@ import math
 import multiprocessing.connection
 import sys
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mj_control.evaluation import processes
@@ -55,25 +55,30 @@ class Pool:
         self._workers: list[_Worker] = []
         self._singles: list[Job] = []  # from jobs that have been split
 
-    def run(self, jobs: Iterator[Job]) -> Generator[tuple[Match, Episode | Failure], None, None]:
-        """Yields what became of every wanted episode. Close the iterator to stop early."""
+    def fill(self) -> None:
+        """Starts workers until there are enough."""
+        while len(self._workers) < self._size:
+            self._workers.append(_Worker(self._threads, self._modules))
+
+    def run(self, jobs: Iterator[Job]) -> Iterator[tuple[Match, Episode | Failure]]:
+        """Yields what became of every wanted episode."""
         upcoming = next(jobs, None)
-        try:
-            while upcoming or self._singles or any(worker.job for worker in self._workers):
-                while len(self._workers) < self._size and (upcoming or self._singles):
-                    self._workers.append(_Worker(self._threads, self._modules))
-                for worker in self._workers:
-                    if worker.idle and self._singles:
-                        loaded = (job for job in self._singles if job.match == worker.match)
-                        self._singles.remove(job := next(loaded, self._singles[0]))
-                        self._assign(worker, job)
-                    elif worker.idle and upcoming:
-                        self._assign(worker, upcoming)
-                        upcoming = next(jobs, None)
-                yield from self._listen()
-        finally:
+        while upcoming or self._singles or any(worker.job for worker in self._workers):
+            if upcoming or self._singles:
+                self.fill()
             for worker in self._workers:
-                worker.stop()
+                if worker.idle and self._singles:
+                    loaded = (job for job in self._singles if job.match == worker.match)
+                    self._singles.remove(job := next(loaded, self._singles[0]))
+                    self._assign(worker, job)
+                elif worker.idle and upcoming:
+                    self._assign(worker, upcoming)
+                    upcoming = next(jobs, None)
+            yield from self._listen()
+
+    def close(self) -> None:
+        while self._workers:
+            self._workers.pop().stop()
 
     def _assign(self, worker: _Worker, job: Job) -> None:
         worker.job, worker.match, worker.idle = job, job.match, False
