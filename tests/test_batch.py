@@ -211,3 +211,23 @@ def test_the_energy_is_there_once_it_is_asked_for():
         np.testing.assert_array_equal(envs.physics.data.energy[1], env.physics.data.energy)
         envs = copy.deepcopy(envs)
     assert env.physics.data.energy.all()
+
+
+def test_sensors_that_idle_in_inner_substeps_are_right_after_the_step():
+    envs, env = suite.load_batch("humanoid", "run", 2, seed=0), suite.load("humanoid", "run", seed=1)
+    assert envs.physics.simulations._gains_from_idle_sensors()
+    envs.reset()
+    env.reset()
+    for actions in random_actions(envs, 40, 2):  # long enough to touch the floor
+        envs.step(actions)
+        env.step(actions[1])
+        np.testing.assert_array_equal(envs.physics.data.sensordata[1], env.physics.data.sensordata)
+
+
+def test_a_row_that_diverges_in_an_inner_substep_is_noticed():
+    envs = suite.load_batch("humanoid", "run", 2, seed=0)
+    envs.reset()
+    envs.physics.data.qvel[1] = 1e12
+    with pytest.raises(control.PhysicsError) as caught:
+        envs.step(0.0)
+    assert list(caught.value.rows) == [1]

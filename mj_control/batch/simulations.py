@@ -18,7 +18,10 @@ from mj_control.utils.vectors import Array
 
 STRUCTURE_BYTES = 200_000  # of an MjData, or an MjModel with its Python views, beyond MuJoCo's own buffers
 
-_FLAGS, _ENERGY = "opt.enableflags", int(mujoco.mjtEnableBit.mjENBL_ENERGY)
+_ENABLED, _ENERGY = "opt.enableflags", int(mujoco.mjtEnableBit.mjENBL_ENERGY)
+_DISABLED, _SENSORS = "opt.disableflags", int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
+_NO_STAGE = int(mujoco.mjtStage.mjSTAGE_NONE)
+_MANY_SENSORS = 16  # from which the saving, 3 to 8% of a step, was measured
 
 
 def needs_own_models(field_names: Any) -> bool:
@@ -46,6 +49,7 @@ class Simulations:
         self.layout = 0
         self._num_threads = num_threads
         self._persistent = persistent
+        self._has_many_sensors = model.nsensor >= _MANY_SENSORS and not model.nhistory and not persistent
         self._own_models: list[Any] | None = None
         self._data_fields: dict[str, Array] = {}
         self._make_engine()
@@ -58,17 +62,21 @@ class Simulations:
     def step(self, rows: Array | None, nstep: int, stage: int) -> DivergenceError | None:
         """Steps these rows, or all, and returns the error for those that MuJoCo complained of."""
         self._survive_fork()
-        warnings, failed, reason = self._engine.warning, [], ""
-        try:
-            self._engine.step(rows, nstep, stage)
-        except batch.SimulationError as error:
-            failed, reason = error.ids.tolist(), self._engine.error(int(error.ids[0]))
-        if not failed and not np.count_nonzero(warnings):
+        warnings, errors = self._engine.warning, {}
+        if nstep > 1 and self._gains_from_idle_sensors():
+            flags = self._engine.expand(_DISABLED)
+            flags[:] = self.model.opt.disableflags | _SENSORS
+            try:
+                errors, nstep = self._run(rows, nstep - 1, _NO_STAGE), 1
+            finally:
+                flags[:] = self.model.opt.disableflags
+        errors |= self._run(rows, nstep, stage)
+        if not errors and not np.count_nonzero(warnings):
             return None
         counts = warnings[..., 1].copy()
         warnings[:] = 0
-        failed = sorted({*failed, *np.flatnonzero(counts.any(axis=1)).tolist()})
-        return DivergenceError(failed, reason or describe_warnings(counts.sum(axis=0)))
+        failed = sorted({*errors, *np.flatnonzero(counts.any(axis=1)).tolist()})
+        return DivergenceError(failed, next(iter(errors.values()), "") or describe_warnings(counts.sum(axis=0)))
 
     def outputs_of(self, row: int) -> dict[str, Array]:
         return {name: values[row].copy() for name, values in self.outputs.items() if values.ndim > 1}
@@ -127,9 +135,21 @@ class Simulations:
         return {**state, "_engine": self.states.copy()}  # which cannot be copied, and is built again from the states
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update({"_has_many_sensors": False, **state})  # which earlier releases' pickles lack
         self._own_models = [copy.copy(self.model.ptr) for _ in range(self.count)] if state["_own_models"] else None
         self._replace_engine(state["_engine"], dict(self.outputs))
+
+    def _run(self, rows: Array | None, nstep: int, stage: int) -> dict[int, str]:
+        """Returns MuJoCo's message for each row that it could not step."""
+        try:
+            self._engine.step(rows, nstep, stage)
+        except batch.SimulationError as error:
+            return {row: self._engine.error(row) for row in error.ids.tolist()}
+        return {}
+
+    def _gains_from_idle_sensors(self) -> bool:
+        """Only the last substep's sensors are seen. Leaving out the others takes a second call, which has its cost."""
+        return self._has_many_sensors and self._own_models is None and _DISABLED not in self.varying
 
     def _make_engine(self) -> None:
         # No task reads the energy, which is up to 6% of a step. The engine's copy has it off until it is asked for.
@@ -160,7 +180,7 @@ class Simulations:
 
     def _bind(self, name: str) -> Array:
         if name == "energy" and self._own_models is None:
-            self._engine.expand(_FLAGS)[:] = self.varying.get(_FLAGS, self.model.opt.enableflags)
+            self._engine.expand(_ENABLED)[:] = self.varying.get(_ENABLED, self.model.opt.enableflags)
         field: Array = self._engine.bind(name)
         if not field.flags.writeable:  # not part of the state. Starts fill it in; for everyone else it stays read-only
             self.outputs[name] = field.view()
