@@ -1,6 +1,7 @@
 """The rules that every batch follows, however its rows are simulated."""
 
 import abc
+import copy
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -10,9 +11,11 @@ import numpy as np
 import numpy.typing as npt
 
 from mj_control.mujoco import actions as action_checks
-from mj_control.rendering import Shot
-from mj_control.rl import control, replay
-from mj_control.rl.snapshot import Record, Snapshot
+from mj_control.rendering import FrameSpec
+from mj_control.rl import control, fingerprint
+from mj_control.rl.interfaces import ChangeRequest, Record
+from mj_control.rl.snapshot import Snapshot, require_same_task
+from mj_control.rl.state import EpisodeState
 from mj_control.utils import memory
 from mj_control.utils.spelling import require_count
 from mj_control.utils.vectors import Array
@@ -37,6 +40,13 @@ class DivergenceError(control.PhysicsError):
         self.rows = [int(row) for row in rows]
         self.time_step: Any = None
 
+    @classmethod
+    def of(cls, reasons: Mapping[int, str]) -> "DivergenceError | None":
+        """Returns the error for these rows, if there are any."""
+        if not reasons:
+            return None
+        return cls(sorted(reasons), reasons[min(reasons)].removeprefix("The simulation is invalid: "))
+
     def __str__(self) -> str:
         listed = ", ".join(map(str, self.rows[:20])) + (f" and {len(self.rows) - 20} more" * (len(self.rows) > 20))
         return f"The simulation is invalid in {'rows' if len(self.rows) > 1 else 'row'} {listed}: {self.args[1]}"
@@ -53,13 +63,17 @@ class BatchEnvironment(dm_env.Environment):
         num_threads: How many threads step them.
         seed: The seed of row 0.
         vectorized: Whether the task's code runs once for all rows. If not, it runs for each in turn.
+        why_looped: Why it does not, or None.
+        prototype: A single environment whose settings, and whose model's looks, are the batch's. Do not step it.
     """
 
     vectorized: bool
+    why_looped: str | None = None
 
-    def __init__(self, prototype: Any, num_envs: int, seed: int, num_threads: int) -> None:
+    def __init__(self, prototype: Any, example: Any, num_envs: int, seed: int, num_threads: int) -> None:
+        """`example` has been reset and is no row, so asking what it observes disturbs none."""
         self.num_envs, self.seed, self.num_threads = num_envs, seed, num_threads
-        self._prototype = prototype
+        self.prototype, self._example = prototype, example
         self._action_shape = (num_envs, *prototype.action_spec().shape)
         self._started = False
         self._closed = False
@@ -77,7 +91,7 @@ class BatchEnvironment(dm_env.Environment):
     @property
     def step_limit(self) -> int | None:
         """The most steps that an episode has, or None. It can be set at any time."""
-        return self._prototype.step_limit
+        return self.prototype.step_limit
 
     @step_limit.setter
     def step_limit(self, steps: int | None) -> None:
@@ -129,10 +143,10 @@ class BatchEnvironment(dm_env.Environment):
     def render(self, height: int = 240, width: int = 320, camera_id: int | str = -1, **options: Any) -> Array:
         """Returns every row's frame, with a leading axis. The arguments are those of `Physics.render`."""
         self._require_open()
-        self._prototype.physics._get_renderer()  # which notices edited textures
+        self.prototype.physics.get_renderer()  # which notices edited textures
         row_physics = self._physics_for_rendering(options.get("scene_option") is not None)
-        shot = Shot(height, width, options.get("depth", False), options.get("segmentation", False))
-        shape, dtype = shot.frame_type()
+        frame_spec = FrameSpec(height, width, options.get("depth", False), options.get("segmentation", False))
+        shape, dtype = frame_spec.frame_type()
         memory.require_room(f"frames of {height} by {width}", self.num_envs, math.prod(shape) * dtype.itemsize)
         frames = np.empty((self.num_envs, *shape), dtype)
         # Unlike NumPy's, a memoryview's copy keeps the interpreter lock, and so spares the threads a handover.
@@ -147,11 +161,12 @@ class BatchEnvironment(dm_env.Environment):
 
     def which_renderer(self, *args: Any, **kwargs: Any) -> str:
         """Returns "raycast" or "opengl": the renderer that `render` would use, given these same arguments."""
-        return self._prototype.physics.which_renderer(*args, **kwargs)
+        return self.prototype.physics.which_renderer(*args, **kwargs)
 
     def refresh_assets(self) -> None:
         """Makes edits of the textures, which all rows share, show."""
-        self._prototype.physics.refresh_assets()
+        for env in self._singles():
+            env.physics.refresh_assets()
 
     def snapshot(self, row: int | None = None) -> Snapshot:
         """Returns this moment of every row, or of one. That of one row also restores into a single environment."""
@@ -159,9 +174,9 @@ class BatchEnvironment(dm_env.Environment):
         if row is not None:
             require_count("row", row, 0, self.num_envs - 1)
         rows = range(self.num_envs) if row is None else [int(row)]
-        shared, records = self._capture(rows)
+        shared, states = self._capture(rows)
         results = [(int(self._step_type[i]), float(self._reward[i]), float(self._discount[i])) for i in rows]
-        return Snapshot(replay.describe_task(self._prototype), shared, tuple(records)).with_entry("result", results)
+        return Snapshot(self.describe_task(), shared, tuple(states)).with_entry("result", results)
 
     def restore(self, snapshot: Snapshot, mask: npt.ArrayLike | None = None) -> None:
         """Takes every row, or those where `mask` is true, back to a snapshot.
@@ -169,40 +184,45 @@ class BatchEnvironment(dm_env.Environment):
         A single environment's goes into each of those rows. Of a whole batch's, each row takes its own part.
         """
         self._require_open()
-        replay.require_same_task(snapshot, replay.describe_task(self._prototype))
+        require_same_task(snapshot, self.describe_task())
         rows = self.rows_of(mask)
         parts = snapshot.for_rows(rows, self.num_envs)
         if not self._started and len(rows) < self.num_envs:
             self.reset()
-        for some, record in parts:
-            self._restore_rows(some, snapshot.shared, record)
-            step_type = LAST if record["ended"] else MID if record["step_count"] else FIRST
-            self._step_type[some], self._reward[some], self._discount[some] = record.get("result", (step_type, 0, 1))
-            self._diverged[some] = record["diverged"]
+        for some, state in parts:
+            self._restore_rows(some, snapshot.shared, state)
+            step_type = LAST if state.ended else MID if state.step_count else FIRST
+            result = state.memory.get("result", (step_type, 0, 1))
+            self._step_type[some], self._reward[some], self._discount[some] = result
+            self._diverged[some] = state.diverged
         self._started = True
 
     def change_physics(self, *, scale: bool = False, **parameters: Any) -> None:
         """Does for every row what `Environment.change_physics` does for one."""
-        self._change_parameters("edits", scale, parameters)
+        self._change_parameters(ChangeRequest(parameters, scale, are_ranges=False))
 
     def randomize_physics(self, *, scale: bool = False, **ranges: Any) -> None:
         """Does for every row what `Environment.randomize_physics` does for one. Each row has its own draws."""
-        self._change_parameters("ranges", scale, ranges)
+        self._change_parameters(ChangeRequest(ranges, scale, are_ranges=True))
 
-    def fingerprint(self) -> str:
+    def fingerprint(self, version: int = fingerprint.VERSION) -> str:
         """Returns that of row 0, which is the single environment's."""
-        return self._ask_first_row(lambda env: env.fingerprint())
+        return self._ask_first_row(lambda env: env.fingerprint(version))
+
+    def describe_task(self) -> Record:
+        """Returns what a snapshot must have been taken from for this batch to accept it."""
+        return self.prototype.describe_task()  # type: ignore[no-any-return]
 
     def observation_meanings(self) -> dict[str, Any]:
         """Returns, for each observation, a line on what it is and a name for each of one row's numbers."""
-        return self._prototype.observation_meanings()
+        return self._example.observation_meanings()
 
     def action_names(self) -> tuple[str, ...]:
-        return self._prototype.action_names()
+        return self.prototype.action_names()
 
-    @abc.abstractmethod
     def drawn_physics(self) -> dict[str, Any]:
-        """Returns the numbers that were drawn for each row's episode, arranged as their ranges were."""
+        """Returns the numbers that were drawn for each row's episode, or NaN, arranged as their ranges were."""
+        return _stacked_draws(self._drawn_by_row())
 
     @abc.abstractmethod
     def reward_terms(self) -> dict[str, Array]:
@@ -227,20 +247,20 @@ class BatchEnvironment(dm_env.Environment):
         return mask.nonzero()[0]
 
     def action_spec(self) -> Any:
-        return self._prototype.action_spec()
+        return self.prototype.action_spec()
 
     def observation_spec(self) -> Any:
-        return self._prototype.observation_spec()
+        return self._example.observation_spec()
 
     def reward_spec(self) -> Any:
-        return self._prototype.reward_spec()
+        return self.prototype.reward_spec()
 
     def discount_spec(self) -> Any:
-        return self._prototype.discount_spec()
+        return self.prototype.discount_spec()
 
     def control_timestep(self) -> float:
         """Returns the simulated seconds between two actions."""
-        return float(self._prototype.control_timestep())
+        return float(self.prototype.control_timestep())
 
     def close(self) -> None:
         """Stops the threads. Garbage collection does so too."""
@@ -270,16 +290,20 @@ class BatchEnvironment(dm_env.Environment):
         """Returns what `question` returns for row 0 as a single environment."""
 
     @abc.abstractmethod
-    def _capture(self, rows: Sequence[int]) -> tuple[Record, list[Record]]:
-        """Returns the shared part of a snapshot, and a record for each of these rows."""
+    def _capture(self, rows: Sequence[int]) -> tuple[Record, list[EpisodeState]]:
+        """Returns the shared part of a snapshot, and the state of each of these rows."""
 
     @abc.abstractmethod
-    def _restore_rows(self, rows: Array, shared: Record, record: Record) -> None:
-        """Puts one record into each of these rows."""
+    def _restore_rows(self, rows: Array, shared: Record, state: EpisodeState) -> None:
+        """Puts one state into each of these rows."""
 
     @abc.abstractmethod
-    def _change_parameters(self, key: str, scale: bool, requests: dict[str, Any]) -> None:
-        """Adds "edits" or "ranges" to every row."""
+    def _change_parameters(self, request: ChangeRequest) -> None:
+        """Changes every row, or gives it ranges to draw from."""
+
+    @abc.abstractmethod
+    def _drawn_by_row(self) -> list[dict[str, Any]]:
+        """Returns each row's `drawn_physics()`."""
 
     @abc.abstractmethod
     def _advance(self, actions: Array, rows: Array | None) -> DivergenceError | None:
@@ -319,7 +343,7 @@ class BatchEnvironment(dm_env.Environment):
         if ignored_rows is not None:
             actions = actions.copy()
             actions[ignored_rows] = 0
-        action_checks.require_finite(actions, self._prototype.physics)
+        action_checks.require_finite(actions, self.prototype.physics)
         return actions
 
     def _require_open(self) -> None:
@@ -337,4 +361,14 @@ def stacked(rows: list[Any]) -> Any:
     if isinstance(first, Mapping):
         mapping: Any = type(first)
         return mapping((key, stacked([row[key] for row in rows])) for key in first)
-    return np.array(rows, order="C")
+    try:
+        return np.array(rows, order="C")
+    except ValueError:  # their shapes differ
+        return np.fromiter(copy.deepcopy(rows), object)
+
+
+def _stacked_draws(rows: list[Any]) -> Any:
+    if not any(isinstance(row, dict) for row in rows):
+        return np.array(rows, float)  # in which None is NaN
+    keys = dict.fromkeys(key for row in rows for key in row or ())
+    return {key: _stacked_draws([(row or {}).get(key) for row in rows]) for key in keys}

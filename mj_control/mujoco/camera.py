@@ -57,7 +57,7 @@ class Camera:
         max_geom: int | None = None,
         scene_callback: Callable[[Any, Any], None] | None = None,
     ) -> None:
-        rendering.Shot(height, width)  # refuses a bad size now
+        rendering.FrameSpec(height, width)  # refuses a bad size now
         self.height, self.width = height, width
         self.scene = scenes.make_scene(physics.model.ptr, max_geom)
         self.option = scenes.MjvOption()
@@ -80,10 +80,10 @@ class Camera:
         renderer: str | None = None,
     ) -> Array:
         """Returns a frame. The arguments are those of `Physics.render`."""
-        shot = rendering.Shot(self.height, self.width, depth, segmentation, overlays, render_flag_overrides, renderer)
+        frame_spec = rendering.FrameSpec(self.height, self.width, depth, segmentation, overlays, render_flag_overrides, renderer)
         model, data, option = self._physics.model.ptr, self._physics.data.ptr, scene_option or self.option
-        draw = self._physics._get_renderer().render
-        return draw(model, data, self._render_camera, shot, option, self._callback, self.scene)
+        draw = self._physics.get_renderer().render
+        return draw(model, data, self._render_camera, frame_spec, option, self._callback, self.scene)
 
     @property
     def matrix(self) -> Array:

@@ -1,6 +1,10 @@
-"""What MuJoCo says of the arrays in its structures."""
+"""What MuJoCo says of the fields in its structures, and reading them by name."""
+
+import operator
+from typing import Any
 
 import mujoco
+import numpy as np
 from mujoco.introspect import structs
 
 # Values of `jnt_type`, as plain numbers, which are much quicker to compare and to hash.
@@ -18,3 +22,26 @@ _ALL_DATA_EXTENTS = _extents("mjData")
 # From `contact` on, arrays are in the arena, where they move and change size at every step.
 _ARENA_START = list(_ALL_DATA_EXTENTS).index("contact")
 DATA_EXTENTS = dict(list(_ALL_DATA_EXTENTS.items())[:_ARENA_START])
+
+# What MuJoCo derives from positions and velocities alone. A step leaves these current, and the next begins from them.
+# All other derived fields lag: they describe the moment before the last substep.
+_DATA_ARRAYS = list(DATA_EXTENTS)
+CURRENT_AFTER_STEP = frozenset(_DATA_ARRAYS[_DATA_ARRAYS.index("xpos") : _DATA_ARRAYS.index("subtree_linvel")])
+DERIVED = ("qacc", "act_dot", "sensordata", *_DATA_ARRAYS[_DATA_ARRAYS.index("xpos") :], "energy")
+
+OPTIONS = [field.name for field in structs.STRUCTS["mjOption"].fields]
+STATE = mujoco.mjtState.mjSTATE_INTEGRATION  # all that a step from scratch depends on
+
+
+def read_field(model: Any, name: str) -> Any:
+    """Returns a field of an MjModel, named as in "body_mass" or "opt.gravity"."""
+    return operator.attrgetter(name)(model)
+
+
+def write_field(model: Any, name: str, value: Any) -> None:
+    owner, _, member = name.rpartition(".")
+    setattr(
+        read_field(model, owner) if owner else model,
+        member,
+        value.item() if np.ndim(value) == 0 and hasattr(value, "item") else value,
+    )

@@ -13,13 +13,15 @@ import numpy.typing as npt
 from absl import logging
 
 from mj_control import rendering
-from mj_control.mujoco import index, timers
+from mj_control.mujoco import fields, index, timers
+from mj_control.mujoco.edits.layers import ModelEdits
 from mj_control.mujoco.replayable import Replayable
 from mj_control.mujoco.wrapper.core import Assets, MjData, MjModel
 from mj_control.rendering import scene
 from mj_control.rendering.opengl import Contexts
 from mj_control.rl import control
 from mj_control.utils.batching import batched
+from mj_control.utils.frozen import Links
 from mj_control.utils.vectors import Array, join
 
 _RK4 = int(mujoco.mjtIntegrator.mjINT_RK4)
@@ -42,6 +44,7 @@ class Physics(Replayable):
     named: index.NamedIndexStructs
     _renderer: rendering.Renderer | None = None
     _raises_errors = True
+    not_saved = ("named", "_warning_counts", "_renderer", "_raises_errors")
 
     def __init__(self, data: MjData) -> None:
         self._reload_from_data(data)
@@ -72,10 +75,7 @@ class Physics(Replayable):
 
     def _reload_from_data(self, data: MjData) -> None:
         self._attach(data)
-        self._ledger = {**self._ledger, "tuned": {}, "written": {}}
-        if self._ledger["edits"] or self._ledger["drawn"]:
-            self._retune(self._ledger, data.ptr)
-            mujoco.mj_resetData(self.model.ptr, data.ptr)
+        self._carry_edits_over()
         with contextlib.suppress(control.PhysicsError):  # as at a reset, the default state need not be valid
             self.after_reset()
 
@@ -83,7 +83,19 @@ class Physics(Replayable):
         self.model, self.data = data.model, data
         self.named = index.index_by_name(data.model, data)
         self._warning_counts = data.ptr.warning.number
-        self._renderer = self._model_watcher = None
+        self._renderer = self._model_watcher = self._spare_data = None
+
+    def linked_parts(self) -> Links:
+        model, data = self.model, self.data
+        parts = {"model": model, "model.ptr": model.ptr, "model.opt": model.opt, "data": data, "data.ptr": data.ptr}
+        parts |= {"named": self.named, "named.model": self.named.model, "named.data": self.named.data}
+        return Links(parts, self._arrays_by_name)
+
+    def _arrays_by_name(self) -> dict[str, Array]:
+        options = {f"opt.{name}": getattr(self.model.opt, name) for name in fields.OPTIONS}
+        arrays = {name: getattr(self.model.ptr, name) for name in fields.MODEL_EXTENTS} | options
+        arrays |= {f"data.{name}": getattr(self.data.ptr, name) for name in (*fields.DATA_EXTENTS, "energy")}
+        return {name: array for name, array in arrays.items() if isinstance(array, np.ndarray)}
 
     # Advancing.
 
@@ -257,23 +269,23 @@ class Physics(Replayable):
             renderer: "raycast", the built-in one, or "opengl", which gives dm_control's exact pixels. Without this or
                 the variable MJ_CONTROL_RENDERER, the ray caster draws whatever it can, and OpenGL the rest.
         """
-        shot = rendering.Shot(height, width, depth, segmentation, overlays, render_flag_overrides, renderer)
+        frame_spec = rendering.FrameSpec(height, width, depth, segmentation, overlays, render_flag_overrides, renderer)
         camera = scene.make_camera(self.model.ptr, camera_id)
         callback = scene_callback and functools.partial(scene_callback, self)
-        return self._get_renderer().render(self.model.ptr, self.data.ptr, camera, shot, scene_option, callback)
+        return self.get_renderer().render(self.model.ptr, self.data.ptr, camera, frame_spec, scene_option, callback)
 
     def which_renderer(self, *args: Any, **kwargs: Any) -> str:
         """Returns "raycast" or "opengl": the renderer that `render` would use now, given these same arguments."""
         call = inspect.signature(Physics.render).bind(self, *args, **kwargs)
         call.apply_defaults()
         _, height, width, camera_id, overlays, depth, segmentation, option, flags, callback, renderer = call.args
-        shot = rendering.Shot(height, width, depth, segmentation, overlays, flags, renderer)
+        frame_spec = rendering.FrameSpec(height, width, depth, segmentation, overlays, flags, renderer)
         camera = scene.make_camera(self.model.ptr, camera_id)
-        return self._get_renderer().choose(self.model.ptr, self.data.ptr, camera, shot, option, callback)
+        return self.get_renderer().choose(self.model.ptr, self.data.ptr, camera, frame_spec, option, callback)
 
     def refresh_assets(self) -> None:
         """Makes edits of textures and meshes show, in either renderer. All other edits show by themselves."""
-        self._get_renderer().refresh_assets()
+        self.get_renderer().refresh_assets()
 
     @property
     def contexts(self) -> Contexts | None:
@@ -286,7 +298,8 @@ class Physics(Replayable):
             self._renderer.close()
         self._renderer = None
 
-    def _get_renderer(self) -> rendering.Renderer:
+    def get_renderer(self) -> rendering.Renderer:
+        """Returns what draws this simulation, which has been told of any edit of the textures."""
         if self._renderer is None:
             shared = self.model.source if self.model.shares_textures else None
             self._renderer = shared.renderer if shared else rendering.Renderer(self.model.ptr)
@@ -306,11 +319,13 @@ class Physics(Replayable):
         return self.copy()
 
     def __getstate__(self) -> dict[str, Any]:
-        derived = ("model", "named", "_warning_counts", "_renderer", "_model_watcher")
+        derived = ("model", "named", "_warning_counts", "_renderer", "_model_watcher", "_spare_data")
         return {name: value for name, value in vars(self).items() if name not in derived}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
+        if "_ledger" in state:  # from the first release
+            self.model_edits = ModelEdits.from_format_1(vars(self).pop("_ledger"))
         self._attach(self.data)
 
 

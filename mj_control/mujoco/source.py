@@ -5,10 +5,14 @@ import contextvars
 import copy
 import dataclasses
 import functools
+import itertools
+import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import mujoco
+from lxml import etree
 
 from mj_control import rendering
 
@@ -19,7 +23,7 @@ _shared_sources: contextvars.ContextVar[dict["Source", "Source"] | None] = conte
 
 @dataclasses.dataclass(frozen=True)
 class Source:
-    """The MJCF of a model: text with its assets, or the path of a file."""
+    """The MJCF of a model: text with its assets, or the path of a file. Its assets may hold that file too."""
 
     text: str | None = None
     assets: tuple[tuple[str, bytes], ...] = ()
@@ -54,7 +58,7 @@ class Source:
         return rendering.Renderer(self.textured)
 
     @functools.cached_property
-    def _untextured(self) -> Any:
+    def untextured(self) -> Any:
         return self.spec_without_textures().compile()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -81,9 +85,33 @@ def load(source: Source) -> tuple[Any, Source, bool]:
     """Returns a new MjModel, its Source, and whether its textures were left with that Source."""
     shared = _shared_sources.get()
     if shared is None:
-        return source.compile(), source, False
+        return source.compile(), _with_files(source, only_mjcf=True), False
+    source = _with_files(source, only_mjcf=False)
     source = shared.setdefault(source, source)
     if len(shared) > 16:  # every row has MJCF of its own, so there is nothing to gain from keeping them
         del shared[source]
         return source.spec_without_textures().compile(), source, True
-    return copy.copy(source._untextured), source, True
+    return copy.copy(source.untextured), source, True
+
+
+def _with_files(source: Source, only_mjcf: bool) -> Source:
+    """Reads the files now. By the time that they are compiled again, they may have changed or gone."""
+    if source.path is None or not Path(source.path).is_file():
+        return source
+    main, given = Path(source.path), {Path(name).name for name, _ in source.assets}
+    files, waiting, others, folders = {main: main.read_bytes()}, [main], [], {""}
+    for path in waiting:  # which grows meanwhile
+        root = etree.fromstring(files[path] or b" ", etree.XMLParser(recover=True, resolve_entities=False))
+        for element in () if root is None else root.iter(etree.Element):
+            folders.update(element.get(name, "") for name in ("meshdir", "texturedir", "assetdir"))
+            names = [name for key, name in element.attrib.items() if key.startswith("file")]
+            for name, home in itertools.product(names, (main.parent, path.parent)):
+                if element.tag != "include":
+                    others.append((home, name))
+                elif home / name not in files and (home / name).is_file() and Path(name).name not in given:
+                    files[home / name] = (home / name).read_bytes()
+                    waiting.append(home / name)
+    paths = {home / folder / name for home, name in others for folder in folders if not only_mjcf}
+    files |= {path: path.read_bytes() for path in sorted(paths) if path.is_file() and path.name not in given}
+    by_name = {os.path.normpath(path): contents for path, contents in files.items()}
+    return dataclasses.replace(source, assets=(*source.assets, *by_name.items()))

@@ -1,21 +1,35 @@
 """The environment loop."""
 
 import collections
+import contextlib
+import copy
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, ClassVar, NamedTuple
 
 import dm_env
 import numpy as np
 from dm_env import specs
 
-from mj_control.rl import meaning, replay
+from mj_control.rl import fingerprint, meaning
+from mj_control.rl.account import Account, AsBuilt, Origin, copy_of, stream_of
+from mj_control.rl.attributes import GENERATOR, Attributes
 from mj_control.rl.flattening import flatten_observation
-from mj_control.rl.interfaces import PhysicsError
-from mj_control.rl.snapshot import Snapshot
-from mj_control.utils import plain, spelling
+from mj_control.rl.interfaces import ChangeRequest, Physics, PhysicsError, Record, with_defaults
+from mj_control.rl.snapshot import Snapshot, require_same_task
+from mj_control.rl.state import EpisodeState
+from mj_control.utils import spelling
+from mj_control.utils.batching import steps_with_our_code
+from mj_control.utils.frozen import Kind, Links
 
 _FIRST, _MID, _LAST = dm_env.StepType.FIRST, dm_env.StepType.MID, dm_env.StepType.LAST
+
+
+class LoopSettings(NamedTuple):
+    n_sub_steps: int
+    step_limit: float  # not rounded, as in dm_control
+    flat_observation: bool
+    ends_on_divergence: bool
 
 
 class Environment(dm_env.Environment):
@@ -23,12 +37,13 @@ class Environment(dm_env.Environment):
 
     Attributes:
         diverged: Whether the last time step ended an episode because the simulation diverged.
+        account: What it was built with, and what episodes have written since.
     """
 
-    # Builds this environment anew from a seed, where the seed may shape more than the task's generator.
-    _rebuild: Callable[[int], "Environment"] | None = None
-    # The name and the seed that `suite.load` was given.
-    _loaded_as: tuple[str | None, int | None] = (None, None)
+    not_saved: ClassVar[tuple[str, ...]] = (
+        *("_physics", "_task", "_n_sub_steps", "_step_limit", "_flat_observation", "_ends_on_divergence"),
+        *("_step_count", "_reset_next_step", "diverged", "account", "_watches_steps"),
+    )
 
     def __init__(
         self,
@@ -70,18 +85,17 @@ class Environment(dm_env.Environment):
         self._task = task
         self._flat_observation = flat_observation
         self._n_sub_steps = n_sub_steps
-        self._step_limit = time_limit / (physics.timestep() * n_sub_steps)  # not rounded, as in dm_control
+        self._step_limit = time_limit / (physics.timestep() * n_sub_steps) if time_limit < math.inf else math.inf
         self._step_count = 0
         self._reset_next_step = True
         self._ends_on_divergence = on_divergence == "end"
         self.diverged = False
         if step_limit is not None:
             self.step_limit = step_limit
-        # What a seeded reset goes back to.
-        self._built_with = replay.frozen_attributes(getattr(task, "__dict__", {}))
-        self._stored_by_starts: set[str] = set()
-        self._at_other_seeds: list[Environment] = []
-        physics.seed_randomization(replay.stream_of(getattr(task, "_random", None)))
+        self._watches_steps = True  # for what the task's hooks write. Ours write nothing, so they are spared that.
+        stored = self.stored()
+        self.account = Account(AsBuilt.of(stored, stored.read(), Origin()))
+        self._simulation.seed_randomization(stream_of(stored.read().get(GENERATOR)))
 
     @property
     def step_limit(self) -> int | None:
@@ -112,12 +126,18 @@ class Environment(dm_env.Environment):
     def reset(self, *, seed: int | None = None) -> dm_env.TimeStep:
         """Starts an episode. With a seed it is the first of an environment loaded at that seed, whatever ran before."""
         if seed is not None:
-            replay.reseed(self, seed)
+            self.rewind_to_seed(seed)
         self._reset_next_step = True  # a start that fails must not be stepped from
-        self._start_episode()
+        self.run_start()
         self._step_count = 0
         self._reset_next_step = self.diverged = False
-        return dm_env.TimeStep(_FIRST, None, None, self._observe())
+        self._watches_steps = not self._steps_with_our_code()
+        watched = self._watches_steps and self._watch()
+        try:
+            return dm_env.TimeStep(_FIRST, None, None, self._observe())
+        finally:
+            if watched:
+                self._note_writes(*watched)
 
     def step(self, action: Any) -> dm_env.TimeStep:
         """Applies an action. After a LAST time step, or before any reset, it ignores the action and resets."""
@@ -125,21 +145,25 @@ class Environment(dm_env.Environment):
             return self.reset()
 
         task, physics = self._task, self._physics
-        task.before_step(action, physics)
+        watched = self._watches_steps and self._watch()
         try:
-            physics.step(self._n_sub_steps)
-        except PhysicsError:
-            if not self._ends_on_divergence:
-                raise
-            physics.reset()  # the state is lost, so what is observed is the model's default pose
-            self._reset_next_step = self.diverged = True
-            return dm_env.TimeStep(_LAST, 0.0, 0.0, self._observe())
-        task.after_step(physics)
-        reward = task.get_reward(physics)
-        observation = self._observe() if self._flat_observation else task.get_observation(physics)
-
-        self._step_count += 1
-        discount = 1.0 if self._step_count >= self._step_limit else task.get_termination(physics)
+            task.before_step(action, physics)
+            try:
+                physics.step(self._n_sub_steps)
+            except PhysicsError:
+                if not self._ends_on_divergence:
+                    raise
+                physics.reset()  # the state is lost, so what is observed is the model's default pose
+                self._reset_next_step = self.diverged = True
+                return dm_env.TimeStep(_LAST, 0.0, 0.0, self._observe())
+            task.after_step(physics)
+            reward = task.get_reward(physics)
+            observation = self._observe() if self._flat_observation else task.get_observation(physics)
+            self._step_count += 1
+            discount = 1.0 if self._step_count >= self._step_limit else task.get_termination(physics)
+        finally:
+            if watched:
+                self._note_writes(*watched)
         if discount is None:
             return dm_env.TimeStep(_MID, reward, 1.0, observation)
         self._reset_next_step = True
@@ -162,25 +186,27 @@ class Environment(dm_env.Environment):
 
     def close(self) -> None:
         """Releases what rendering holds."""
-        if hasattr(self._physics, "free"):
-            self._physics.free()
+        self._simulation.free()
 
     # Replay.
 
     def snapshot(self) -> Snapshot:
         """Returns this moment, from which `restore` goes on bit for bit, here or in another process."""
-        shared, physics_record = self._physics.capture()
-        return Snapshot(replay.describe_task(self), shared, (replay.record_row(self, physics_record),))
+        shared, state = self.capture_episode()
+        return Snapshot(self.describe_task(), shared, (state,))
 
     def restore(self, snapshot: Snapshot) -> None:
         """Goes back to a snapshot. One from another task is refused, and nothing changes."""
-        replay.require_same_task(snapshot, replay.describe_task(self))
-        [(_, record)] = snapshot.for_rows([0], 1)
-        replay.restore_row(self, snapshot.shared, record)
+        require_same_task(snapshot, self.describe_task())
+        [(_, state)] = snapshot.for_rows([0], 1)
+        self.restore_episode(snapshot.shared, state)
 
-    def fingerprint(self) -> str:
-        """Returns a short hash of the task, its physical parameters and MuJoCo's version, but not of the seed."""
-        return replay.fingerprint(self)
+    def fingerprint(self, version: int = fingerprint.VERSION) -> str:
+        """Returns a short hash of the task, its physical parameters and MuJoCo's version, but not of the seed.
+
+        An earlier `version` gives what an earlier release did, to compare with what was stored then.
+        """
+        return fingerprint.fingerprint(self, version)
 
     # Physical parameters.
 
@@ -191,7 +217,7 @@ class Environment(dm_env.Environment):
         mass (of bodies), size and friction (geoms), damping, stiffness and armature (joints), gear (actuators) and
         gravity. They hold at once, and across resets.
         """
-        self._physics.change_parameters("edits", *self._physics.plan_change(self._task, "edits", scale, parameters))
+        self._simulation.apply_change(self.plan_change(ChangeRequest(parameters, scale, are_ranges=False)))
 
     def randomize_physics(self, *, scale: bool = False, **ranges: Any) -> None:
         """From the next episode on, draws parameters uniformly at each start. With no ranges, it stops doing so.
@@ -199,11 +225,11 @@ class Environment(dm_env.Environment):
         Example: `env.randomize_physics(mass={"*": (0.8, 1.2)}, scale=True)`. The parameters are those of
         `change_physics`, but for size. The draws have a generator of their own, which follows from the seed.
         """
-        self._physics.change_parameters("ranges", *self._physics.plan_change(self._task, "ranges", scale, ranges))
+        self._simulation.apply_change(self.plan_change(ChangeRequest(ranges, scale, are_ranges=True)))
 
     def drawn_physics(self) -> dict[str, Any]:
         """Returns the numbers that were drawn for this episode, arranged as their ranges were."""
-        return self._physics.drawn_parameters()
+        return self._simulation.drawn_parameters()
 
     # Meaning.
 
@@ -214,30 +240,136 @@ class Environment(dm_env.Environment):
     def action_names(self) -> tuple[str, ...]:
         """Returns a name for each number of an action: that of its actuator."""
         by_index = meaning.unnamed("action", self.action_spec().shape).elements
-        names = self._physics.control_names() if hasattr(self._physics, "control_names") else ()
+        names = self._simulation.control_names()
         return tuple(a or b for a, b in zip(names, by_index, strict=True)) if len(names) == len(by_index) else by_index
 
     def reward_terms(self) -> dict[str, Any]:
         """Returns the named parts from which the present reward is made."""
         return meaning.reward_terms(self._task, self._physics)
 
-    def _start_episode(self) -> None:
-        stored = getattr(self._task, "__dict__", {})
-        before = stored.copy()
-        with self._physics.episode_start():
-            self._task.initialize_episode(self._physics)
-        self._stored_by_starts.update([name for name, value in stored.items() if value is not before.get(name, before)])
+    # For batches, wrappers and planners.
 
-    def _other_seeds(self) -> list["Environment"]:
-        """Returns this environment as some fixed seeds build it, which shows what it is that seeds change."""
-        if self._rebuild and not self._at_other_seeds:
-            self._at_other_seeds += [self._rebuild(seed) for seed in range(4)]
-        return self._at_other_seeds
+    def loop_settings(self) -> LoopSettings:
+        return LoopSettings(self._n_sub_steps, self._step_limit, self._flat_observation, self._ends_on_divergence)
 
-    def _seeded_attributes(self) -> list[str]:
-        built = [env._built_with for env in self._other_seeds()]
-        names = [name for name in self._built_with if name != "_random"] if built else []
-        return [name for name in names if not all(plain.same(other.get(name), built[0].get(name)) for other in built)]
+    def set_loop_settings(self, settings: LoopSettings) -> None:
+        self._n_sub_steps, self._step_limit, self._flat_observation, self._ends_on_divergence = settings
+
+    def set_task(self, task: Any) -> None:
+        self._task = task
+
+    def describe_task(self) -> Record:
+        """Returns what a snapshot must have been taken from for this environment to accept it."""
+        return fingerprint.describe_task(self)
+
+    def stored(self) -> Attributes:
+        """Returns what the task, the physics, and a subclass of this class, have stored on themselves."""
+        owners, parts = {"task": self._task, "physics": self._physics}, self._simulation.linked_parts()
+        if type(self) is not Environment:
+            owners["env"] = self
+        return Attributes(owners, Links({"env": self, **parts.objects}, parts.arrays))
+
+    def rewind_to_seed(self, seed: int) -> None:
+        """Undoes what earlier episodes have left in the model and on the task, and takes up the seed."""
+        seed = spelling.require_count("A seed", seed, 0, 2**32 - 1)
+        if GENERATOR not in self.stored().read():
+            raise TypeError(f"{type(self._task).__name__} has no generator to seed. Derive it from suite.base.Task.")
+        built = self.account.as_built
+        fresh = built.origin.rebuild and built.origin.rebuild(seed)
+        builds = [fresh, *built.at_sampled_seeds, *built.at_own_seed] if fresh else []
+        self._simulation.forget_episodes([each.physics for each in builds])
+        self._simulation.seed_randomization(stream_of(self.account.reseed(self.stored(), seed, fresh)))
+        if len({each.loop_settings() for each in builds}) > 1:
+            self.set_loop_settings(builds[0].loop_settings())
+
+    def run_start(self) -> None:
+        """Does the part of `reset` that writes the start state."""
+        stored = self.stored()
+        glance = stored.glance(self.account.written)
+        try:
+            with self._simulation.episode_start():
+                self._task.initialize_episode(self._physics)
+        finally:
+            self.account.note_writes(stored, glance)
+
+    def observe_again(self) -> Any:
+        """Returns the present observation, and undoes whatever making it has drawn or stored."""
+        shared, state = self.capture_episode()
+        observation = copy.deepcopy(self._observe())
+        self.restore_episode(shared, state)
+        return observation
+
+    def capture_episode(self) -> tuple[Record, EpisodeState]:
+        values, not_portable = self.account.capture(self.stored())
+        shared, simulation = self._simulation.capture_state()
+        progress = int(self._step_count), bool(self._reset_next_step), bool(self.diverged)
+        return shared, EpisodeState(simulation, values, self.account.written, *progress, not_portable=not_portable)
+
+    def restore_episode(self, shared: Record, state: EpisodeState) -> None:
+        restore_attributes = self.account.plan_restore(self.stored(), state)
+        self._simulation.restore_state(shared, state.simulation)
+        restore_attributes()
+        self._step_count, self._reset_next_step, self.diverged = state.step_count, state.ended, state.diverged
+        self._watches_steps = not self._steps_with_our_code()
+
+    def plan_change(self, request: ChangeRequest) -> Any:
+        """Checks a change of the physics, and returns what `physics.apply_change` takes."""
+        return self._simulation.plan_change(request, type(self._task).__name__, self._sample_starts())
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Views and closures that lead to the simulation have to lead to the copy's."""
+        stored = self.stored()
+        values = stored.freeze(stored.read(self.account.written))
+        tied = [label for label in values.values if values.has(label, Kind.VIEW, Kind.CLOSURE)]
+        return {**vars(self), "_tied": (values, [*tied, *values.entangled]) if tied else None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_built_with" in state:
+            self._upgrade_first_release()
+        elif tied := vars(self).pop("_tied"):
+            with contextlib.suppress(LookupError):  # cloudpickle has carried the closures by itself
+                self.stored().thaw(*tied)
+
+    def __copy__(self) -> "Environment":
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    @property
+    def _simulation(self) -> Physics:
+        return with_defaults(self._physics)
+
+    def _steps_with_our_code(self) -> bool:
+        return type(self) is Environment and steps_with_our_code(self._task) and steps_with_our_code(self._physics)
+
+    def _watch(self) -> tuple[Attributes, Any]:
+        stored = self.stored()
+        self._simulation.watch_model()
+        return stored, stored.glance(self.account.written)
+
+    def _note_writes(self, stored: Attributes, glance: Any) -> None:
+        self._simulation.note_model_writes()
+        self.account.note_writes(stored, glance)
+
+    def _sample_starts(self) -> Iterator[Any]:
+        """Yields the physics of a copy: as it is, and then after each of a few starts."""
+        trial = copy_of(self)
+        yield trial.physics
+        for seed in range(4):
+            trial.stored().write({GENERATOR: np.random.RandomState(seed)})
+            trial.run_start()
+            yield trial.physics
+
+    def _upgrade_first_release(self) -> None:
+        """Its pickles, as in checkpoints, have the account in several attributes."""
+        own = vars(self)
+        arguments, name_and_seed = own.pop("_built_with"), own.pop("_loaded_as", (None, None))
+        own.pop("_at_other_seeds")
+        self._watches_steps = True
+        self.account = Account.of_first_release(
+            self.stored(), arguments, own.pop("_stored_by_starts"), Origin(*name_and_seed, own.pop("_rebuild", None))
+        )
 
     def _observe(self) -> Any:
         observation = self._task.get_observation(self._physics)

@@ -2,8 +2,27 @@
 
 import abc
 import contextlib
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
+
+from mj_control.utils.frozen import NO_LINKS, Links
+
+Record: TypeAlias = dict[str, Any]  # of plain data
+
+
+class Storable(Protocol):
+    def as_record(self) -> Record: ...
+
+
+SimulationRecord: TypeAlias = Storable | Record  # the latter once it has been in a file
+
+
+class ChangeRequest(NamedTuple):
+    """The arguments of `change_physics`, or of `randomize_physics`."""
+
+    parameters: Mapping[str, Any]
+    scale: bool
+    are_ranges: bool
 
 
 class PhysicsError(RuntimeError):
@@ -15,9 +34,14 @@ class InvalidActionError(PhysicsError, ValueError):
 
 
 class Physics(abc.ABC):
-    """A simulation that an `Environment` can reset and step."""
+    """A simulation that an `Environment` can reset and step. Only the abstract methods are required.
+
+    Attributes:
+        not_saved: Names of attributes that are no part of an episode. Each subclass may list more.
+    """
 
     legacy_step = True
+    not_saved: ClassVar[tuple[str, ...]] = ()
 
     @abc.abstractmethod
     def step(self, n_sub_steps: int = 1, /) -> None:
@@ -54,21 +78,87 @@ class Physics(abc.ABC):
         yield self
         self.after_reset()
 
-    # MuJoCo's Physics overrides these, to follow what starts write into the model.
+    def control_names(self) -> tuple[str, ...]:
+        """Returns a name for each control, or none."""
+        return ()
+
+    def free(self) -> None:  # noqa: B027
+        """Releases what rendering holds."""
+
+    # What an environment asks in order to account for an episode. It saves a simulation's attributes itself, so these
+    # defaults suit one that keeps all of its state in those.
 
     def episode_start(self) -> contextlib.AbstractContextManager[Any]:
         """The context in which a task writes its start state."""
         return self.reset_context()
 
-    def forget_starts(self, at_several_seeds: Any = None) -> None:  # noqa: B027
-        """Undoes what starts have written. What differs between `at_several_seeds` is taken from the first of them."""
+    def watch_model(self) -> None:  # noqa: B027
+        """Comes before a task's hooks, if they might write into the model."""
+
+    def note_model_writes(self) -> None:  # noqa: B027
+        """Comes after those hooks."""
+
+    def forget_episodes(self, at_several_seeds: Sequence[Any] = ()) -> None:  # noqa: B027
+        """Undoes what episodes have written. What differs among `at_several_seeds` is taken from the first of them."""
 
     def seed_randomization(self, stream: int) -> None:  # noqa: B027
         """Starts the draws of randomised parameters anew."""
 
+    def capture_state(self) -> tuple[Record, SimulationRecord]:
+        """Returns what the rows of a batch might have in common, and the rest."""
+        return {}, {}
+
+    def restore_state(self, shared: Record, own: SimulationRecord) -> None:  # noqa: B027
+        """Goes back to what `capture_state` returned. If it refuses, it does so before it changes anything."""
+
+    def linked_parts(self) -> Links:
+        """Returns what a task may keep references to, or views of, which then follow this simulation."""
+        return NO_LINKS
+
+    def model_identity(self) -> str:
+        """Returns a line that is the same only for simulations that can take each other's snapshots."""
+        return type(self).__qualname__
+
+    def model_fingerprint(self, at_several_seeds: Sequence[Any], version: int) -> str:
+        """Returns a hash of the physical parameters, less those that differ among `at_several_seeds`."""
+        return ""
+
+    def plan_change(self, request: ChangeRequest, task_name: str, samples: Iterator[Any]) -> Any:
+        """Checks a request, and returns it for `apply_change`. `samples` is a copy: as it is, then after a few starts."""
+        raise TypeError(f"{type(self).__name__} has no parameters to change: that takes a mujoco.Physics.")
+
+    def apply_change(self, plan: Any) -> None:
+        raise NotImplementedError
+
+    def drawn_parameters(self) -> dict[str, Any]:
+        """Returns the numbers that were drawn for this episode."""
+        return {}
+
+
+class _Undeclared(Physics):
+    """Gives the defaults above to a simulation that has the abstract methods without deriving from `Physics`."""
+
+    def __init__(self, simulation: Any) -> None:
+        self.reset_context = simulation.reset_context  # type: ignore[method-assign]
+        self.free = getattr(simulation, "free", self.free)  # type: ignore[method-assign]
+
+    step = time = timestep = reset = after_reset = None  # type: ignore[assignment]  # environments call the real ones
+
+
+def with_defaults(simulation: Any) -> Physics:
+    """Returns a `Physics` through which to ask a simulation for anything but its abstract methods."""
+    return simulation if isinstance(simulation, Physics) else _Undeclared(simulation)  # type: ignore[abstract]
+
 
 class Task(abc.ABC):
-    """What is asked of the agent: how an episode starts, what is observed, and what is rewarded."""
+    """What is asked of the agent: how an episode starts, what is observed, and what is rewarded.
+
+    Attributes:
+        not_saved: Names of attributes that are no part of an episode, such as an open file. Snapshots and seeded resets
+            leave them alone. Each subclass may list more.
+    """
+
+    not_saved: ClassVar[tuple[str, ...]] = ()
 
     @abc.abstractmethod
     def initialize_episode(self, physics: Any) -> None:

@@ -10,12 +10,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from mj_control.rl.attributes import UnsavableError
+from mj_control.rl.interfaces import Record
+from mj_control.rl.state import EpisodeState
 from mj_control.utils import plain
 
-FORMAT, VERSION = "mj_control snapshot", 1
+FORMAT, VERSION = "mj_control snapshot", 2
 MAX_BYTES = 1 << 30  # of a file's contents, unpacked
 
-Record = dict[str, Any]  # of frozen plain data
+_CHUNK_BYTES = 1 << 20
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -25,16 +28,28 @@ class Snapshot:
     Attributes:
         task: What it was taken from. Only an environment with the same description accepts it.
         shared: What all rows have in common.
-        rows: A record for each row; a single environment has one.
+        rows: The state of each row; a single environment has one.
     """
 
     task: Record
     shared: Record
-    rows: tuple[Record, ...]
+    rows: tuple[EpisodeState, ...]
+
+    def __post_init__(self) -> None:
+        rows = (EpisodeState.from_format_1(row) if isinstance(row, dict) else row for row in self.rows)
+        object.__setattr__(self, "rows", tuple(rows))
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        vars(self).update(fields)
+        self.__post_init__()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes gzipped JSON. An existing file is replaced only once the new one is whole."""
-        contents = {"format": FORMAT, "version": VERSION, **{k: plain.to_json(v) for k, v in vars(self).items()}}
+        for row in self.rows:
+            for label, reason in row.not_portable.items():
+                raise UnsavableError(label, reason, "saved to a file")
+        contents = {"format": FORMAT, "version": VERSION, "task": plain.to_json(self.task)}
+        contents |= {"shared": plain.to_json(self.shared), "rows": [row.to_json() for row in self.rows]}
         text = json.dumps(contents, separators=(",", ":")).encode()
         if len(text) > MAX_BYTES:
             raise ValueError(f"This snapshot is over {MAX_BYTES >> 30} GiB. Save its rows apart: envs.snapshot(row).")
@@ -48,22 +63,28 @@ class Snapshot:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Snapshot":
         """Reads what `save` wrote. Nothing in the file is run."""
-        damaged = f"{os.fspath(path)!r} is not a snapshot, or is cut short or damaged. Save or copy it again."
+        name = repr(os.fspath(path))
+        problem = f"{name} is not a snapshot, or is cut short or damaged. Save or copy it again."
         try:
-            with gzip.open(path) as file:
-                contents = json.loads(file.read(MAX_BYTES + 1))
-            if contents["format"] == FORMAT and contents["version"] <= VERSION:
-                return cls(*(plain.from_json(contents[field.name]) for field in dataclasses.fields(cls)))
+            text = _unpacked(path)
+            if len(text) > MAX_BYTES:
+                problem = f"{name} unpacks to more than {MAX_BYTES >> 30} GiB, which is the most that a snapshot has."
+            elif (contents := json.loads(text))["format"] == FORMAT:
+                if contents["version"] <= VERSION:
+                    return cls._from_json(contents)
+                problem = f"{name} has format version {contents['version']}: upgrade mj_control to read it."
         except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, LookupError, TypeError, RecursionError):
-            raise ValueError(damaged) from None
-        if contents["format"] != FORMAT:
-            raise ValueError(damaged)
-        raise ValueError(
-            f"{os.fspath(path)!r} has format version {contents['version']}: upgrade mj_control to read it."
-        )
+            pass
+        raise ValueError(problem)
 
-    def for_rows(self, rows: Any, num_envs: int) -> Iterator[tuple[Any, Record]]:
-        """Yields (some of `rows`, their record). One record serves all rows; a batch's go each to its own."""
+    @classmethod
+    def _from_json(cls, contents: Any) -> "Snapshot":
+        rows = contents["rows"]
+        rows = plain.from_json(rows) if contents["version"] == 1 else tuple(map(EpisodeState.from_json, rows))
+        return cls(plain.from_json(contents["task"]), plain.from_json(contents["shared"]), rows)
+
+    def for_rows(self, rows: Any, num_envs: int) -> Iterator[tuple[Any, EpisodeState]]:
+        """Yields (some of `rows`, their state). One state serves all rows; a batch's go each to its own."""
         if len(self.rows) == 1:
             return iter([(rows, self.rows[0])] if len(rows) else [])
         if len(self.rows) != num_envs:
@@ -74,13 +95,32 @@ class Snapshot:
         return ((rows[place : place + 1], self.rows[row]) for place, row in enumerate(rows))
 
     def with_entry(self, key: str, values: Sequence[Any]) -> "Snapshot":
-        """Returns this snapshot with one more entry in each row's record. That is how a wrapper adds its state."""
-        return dataclasses.replace(self, rows=tuple({**r, key: v} for r, v in zip(self.rows, values, strict=True)))
+        """Returns this snapshot with one more entry in each row's memory. That is how a wrapper adds its state."""
+        rows = tuple(row.remembering(key, value) for row, value in zip(self.rows, values, strict=True))
+        return dataclasses.replace(self, rows=rows)
 
     def __repr__(self) -> str:
-        return f"<Snapshot of {self.task['class']}, {len(self.rows)} row(s), at step {self.rows[0]['step_count']}>"
+        return f"<Snapshot of {self.task['class']}, {len(self.rows)} row(s), at step {self.rows[0].step_count}>"
 
 
-def require_snapshot(snapshot: Any) -> None:
+def require_same_task(snapshot: Any, description: Record) -> None:
     if not isinstance(snapshot, Snapshot):
         raise TypeError(f"restore takes a Snapshot, not a {type(snapshot).__name__}. For a file: Snapshot.load(path).")
+    for key, ours in description.items():
+        theirs = snapshot.task.get(key, "")
+        # A script's classes are in "__main__" in one process, and under the script's name in another.
+        renamed = key == "class" and "__main__" in ours + theirs and ours.split(".")[1:] == theirs.split(".")[1:]
+        if not (renamed or plain.same(theirs, ours)):
+            raise ValueError(
+                f"This snapshot is from another task: its {key} is {theirs}, and the environment's is {ours}. "
+                "Load the task with the arguments that the snapshot was taken with."
+            )
+
+
+def _unpacked(path: str | os.PathLike[str]) -> bytearray:
+    """Reads a little at a time, since one read would set aside all that it may need. Stops just past the limit."""
+    text = bytearray()
+    with gzip.open(path) as file:
+        while len(text) <= MAX_BYTES and (chunk := file.read(_CHUNK_BYTES)):
+            text += chunk
+    return text

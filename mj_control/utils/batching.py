@@ -1,39 +1,69 @@
 """How a class says that its code also works on a batch."""
 
+import functools
 import inspect
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 _C = TypeVar("_C", bound=type)
+
+_DECLARED = "_batched_methods"
+_FOR_ONE_SIMULATION = ("initialize_episode", "action_spec", "observation_spec", "step_spec", "describe_observations")
+
+
+class _Declaration(NamedTuple):
+    methods: dict[str, Any]
+    is_ours: bool
 
 
 def batched(cls: _C) -> _C:
     """Declares that the methods of this Task or Physics class take arrays with a leading batch axis as well.
 
-    `initialize_episode` is exempt: it always sees one simulation. The other hooks must not store anything. The
-    promise covers the methods as they are written here, so a subclass that overrides one has to make it again.
+    `initialize_episode` and the specs are exempt: they always see one simulation. The other hooks must not store
+    anything, nor write to the simulation, but for the controls and applied forces in `before_step`. The declaration
+    covers the methods as they are written here, so a subclass that overrides one has to make it again. A batch tests
+    it when it is built.
     """
-    cls._batched_methods = _methods(cls)  # type: ignore[attr-defined]
+    setattr(cls, _DECLARED, _methods(cls))
+    _declaration.cache_clear()
     return cls
 
 
 def works_on_batches(instance: object) -> bool:
     """Returns whether no method of a `@batched` class has been replaced by one that makes no such promise."""
-    promised: dict[str, Any] = {}
-    for cls in reversed(type(instance).__mro__):
-        promised.update(vars(cls).get("_batched_methods", {}))
-    return bool(promised) and all(inspect.getattr_static(instance, name) is code for name, code in promised.items())
+    return bool(_declaration(type(instance)).methods) and not undeclared_methods(instance)
+
+
+def undeclared_methods(instance: object) -> list[str]:
+    """Returns the names of the `@batched` methods that a subclass, or a patch, has replaced."""
+    cls, own = type(instance), getattr(instance, "__dict__", {})
+    return [name for name, code in _declaration(cls).methods.items() if name in own or getattr(cls, name) is not code]
+
+
+def steps_with_our_code(instance: object) -> bool:
+    """Returns whether a step of this task or physics runs only this package's code, which its tests vouch for."""
+    return _declaration(type(instance)).is_ours and not undeclared_methods(instance)
+
+
+@functools.lru_cache(maxsize=256)
+def _declaration(cls: type) -> _Declaration:
+    declaring = [owner for owner in reversed(cls.__mro__) if vars(owner).get(_DECLARED)]
+    methods = {name: code for owner in declaring for name, code in vars(owner)[_DECLARED].items()}
+    ours = bool(declaring) and all(owner.__module__.startswith("mj_control.") for owner in declaring)
+    return _Declaration(methods, ours)
 
 
 def _methods(cls: type) -> dict[str, Any]:
     """Returns the class's methods and properties, with those that it inherits from classes that promise nothing."""
+    covered = {base for owner in cls.__mro__[1:] if _DECLARED in vars(owner) for base in owner.__mro__}
+    declared = {name for owner in covered for name in vars(owner).get(_DECLARED, ())}
     methods: dict[str, Any] = {}
     for owner in reversed(cls.__mro__[:-1]):
-        if owner is cls or "_batched_methods" not in vars(owner):
-            methods.update(vars(owner))
+        methods.update({name: code for name, code in vars(owner).items() if owner not in covered or name not in declared})
     return {
         name: code
         for name, code in methods.items()
         if (inspect.isfunction(code) or isinstance(code, property))
         and not name.startswith("__")
+        and name not in _FOR_ONE_SIMULATION
         and inspect.getattr_static(cls, name) is code
     }

@@ -2,6 +2,7 @@
 
 import base64
 import collections
+import contextlib
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -20,11 +21,11 @@ class GeneratorState(NamedTuple):
     state: dict[str, Any]
 
 
-def is_plain(value: Any) -> bool:
-    if type(value) in (tuple, list, collections.deque):
-        return all(map(is_plain, value))
-    if type(value) in _MAPPINGS.values():
-        return all(map(is_plain, value.items()))
+def is_plain(value: Any, depth: int = 50) -> bool:
+    """A container that holds itself is not plain, and nor is one nested deeper than `depth`."""
+    if type(value) in (tuple, list, collections.deque, *_MAPPINGS.values()):
+        parts = value.items() if isinstance(value, dict) else value
+        return depth > 0 and all(is_plain(part, depth - 1) for part in parts)
     if isinstance(value, np.ndarray):
         return value.dtype.kind in "biufcU"
     return isinstance(value, (*_ATOMS, GeneratorState, np.random.RandomState, np.random.Generator))
@@ -40,30 +41,30 @@ def freeze(value: Any) -> Any:
 
 
 def thaw(value: Any, reuse: Any = None) -> Any:
-    """Returns a copy to work with. A RandomState in `reuse` is given the state, since others may hold it too."""
+    """Returns a copy to work with. A generator in `reuse` is given the state, since others may hold it too."""
     if not isinstance(value, GeneratorState):
         return _rebuilt(value, thaw)
     kind = value.state["bit_generator"]
     if kind not in _BIT_GENERATORS:
         raise ValueError(f"Unknown kind of random generator {kind!r}.")
-    if not value.legacy:
-        generator = np.random.Generator(getattr(np.random, kind)())
-        generator.bit_generator.state = value.state
-        return generator
-    legacy: Any = (
-        reuse if isinstance(reuse, np.random.RandomState) else np.random.RandomState(getattr(np.random, kind)())
-    )
-    legacy.set_state(value.state)
-    return legacy
+    cls = np.random.RandomState if value.legacy else np.random.Generator
+    if isinstance(reuse, cls):
+        with contextlib.suppress(ValueError):  # it is of another kind
+            return _with_state(reuse, value)
+    return _with_state(cls(getattr(np.random, kind)()), value)
 
 
 def same(a: Any, b: Any) -> bool:
     if a is b:
         return True
+    if type(a) in (int, str, bool) and type(b) is type(a):
+        return bool(a == b)
     if isinstance(a, Mapping) and isinstance(b, Mapping):
         return a.keys() == b.keys() and all(same(a[key], b[key]) for key in a)
     if isinstance(a, list | tuple) and isinstance(b, list | tuple):
         return len(a) == len(b) and all(map(same, a, b))
+    with contextlib.suppress(TypeError):  # only numbers can be NaN
+        return np.array_equal(a, b, equal_nan=True)
     return np.array_equal(a, b)
 
 
@@ -99,6 +100,14 @@ def from_json(value: Any) -> Any:
     if kind in _MAPPINGS:
         return _MAPPINGS[kind]((from_json(key), from_json(entry)) for key, entry in parts)
     return _SEQUENCES[kind](map(from_json, parts))
+
+
+def _with_state(generator: Any, frozen: GeneratorState) -> Any:
+    if frozen.legacy:
+        generator.set_state(frozen.state)
+    else:
+        generator.bit_generator.state = frozen.state
+    return generator
 
 
 def _rebuilt(value: Any, convert: Any) -> Any:

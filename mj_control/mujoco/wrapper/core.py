@@ -63,6 +63,7 @@ class MjModel(_Struct):
     _fixed = frozenset(fields.MODEL_EXTENTS) - {"tex_data"} | {"opt", "vis", "stat"}
     source: Source | None
     shares_textures: bool
+    has_used_textures: bool = False  # whether any of their fields has been asked for
 
     def __init__(self, ptr: Any, source: Source | None = None, shares_textures: bool = False) -> None:
         vars(self).update(ptr=ptr, source=source, shares_textures=shares_textures, _names={})
@@ -136,9 +137,12 @@ class MjModel(_Struct):
         return bool(vars(self).pop("_textures_touched", False))
 
     def _holder(self, name: str) -> Any:
+        if not name.startswith("tex_"):
+            return self.ptr
+        vars(self)["has_used_textures"] = True
         if name == "tex_data":
             vars(self)["_textures_touched"] = True
-        return self.textured if name.startswith("tex_") else self.ptr
+        return self.textured
 
 
 class MjData(_Struct):

@@ -14,6 +14,8 @@ class Wrapper(base.Wrapper):
     The noise comes from the task's generator, so it also changes how later episodes start.
     """
 
+    not_saved = ("_minimum", "_maximum", "_noise_std")
+
     def __init__(self, env: Any, scale: float = 0.01) -> None:
         """`scale` is the standard deviation, as a fraction of each action's range."""
         super().__init__(env)

@@ -7,6 +7,8 @@ import dm_env
 import numpy as np
 
 from mj_control.batch import DivergenceError
+from mj_control.rl import wrapping
+from mj_control.rl.snapshot import Snapshot
 from mj_control.suite.wrappers import base
 from mj_control.utils import spelling
 
@@ -16,6 +18,8 @@ class Wrapper(base.Wrapper):
 
     Put it inside a pixel wrapper, so that the steps in between are not rendered.
     """
+
+    not_saved = ("_num_repeats", "_rewards")  # the latter is saved row by row
 
     def __init__(self, env: Any, num_repeats: int) -> None:
         super().__init__(env)
@@ -53,6 +57,23 @@ class Wrapper(base.Wrapper):
         if not np.ndim(time_step.step_type):
             return time_step
         return self._with_rewards(time_step, time_step.reward, time_step.first())
+
+    def snapshot(self, row: int | None = None) -> Snapshot:
+        snapshot = super().snapshot(row)
+        if not hasattr(self._env, "num_envs"):
+            return snapshot
+        rewards = np.broadcast_to(self._rewards, self._env.num_envs).tolist()
+        return snapshot.with_entry(self._memory_key(), rewards if row is None else [rewards[row]])
+
+    def restore(self, snapshot: Snapshot, mask: Any = None) -> None:
+        super().restore(snapshot, mask)
+        if hasattr(self._env, "num_envs"):
+            self._rewards = np.broadcast_to(self._rewards, self._env.num_envs).copy()
+            for rows, state in snapshot.for_rows(self._env.rows_of(mask), self._env.num_envs):
+                self._rewards[rows] = state.memory.get(self._memory_key(), 0.0)
+
+    def _memory_key(self) -> str:
+        return f"last reward of {wrapping.memory_key(self)}"
 
     def _repeat_in_batch(self, actions: Any, mask: Any) -> dm_env.TimeStep:
         going = np.zeros(self._env.num_envs, bool)

@@ -13,6 +13,8 @@ from mj_control.suite.wrappers import base
 class Wrapper(base.Wrapper):
     """Maps actions from [minimum, maximum] linearly onto the environment's own bounds, without clipping."""
 
+    not_saved = ("_inner_spec", "_minimum", "_scale", "_action_spec")
+
     def __init__(self, env: Any, minimum: npt.ArrayLike, maximum: npt.ArrayLike) -> None:
         super().__init__(env)
         inner = env.action_spec()

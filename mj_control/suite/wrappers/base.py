@@ -4,19 +4,26 @@ import abc
 import collections
 import copy
 from collections.abc import Callable, MutableMapping
-from typing import Any
+from typing import Any, ClassVar
 
 import dm_env
 from dm_env import specs
 
 from mj_control.batch import DivergenceError
-from mj_control.rl import meaning
+from mj_control.rl import meaning, wrapping
+from mj_control.rl.snapshot import Snapshot
+from mj_control.rl.wrapping import unwrapped as unwrapped
 
 STATE_KEY = "state"
 
 
 class Wrapper(dm_env.Environment):
-    """Behaves as the environment that it wraps, attributes included."""
+    """Behaves as the environment that it wraps, attributes included.
+
+    What a subclass stores on itself is part of a snapshot, but for the names that it lists in `not_saved`.
+    """
+
+    not_saved: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, env: Any) -> None:
         self._env = env
@@ -42,6 +49,14 @@ class Wrapper(dm_env.Environment):
 
     def close(self) -> None:
         self._env.close()
+
+    def snapshot(self, row: int | None = None) -> Snapshot:
+        return wrapping.with_attributes(self, wrapping.snapshot_of(self._env, row))
+
+    def restore(self, snapshot: Snapshot, mask: Any = None) -> None:
+        restore_attributes = wrapping.plan_restore(self, snapshot, mask)
+        wrapping.restore_into(self._env, snapshot, mask)
+        restore_attributes()
 
     @property
     def step_limit(self) -> int | None:
@@ -72,6 +87,8 @@ class Wrapper(dm_env.Environment):
 
 class ObservationAdder(Wrapper):
     """Adds one entry to every observation, or puts it in place of all others."""
+
+    not_saved = ("_observation_key", "_alone", "_observation_spec")
 
     def __init__(self, env: Any, spec: specs.Array, alone: bool = False) -> None:
         super().__init__(env)
@@ -117,9 +134,3 @@ def _as_mapping(observation: Any) -> Any:
     if isinstance(observation, MutableMapping):
         return copy.copy(observation)
     return collections.OrderedDict([(STATE_KEY, observation)])
-
-
-def unwrapped(env: Any) -> Any:
-    """Returns the environment inside all wrappers, users' too if they keep it in `_env` or `env`."""
-    inner = vars(env).get("_env", vars(env).get("env"))
-    return env if inner is None else unwrapped(inner)

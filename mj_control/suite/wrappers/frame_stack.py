@@ -9,8 +9,8 @@ import dm_env
 import numpy as np
 from dm_env import specs
 
-from mj_control.rl import meaning, replay
-from mj_control.rl.snapshot import Snapshot
+from mj_control.rl import meaning
+from mj_control.rl.snapshot import Snapshot, require_same_task
 from mj_control.suite.wrappers import base
 from mj_control.utils import spelling
 from mj_control.utils.vectors import Array
@@ -21,6 +21,9 @@ class Wrapper(base.Wrapper):
 
     Frames of (84, 84, 3) become (9, 84, 84), or (84, 84, 9) without `channels_first`.
     """
+
+    # The frames are saved row by row.
+    not_saved = ("_num_frames", "_channels_first", "_observation_key", "_frame_shape", "_observation_spec", "_frames")
 
     def __init__(
         self, env: Any, num_frames: int = 3, channels_first: bool = True, observation_key: str = "pixels"
@@ -62,17 +65,17 @@ class Wrapper(base.Wrapper):
         return meanings
 
     def snapshot(self, row: int | None = None) -> Snapshot:
-        snapshot = self._env.snapshot() if row is None else self._env.snapshot(row)
+        snapshot = super().snapshot(row)
         rows = range(len(snapshot.rows)) if row is None else [row]
         stacks = [np.array([frame[index] for frame in self._frames]) for index in rows]
         return snapshot.with_entry(f"frames of {self._observation_key}", stacks)
 
     def restore(self, snapshot: Snapshot, mask: Any = None) -> None:
-        replay.require_same_task(snapshot, replay.describe_task(getattr(self._env, "_prototype", self._env)))
+        require_same_task(snapshot, base.unwrapped(self).describe_task())
         height, width, channels = self._frame_shape
         shape = (self._num_frames, *((channels, height, width) if self._channels_first else self._frame_shape))
         key, count = f"frames of {self._observation_key}", getattr(self._env, "num_envs", 1)
-        if any(np.shape(record.get(key, ())) != shape and not record["ended"] for record in snapshot.rows):
+        if any(np.shape(state.get(key, ())) != shape and not state.ended for state in snapshot.rows):
             raise ValueError(
                 f"This snapshot has no stack of frames of shape {shape}. Take it through the same wrappers."
             )
@@ -81,12 +84,12 @@ class Wrapper(base.Wrapper):
 
         if not self._frames and len(rows) < count:
             self.reset()
-        self._env.restore(snapshot, *([] if mask is None else [mask]))
+        super().restore(snapshot, mask)
         dtype = self._observation_spec[self._observation_key].dtype
         self._frames = self._frames or list(np.zeros((self._num_frames, count, *shape[1:]), dtype))
-        for some, record in parts:
-            if np.shape(record.get(key, ())) == shape:  # else its episode is over, and the next step fills the stack
-                for frame, saved in zip(self._frames, record[key], strict=True):
+        for some, state in parts:
+            if np.shape(state.get(key, ())) == shape:  # else its episode is over, and the next step fills the stack
+                for frame, saved in zip(self._frames, state[key], strict=True):
                     frame[some] = saved
 
     def _stacked(self, time_step: dm_env.TimeStep, stepped: Any) -> dm_env.TimeStep:

@@ -29,11 +29,11 @@ class Wrapper(base.ObservationAdder):
     def _meaning(self, spec: specs.Array) -> meaning.Meaning:
         return meaning.Meaning("This episode's time in MuJoCo's steps, in s, and their number.", ("seconds", "steps"))
 
-    def snapshot(self) -> Snapshot:
-        return self._env.snapshot().with_entry("step_timing", [self._entry()])
+    def snapshot(self, row: int | None = None) -> Snapshot:
+        return super().snapshot(row).with_entry("step_timing", [self._entry()])
 
-    def restore(self, snapshot: Snapshot) -> None:
-        self._env.restore(snapshot)
+    def restore(self, snapshot: Snapshot, mask: Any = None) -> None:
+        super().restore(snapshot, mask)
         timer, (seconds, steps) = self._timer(), snapshot.rows[0].get("step_timing", (0, 0))
         timer.duration, timer.number = seconds, int(steps)
 

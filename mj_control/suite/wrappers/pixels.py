@@ -14,6 +14,8 @@ STATE_KEY = base.STATE_KEY
 class Wrapper(base.ObservationAdder):
     """Renders a frame after every reset and step."""
 
+    not_saved = ("_render_kwargs", "_batched")
+
     def __init__(
         self,
         env: Any,
@@ -40,4 +42,4 @@ class Wrapper(base.ObservationAdder):
 
 def default_camera(env: Any) -> int:
     """Returns the model's first camera, or the free one if it has none."""
-    return 0 if getattr(env, "_prototype", env).physics.model.ncam else -1
+    return 0 if getattr(env, "prototype", env).physics.model.ncam else -1

@@ -5,9 +5,9 @@ from typing import Any
 
 import mujoco
 
-from mj_control.batch.simulations import Simulations
+from mj_control.batch.backends.threads.simulations import Simulations
+from mj_control.mujoco.fields import STATE
 from mj_control.mujoco.physics import Physics
-from mj_control.mujoco.replayable import STATE
 from mj_control.utils.vectors import Array
 
 # The fields of MjData that an ordinary scene is made from, by the size of the model that calls for them.

@@ -1,16 +1,16 @@
 """The physical parameters that users change by name, and where each is in the model."""
 
+import dataclasses
 import fnmatch
-import functools
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
 
-from mj_control.mujoco.model_changes import ModelWatcher, read_field
-from mj_control.mujoco.source import Source
+from mj_control.mujoco.fields import read_field
 from mj_control.mujoco.wrapper import MjModel
+from mj_control.rl.interfaces import ChangeRequest
 from mj_control.utils import spelling
 from mj_control.utils.vectors import Array
 
@@ -33,12 +33,37 @@ PARAMETERS = {
 }
 _SIZES_OF_SHAPE = {"PLANE": 3, "SPHERE": 1, "CAPSULE": 2, "ELLIPSOID": 3, "CYLINDER": 2, "BOX": 3}
 
-# (parameter, element, whether the numbers are factors, the numbers). A plain tuple, so that snapshots can hold it.
-Edit = tuple[str, str, bool, tuple[float, ...]]
+
+@dataclasses.dataclass(frozen=True)
+class Edit:
+    """What is to become of one parameter of one element.
+
+    Attributes:
+        parameter: A key of `PARAMETERS`.
+        element: The name of a body, geom, joint or actuator; "" for gravity.
+        scale: Whether the numbers are factors.
+        numbers: For the parameter's first entries; or, in a range to draw from, the least and the greatest.
+    """
+
+    parameter: str
+    element: str
+    scale: bool
+    numbers: tuple[float, ...]
+
+    @property
+    def field(self) -> str:
+        return PARAMETERS[self.parameter].field
+
+    def with_number(self, number: float) -> "Edit":
+        return Edit(self.parameter, self.element, self.scale, (number,))
+
+    def __str__(self) -> str:
+        return f"{self.parameter} of {self.element or 'the world'!r}"
 
 
-def parse(model: MjModel, scale: bool, requests: Mapping[str, Any], ranges: bool = False) -> tuple[Edit, ...]:
+def parse(model: MjModel, change: ChangeRequest) -> tuple[Edit, ...]:
     """Checks the keywords of `change_physics`, or of `randomize_physics`, and returns an Edit for each element."""
+    requests, scale, ranges = change
     allowed = [name for name in PARAMETERS if not (ranges and name == "size")]
     edits = []
     for parameter, request in requests.items():
@@ -49,8 +74,8 @@ def parse(model: MjModel, scale: bool, requests: Mapping[str, Any], ranges: bool
             numbers = _numbers(f"The {parameter} of {element or 'the world'!r}", value, PARAMETERS[parameter].least)
             if ranges and (len(numbers) != 2 or numbers[0] > numbers[1]):
                 raise ValueError(f"A range for {parameter} is (low, high), but this is {value!r}.")
-            edits.append((parameter, element, bool(scale), numbers))
-            positions(model, edits[-1] if not ranges else (parameter, element, bool(scale), numbers[:1]))
+            edits.append(Edit(parameter, element, bool(scale), numbers))
+            positions(model, edits[-1].with_number(0) if ranges else edits[-1])
     return tuple(edits)
 
 
@@ -59,7 +84,7 @@ def positions(model: MjModel, edit: Edit) -> Array:
 
     Several numbers go to the first entries. One factor scales all, and one value is the first, or gravity's z.
     """
-    parameter, element, scale, numbers = edit
+    parameter, element, scale, numbers = edit.parameter, edit.element, edit.scale, edit.numbers
     kind, field, _ = PARAMETERS[parameter]
     index = model.name2id(element, kind) if kind else 0
     if field.startswith("dof_"):
@@ -73,27 +98,6 @@ def positions(model: MjModel, edit: Edit) -> Array:
     if len(numbers) == 1 and scale:
         return own
     return own[2:] if parameter == "gravity" and len(numbers) == 1 else own[: len(numbers)]
-
-
-@functools.lru_cache(maxsize=8)
-def resized_fields(source: Source, sizes: tuple[tuple[str, tuple[float, ...]], ...]) -> dict[str, tuple[Array, Array]]:
-    """Returns {field: (entries, values)} for all that the compiler does otherwise when geoms have these sizes."""
-    spec = source.spec_without_textures()
-    before = spec.compile()
-    for name, size in sizes:
-        geom, old = spec.geom(name), before.geom(name).size
-        if not np.isnan(geom.fromto[0]):  # its length comes from its ends
-            along = 1 if geom.type in (mujoco.mjtGeom.mjGEOM_CAPSULE, mujoco.mjtGeom.mjGEOM_CYLINDER) else 2
-            ends = geom.fromto.reshape(2, 3)
-            if size[along] != old[along]:
-                geom.fromto = (ends.mean(axis=0) + (ends - ends.mean(axis=0)) * size[along] / old[along]).ravel()
-        geom.size = size
-    after = spec.compile()
-    changed = ModelWatcher(after).differences_from(ModelWatcher(before))
-    if changed is None:
-        raise ValueError("These sizes change the structure of the model's inertia. Edit its MJCF instead.")
-    entries = {name: np.flatnonzero(values != read_field(before, name)) for name, values in changed.items()}
-    return {name: (entries[name], changed[name].ravel()[entries[name]]) for name in changed}
 
 
 def _elements(model: MjModel, parameter: str, request: Any) -> Iterator[tuple[str, Any]]:
@@ -127,7 +131,4 @@ def _numbers(what: str, value: Any, least: float) -> tuple[float, ...]:
 
 
 def _too_many(edit: Edit, most: int) -> Any:
-    parameter, element, _, numbers = edit
-    raise ValueError(
-        f"The {parameter} of {element or 'the world'!r} has {most} number(s), but {len(numbers)} were given."
-    )
+    raise ValueError(f"The {edit} has {most} number(s), but {len(edit.numbers)} were given.")

@@ -8,10 +8,12 @@ import mujoco
 import numpy as np
 from mujoco import batch
 
+from mj_control.batch.backends.threads import requirements
 from mj_control.batch.environment import DivergenceError
-from mj_control.mujoco import timers
-from mj_control.mujoco.model_changes import read_field, write_field
+from mj_control.mujoco import callbacks, timers
+from mj_control.mujoco.fields import CURRENT_AFTER_STEP, read_field, write_field
 from mj_control.mujoco.physics import describe_warnings
+from mj_control.mujoco.state import SimulationState
 from mj_control.mujoco.wrapper import MjModel
 from mj_control.utils import forks, memory
 from mj_control.utils.vectors import Array
@@ -20,7 +22,8 @@ STRUCTURE_BYTES = 200_000  # of an MjData, or an MjModel with its Python views, 
 
 _ENABLED, _ENERGY = "opt.enableflags", int(mujoco.mjtEnableBit.mjENBL_ENERGY)
 _DISABLED, _SENSORS = "opt.disableflags", int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
-_NO_STAGE = int(mujoco.mjtStage.mjSTAGE_NONE)
+_SLEEP = int(mujoco.mjtEnableBit.mjENBL_SLEEP)
+NO_STAGE = int(mujoco.mjtStage.mjSTAGE_NONE)
 _MANY_SENSORS = 16  # from which the saving, 3 to 8% of a step, was measured
 
 
@@ -36,7 +39,9 @@ class Simulations:
         model: The fields that all rows share.
         varying: The other fields, each with a leading axis. Write them through `set_model_field`.
         outputs: The derived fields of the data that have been asked for. Only those are kept for each row.
-        ledgers: Each row's account of what has been written into its model.
+        edits: How each row's model came to be as it is.
+        whole_data: For a row that was restored to a state written with no `forward()`, what its next step begins from.
+        writes: Counts the steps, forward passes and writes into the model that have been asked for, colours aside.
         layout: Counts the times that arrays which were handed out have been replaced.
     """
 
@@ -45,9 +50,11 @@ class Simulations:
         self.count = count
         self.varying: dict[str, Array] = {}
         self.outputs: dict[str, Array] = {}
-        self.ledgers = np.full(count, None)
+        self.edits = np.full(count, None)
+        self.whole_data: dict[int, bytes] = {}
+        self.writes = 0
         self.layout = 0
-        self._num_threads = num_threads
+        self.num_threads = num_threads
         self._persistent = persistent
         self._has_many_sensors = model.nsensor >= _MANY_SENSORS and not model.nhistory and not persistent
         self._own_models: list[Any] | None = None
@@ -61,13 +68,13 @@ class Simulations:
 
     def step(self, rows: Array | None, nstep: int, stage: int) -> DivergenceError | None:
         """Steps these rows, or all, and returns the error for those that MuJoCo complained of."""
-        self._survive_fork()
+        self._prepare_to_run()
         warnings, errors = self._engine.warning, {}
         if nstep > 1 and self._gains_from_idle_sensors():
             flags = self._engine.expand(_DISABLED)
             flags[:] = self.model.opt.disableflags | _SENSORS
             try:
-                errors, nstep = self._run(rows, nstep - 1, _NO_STAGE), 1
+                errors, nstep = self._run(rows, nstep - 1, NO_STAGE), 1
             finally:
                 flags[:] = self.model.opt.disableflags
         errors |= self._run(rows, nstep, stage)
@@ -78,13 +85,26 @@ class Simulations:
         failed = sorted({*errors, *np.flatnonzero(counts.any(axis=1)).tolist()})
         return DivergenceError(failed, next(iter(errors.values()), "") or describe_warnings(counts.sum(axis=0)))
 
-    def outputs_of(self, row: int) -> dict[str, Array]:
-        return {name: values[row].copy() for name, values in self.outputs.items() if values.ndim > 1}
+    def state_of(self, row: int, legacy_step: bool) -> SimulationState:
+        lags = (name for name in self.outputs if not (legacy_step and name in CURRENT_AFTER_STEP))
+        return SimulationState(
+            self.states[row].copy(),
+            {name: self.outputs[name][row].copy() for name in lags if self.outputs[name].ndim > 1},
+            self.whole_data.get(row),
+            {name: np.array(values[row]) for name, values in self.varying.items()},
+            self.edits[row],
+        )
 
-    def forward(self) -> None:
-        self._survive_fork()
-        self._engine.forward()
+    def forward(self, rows: Array | None = None) -> None:
+        self._prepare_to_run()
+        self.forget_whole_data(rows)
+        self._engine.forward(rows)
         self._engine.warning[:] = 0
+
+    def forget_whole_data(self, rows: Array | None) -> None:
+        if self.whole_data:
+            for row in list(self.whole_data) if rows is None else rows.tolist():
+                self.whole_data.pop(row, None)
 
     def data_field(self, name: str, example: Any = None) -> Array:
         """Returns a field of MjData for all rows. On first use it is computed, or copied from `example`."""
@@ -96,7 +116,9 @@ class Simulations:
         elif name in self.outputs:
             # MuJoCo fills it only at the next call. The fields that were there before must not feel that call.
             others = {other: values.copy() for other, values in self.outputs.items() if other != name}
-            self.forward()
+            self._survive_fork()
+            self._engine.forward()
+            self._engine.warning[:] = 0
             for other, values in others.items():
                 self.outputs[other][:] = values
         return self._data_fields.get(name, field)
@@ -106,6 +128,9 @@ class Simulations:
         self._survive_fork()
         shared = np.asarray(read_field(self.model.ptr, name))
         values = np.broadcast_to(np.asarray(values, shared.dtype), (len(rows), *shared.shape))
+        if name == _ENABLED and (values & _SLEEP).any():
+            raise requirements.NotVectorizableError("Rows that step together cannot sleep. Enable sleep in the MJCF.")
+        self.writes += name != "mat_rgba"
         if name not in self.varying:
             self.varying[name] = np.repeat(shared[None], self.count, axis=0)
             self.layout += 1
@@ -135,9 +160,18 @@ class Simulations:
         return {**state, "_engine": self.states.copy()}  # which cannot be copied, and is built again from the states
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"_has_many_sensors": False, **state})  # which earlier releases' pickles lack
+        vars(self).update(state)
         self._own_models = [copy.copy(self.model.ptr) for _ in range(self.count)] if state["_own_models"] else None
         self._replace_engine(state["_engine"], dict(self.outputs))
+
+    def _prepare_to_run(self) -> None:
+        self._survive_fork()
+        self.writes += 1
+        for name in callbacks.installed():
+            raise requirements.NotVectorizableError(
+                f"The callback {name} was set after this batch was built, and MuJoCo's threads would not run it as a "
+                "single simulation does. Set it before loading the batch, which then runs its rows one by one."
+            )
 
     def _run(self, rows: Array | None, nstep: int, stage: int) -> dict[int, str]:
         """Returns MuJoCo's message for each row that it could not step."""
@@ -157,7 +191,7 @@ class Simulations:
         if model.opt.enableflags & _ENERGY and self._own_models is None:
             model = copy.copy(model)
             model.opt.enableflags &= ~_ENERGY
-        self._engine = batch.Batch(model, self.count, self._num_threads, self._persistent)
+        self._engine = batch.Batch(model, self.count, self.num_threads, self._persistent)
         self._process = os.getpid()
         self._data_fields = {}
         forks.abandon_in_children(self._engine)

@@ -1,14 +1,19 @@
 """A batch of ordinary environments, for tasks whose code takes one simulation at a time."""
 
+import copy
+import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from mj_control.batch.environment import MID, BatchEnvironment, DivergenceError, RowSeeds, stacked
-from mj_control.rl import control, replay
-from mj_control.rl.snapshot import Record, Snapshot
-from mj_control.utils import plain
+from mj_control.mujoco import callbacks
+from mj_control.mujoco.state import SimulationState
+from mj_control.rl import control, wrapping
+from mj_control.rl.interfaces import ChangeRequest, Record
+from mj_control.rl.snapshot import Snapshot
+from mj_control.rl.state import EpisodeState
 from mj_control.utils.vectors import Array
 from mj_control.utils.workers import Workers
 
@@ -22,12 +27,12 @@ class LoopedEnvironment(BatchEnvironment):
 
     vectorized = False
 
-    def __init__(self, envs: Sequence[Any], seed: int, num_threads: int) -> None:
-        super().__init__(envs[0], len(envs), seed, num_threads)
-        self.envs = tuple(envs)
+    def __init__(self, envs: Sequence[Any], example: Any, seed: int, num_threads: int, why_looped: str) -> None:
+        super().__init__(envs[0], example, len(envs), seed, 1 if callbacks.installed() else num_threads)
+        self.envs, self.why_looped = tuple(envs), why_looped
         self._observations: list[Any] = [None] * len(envs)
-        self._starters = Workers(num_threads, worthwhile_seconds=300e-6)
-        self._steppers = Workers(num_threads, worthwhile_seconds=120e-6)
+        self._starters = Workers(self.num_threads, worthwhile_seconds=300e-6)
+        self._steppers = Workers(self.num_threads, worthwhile_seconds=120e-6)
 
     @property
     def generators(self) -> list[np.random.RandomState]:
@@ -41,9 +46,6 @@ class LoopedEnvironment(BatchEnvironment):
     def episode_steps(self) -> Array:
         return np.array([env.episode_steps for env in self.envs])
 
-    def drawn_physics(self) -> dict[str, Any]:
-        return stacked([env.drawn_physics() for env in self.envs])
-
     def reward_terms(self) -> dict[str, Array]:
         return stacked([env.reward_terms() for env in self.envs])
 
@@ -53,6 +55,12 @@ class LoopedEnvironment(BatchEnvironment):
         self._steppers.close()
         for env in self.envs:
             env.close()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_prototype" in state:  # from the first release
+            self.prototype = vars(self).pop("_prototype")
+            self._example, self.why_looped = copy.deepcopy(self.prototype), "it was pickled so."
 
     def _start(self, rows: Array, seeds: RowSeeds) -> None:
         def start(_: int, row: int) -> None:
@@ -68,13 +76,13 @@ class LoopedEnvironment(BatchEnvironment):
             try:
                 result = self.envs[row].step(actions[row])
             except control.PhysicsError as error:
-                failures[row] = str(error).removeprefix("The simulation is invalid: ")
+                failures[row] = str(error)
                 result = MID, 0.0, 1.0, self._observations[row]
             self._step_type[row], self._reward[row], self._discount[row], self._observations[row] = result
             self._diverged[row] = getattr(self.envs[row], "diverged", False)
 
         self._steppers.map(step, range(self.num_envs) if rows is None else rows.tolist())
-        return DivergenceError(sorted(failures), failures[min(failures)]) if failures else None
+        return DivergenceError.of(failures)
 
     def _singles(self) -> Sequence[Any]:
         return self.envs
@@ -82,35 +90,45 @@ class LoopedEnvironment(BatchEnvironment):
     def _ask_first_row(self, question: Callable[[Any], Any]) -> Any:
         return question(self.envs[0])
 
-    def _capture(self, rows: Sequence[int]) -> tuple[Record, list[Record]]:
-        shared, records = self.envs[rows[0]].physics.capture()[0], []
-        for row in rows:
-            snapshot, watcher = self.envs[row].snapshot(), self.envs[row].physics._watcher
-            if snapshot.shared["layout"] != shared["layout"]:
-                raise ValueError("The rows' models differ in size. Take their snapshots apart: envs.snapshot(row).")
-            [record] = snapshot.rows
-            physics = {**record["physics"], "fields": watcher.changes_since(shared["reading"])}
-            records.append({**record, "physics": physics, "observation": plain.freeze(self._observations[row])})
-        return shared, records
+    def _drawn_by_row(self) -> list[dict[str, Any]]:
+        return [env.drawn_physics() for env in self.envs]
 
-    def _restore_rows(self, rows: Array, shared: Record, record: Record) -> None:
+    def _capture(self, rows: Sequence[int]) -> tuple[Record, list[EpisodeState]]:
+        states: list[EpisodeState] = []
+        for row in rows:
+            snapshot = wrapping.snapshot_of(self.envs[row])
+            if not states:
+                shared = snapshot.shared
+            [state] = snapshot.rows
+            if isinstance(state.simulation, SimulationState):
+                if snapshot.shared["layout"] != shared["layout"]:
+                    raise ValueError("The rows' models differ in size. Take their snapshots apart: envs.snapshot(row).")
+                fields = self.envs[row].physics.model_watcher.changes_since(shared["reading"])
+                state = dataclasses.replace(state, simulation=dataclasses.replace(state.simulation, fields=fields))
+            states.append(state.remembering("observation", copy.deepcopy(self._observations[row])))
+        return shared, states
+
+    def _restore_rows(self, rows: Array, shared: Record, state: EpisodeState) -> None:
+        observation = state.memory.get("observation")
         for row in rows:
             env = self.envs[row]
-            env.restore(Snapshot(replay.describe_task(env), shared, (record,)))
-            observation = record.get("observation")
-            self._observations[row] = env._observe() if observation is None else observation
+            wrapping.restore_into(env, Snapshot(wrapping.unwrapped(env).describe_task(), shared, (state,)))
+            self._observations[row] = observation
 
-    def _change_parameters(self, key: str, scale: bool, requests: dict[str, Any]) -> None:
+    def _change_parameters(self, request: ChangeRequest) -> None:
         if len({id(env.physics.model.ptr) for env in self.envs}) < self.num_envs:
             raise ValueError(
                 "This task cannot vary by row, since its rows share one model. Give each a model of its own."
             )
-        plan = self._prototype.physics.plan_change(self._prototype.task, key, scale, requests)
+        plan = self.prototype.plan_change(request)
         for env in self.envs:
-            env.physics.change_parameters(key, *plan)
+            env.physics.apply_change(plan)
 
     def _physics_for_rendering(self, with_forces: bool) -> Callable[[int, int], Any]:
         return lambda _, row: self.envs[row].physics
 
     def _observe(self) -> Any:
+        for row, observation in enumerate(self._observations):
+            if observation is None:  # it waits, after a restore from a single environment
+                self._observations[row] = self.envs[row].observe_again()
         return stacked(self._observations)

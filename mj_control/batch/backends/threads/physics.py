@@ -7,16 +7,15 @@ import mujoco
 import numpy as np
 from mujoco import batch
 
-from mj_control.batch.simulations import Simulations
+from mj_control.batch.backends.threads.simulations import NO_STAGE, Simulations
 from mj_control.mujoco import index
-from mj_control.mujoco.model_changes import read_field
+from mj_control.mujoco.fields import read_field
 from mj_control.mujoco.physics import Physics
 from mj_control.mujoco.wrapper import MjModel
 from mj_control.utils import spelling
 from mj_control.utils.vectors import Array
 
-# What to bring up to date after a step.
-_NOTHING, _POSES_AND_VELOCITIES = int(mujoco.mjtStage.mjSTAGE_NONE), int(mujoco.mjtStage.mjSTAGE_VEL)
+_POSES_AND_VELOCITIES = int(mujoco.mjtStage.mjSTAGE_VEL)
 
 
 class _Data:
@@ -25,7 +24,7 @@ class _Data:
     _simulations: Simulations
 
     def __init__(self, simulations: Simulations) -> None:
-        vars(self).update(_simulations=simulations, example=None)
+        vars(self).update(_simulations=simulations, example=None)  # where a field that is new gets its first values
 
     def __getattr__(self, name: str) -> Array:
         if name not in batch.DATA_FIELDS:
@@ -67,6 +66,7 @@ class BatchPhysics(Physics):
     simulations: Simulations
     stepping: Array | None = None  # the rows that `step` advances, or None for all
     _named_at_layout: tuple[int, index.NamedIndexStructs] | None = None
+    not_saved = ("simulations", "stepping", "_named_at_layout")
 
     @staticmethod
     def like(single: Physics, simulations: Simulations) -> "BatchPhysics":
@@ -79,9 +79,13 @@ class BatchPhysics(Physics):
         return self._named_at_layout[1]
 
     def step(self, nstep: int = 1) -> None:
-        error = self.simulations.step(self.stepping, nstep, _POSES_AND_VELOCITIES if self.legacy_step else _NOTHING)
+        error = self.simulations.step(self.stepping, nstep, _POSES_AND_VELOCITIES if self.legacy_step else NO_STAGE)
         if error:
             self._fail(error)
+
+    def close(self) -> None:
+        self.simulations.close()
+        self._named_at_layout = None
 
     def get_state(self, sig: int | None = None) -> Array:
         return self.state() if sig is None else self._only_for_one()

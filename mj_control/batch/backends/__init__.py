@@ -1,0 +1,1 @@
+"""The ways in which the rows of a batch can be simulated."""

@@ -1,0 +1,231 @@
+"""Each row's own task, and the one task that stands for them all."""
+
+import contextlib
+import copy
+import numbers
+import operator
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from mj_control.rl.attributes import GENERATOR, Attributes
+from mj_control.utils import frozen
+from mj_control.utils.frozen import ATOMS, Frozen, Kind
+from mj_control.utils.vectors import Array
+
+_LARGEST_WRITABLE = 1 << 16  # bytes of an array that the rows have in common. Comparing it at every step would be slow.
+
+
+class Watched:
+    """The attributes of an object that stands for all rows, with how they were when last marked."""
+
+    def __init__(self, role: str, owner: Any) -> None:
+        self.stored = Attributes({role: owner})
+        self._owner = owner
+        self._own: dict[str, Any] = {}
+        self._contents: dict[str, Any] = {}
+
+    def mark(self, labels: Iterable[str], by_row: Iterable[str] = ()) -> None:
+        """Of the lists among `by_row`, only the items are watched, and not what is in them: the rows own those."""
+        values = self.stored.read()
+        for label in labels:
+            value = values.get(label)
+            if type(value) in ATOMS:
+                self._contents.pop(label, None)
+            elif label in by_row:
+                self._contents[label] = value.tobytes() if isinstance(value, np.ndarray) else list(value)  # type: ignore[arg-type]
+            else:
+                self._contents[label] = self.stored.freeze({label: value})
+        self._own = values
+
+    def edited(self) -> list[str]:
+        """Returns the labels of those that have been set, removed or changed in place since."""
+        values, own = self.stored.read(), self._own
+        labels = [label for label, contents in self._contents.items() if not self._is_intact(label, contents)]
+        if len(values) == len(own) and all(map(operator.is_, values.values(), own.values())):
+            return labels
+        return [k for k in {**own, **values} if k in labels or values.get(k, values) is not own.get(k, own)]
+
+    def _is_intact(self, label: str, contents: Any) -> bool:
+        value = self._own[label]
+        if isinstance(contents, bytes):
+            return bool(value.tobytes() == contents)
+        if isinstance(contents, list):
+            return len(value) == len(contents) and all(map(operator.is_, value, contents))
+        return frozen.same(self.stored.freeze({label: value}).values[label], contents.values[label])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy of a number is another object, which would pass for an edit."""
+        return {**vars(self), "_own": list(self._own.keys() - self.edited())}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._own = {label: value for label, value in self.stored.read().items() if label in state["_own"]}
+        self._contents = {label: contents for label, contents in self._contents.items() if label in self._own}
+
+
+class RowTasks:
+    """Every row owns a task, on which its starts run. The other hooks run on one more, which shows what they store.
+
+    Attributes:
+        task: The one whose hooks see the whole batch. An attribute that differs by row has a leading axis there, or is
+            a list if it is not made of numbers.
+        written: For each row, the labels of the attributes that its episodes have written.
+    """
+
+    def __init__(self, tasks: Sequence[Any], written: Sequence[frozenset[str]]) -> None:
+        self.task = copy.copy(tasks[0])
+        self.written = np.array(written, object)
+        self.watched = Watched("task", self.task)
+        self._tasks = list(tasks)
+        self._restored = np.full(len(tasks), None)  # frozen attributes, for a row's task to take when it is next needed
+        self._columns: dict[str, list[Any]] = {GENERATOR: [_stored(task).read()[GENERATOR] for task in tasks]}
+        self._unsaved = self._unsaved_attributes()
+        self._share(_stored(tasks[0]).read())
+        self._show([GENERATOR])
+
+    def single(self, row: int) -> Any:
+        """Returns a row's own task."""
+        task, restored = self._tasks[row], self._restored[row]
+        if restored is not None:
+            stored, self._restored[row] = _stored(task), None
+            present = stored.read(self.written[row])
+            stored.thaw(restored, restored.values, into={GENERATOR: present[GENERATOR]})
+            stored.write({}, remove=present.keys() - restored.values.keys())
+            self._columns[GENERATOR][row] = stored.read()[GENERATOR]
+        return task
+
+    def frozen(self, row: int) -> Frozen:
+        if self._restored[row] is not None:
+            return self._restored[row]  # type: ignore[no-any-return]
+        stored = _stored(self._tasks[row])
+        return stored.freeze(stored.read(self.written[row]))
+
+    def generators(self) -> list[np.random.RandomState]:
+        self.take_up_edits()
+        for row in np.flatnonzero(self._restored):
+            self.single(row)
+        return list(self._columns[GENERATOR])
+
+    def show_rows(self, rows: Iterable[int]) -> None:
+        """Brings `task` up to date with what these rows' own tasks have stored."""
+        shown, changed = self.watched.stored.read(), set()
+        for row in rows:
+            for label, value in _stored(self._tasks[row]).read(self.written[row]).items():
+                if label == GENERATOR and value is self._columns[label][row]:
+                    continue
+                if label in self._columns or not _same(value, shown.get(label, self)):
+                    self._column(label, shown.get(label, value))[row] = value
+                    changed.add(label)
+        self._show(changed)
+
+    def restore(self, rows: Array, values: Frozen, written: frozenset[str]) -> None:
+        """Gives these rows the same attributes."""
+        self._restored[rows], self.written[rows] = [values], [written]
+        shown, changed = self.watched.stored.read(), []
+        for label, value in frozen.thaw(values, values.values.keys() - {GENERATOR}).items():
+            if label not in self._columns and _same(value, shown.get(label, self)):
+                continue
+            if label not in self._columns and label not in written and len(rows) == len(self._tasks):
+                self._share({label: value})
+                continue
+            column = self._column(label, shown.get(label, value))
+            for row in rows.tolist():
+                column[row] = value
+            changed.append(label)
+        self._show(changed)
+
+    def like(self, started: Any) -> Any:
+        """Returns what `task` would be if every row were this one. What it has stored is by row from now on."""
+        task, shown = copy.copy(self.task), self.watched.stored.read()
+        values = {k: v for k, v in _stored(started).read().items() if k != GENERATOR and not _same(v, shown.get(k, self))}
+        _stored(task).write({label: _with_leading_axis([value] * len(self._tasks)) for label, value in values.items()})
+        for label in values.keys() & shown.keys():
+            self._column(label, shown[label])
+        self._show(values.keys() & shown.keys())
+        return task
+
+    def take_up_edits(self) -> None:
+        """Passes on to the rows what the user has done to `task`."""
+        unsaved = self._unsaved_attributes()
+        for name in (name for name, value in unsaved.items() if value is not self._unsaved.get(name, unsaved)):
+            for task in self._tasks:
+                vars(task)[name] = unsaved[name]
+        self._unsaved = unsaved
+        for label in self.watched.edited():
+            self._pass_on(label)
+
+    def _pass_on(self, label: str) -> None:
+        shown, count = self.watched.stored.read(), len(self._tasks)
+        if label in self._columns and not (hasattr(shown.get(label), "__len__") and len(shown[label]) == count):
+            self._show([label])
+            raise ValueError(f"In a batch, {label} needs a value for each of the {count} rows.")
+        for row in range(count):
+            stored = _stored(self.single(row))
+            if label not in shown:
+                stored.write({}, remove=[label])
+            elif label not in self._columns:
+                stored.write({label: _copy(shown[label])})
+            elif not np.array_equal(value := shown[label][row], self._columns[label][row]) or label == GENERATOR:
+                self._columns[label][row] = value if label == GENERATOR else _copy(value)
+                stored.write({label: self._columns[label][row]})
+        self.watched.mark([label], self._columns)
+
+    def _column(self, label: str, default: Any) -> list[Any]:
+        if label not in self._columns:
+            self._columns[label] = [default] * len(self._tasks)
+        return self._columns[label]
+
+    def _show(self, labels: Iterable[str]) -> None:
+        if values := {label: _with_leading_axis(self._columns[label]) for label in labels}:
+            self.watched.stored.write(values)
+            self.watched.mark(values, self._columns)
+
+    def _share(self, values: dict[str, Any]) -> None:
+        copies = frozen.freeze({label: value for label, value in values.items() if label != GENERATOR})
+        for node in (node for nodes in copies.nodes.values() for node in nodes):
+            if node.kind is Kind.ARRAY and node.parts[0].nbytes > _LARGEST_WRITABLE:
+                node.parts[1] = False
+        self.watched.stored.thaw(copies, copies.values)
+        self.watched.mark(copies.values)
+
+    def _unsaved_attributes(self) -> dict[str, Any]:
+        saved = self.watched.stored.read()
+        return {name: value for name, value in vars(self.task).items() if f"task.{name}" not in saved}
+
+
+def copies_of(task: Any, generators: Iterable[np.random.RandomState]) -> list[Any]:
+    """Returns a task like this one for each generator."""
+    values, copies = _stored(task).freeze(_stored(task).read()), []
+    for generator in generators:
+        copies.append(copy.copy(task))
+        _stored(copies[-1]).thaw(values, values.values, given={GENERATOR: generator})
+    return copies
+
+
+def _stored(task: Any) -> Attributes:
+    return Attributes({"task": task})
+
+
+def _copy(value: Any) -> Any:
+    return frozen.thaw(frozen.freeze({"": value}))[""]
+
+
+def _same(a: Any, b: Any) -> bool:
+    if a is b or type(a) is not type(b):
+        return a is b
+    return frozen.same(*(frozen.freeze({"": each}).values[""] for each in (a, b)))
+
+
+def _with_leading_axis(values: list[Any]) -> Any:
+    if all(map(_is_numeric, values)):
+        with contextlib.suppress(ValueError):  # their shapes differ
+            return np.array(values).view()  # as a view, it is copied if the task returns it as an observation
+    return list(values)
+
+
+def _is_numeric(value: Any) -> bool:
+    if type(value) in (list, tuple):
+        return all(map(_is_numeric, value))
+    return isinstance(value, numbers.Number | np.ndarray | np.bool_)

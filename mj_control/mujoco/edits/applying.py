@@ -1,0 +1,118 @@
+"""Making a model what its MJCF would give with the user's changes in it."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from mj_control.mujoco.edits import compiling
+from mj_control.mujoco.edits.layers import ModelEdits
+from mj_control.mujoco.edits.parameters import Edit, positions
+from mj_control.mujoco.edits.patch import NO_PATCH, Entries, Patch
+from mj_control.mujoco.edits.resizing import Inertials
+from mj_control.mujoco.edits.watcher import ModelWatcher
+from mj_control.mujoco.fields import read_field
+from mj_control.mujoco.wrapper import MjModel
+from mj_control.utils import vectors
+from mj_control.utils.vectors import Array
+
+_READ_BY_COMPILER = ("mass", "armature", "gear")
+# What a compilation may change, and `mj_setConst` does not work out anew afterwards.
+_COMPILED = ("body_mass", "body_inertia", "body_ipos", "geom_pos", "jnt_stiffness", "dof_damping", "actuator_biasprm")
+
+
+class Editor:
+    """Makes a model's layer of changes anew, beneath what episodes have written and what was edited by hand."""
+
+    def __init__(self, model: MjModel, watcher: ModelWatcher, inertials: Inertials, spare_data: Any) -> None:
+        self._model, self._watcher, self._inertials, self._spare_data = model, watcher, inertials, spare_data
+        self._requested = NO_PATCH
+        self._own: dict[str, Array] = {}  # each parameter as the task would have it, which is what factors multiply
+
+    def apply(self, edits: ModelEdits, newest: Sequence[Edit] = (), base: Patch = NO_PATCH) -> ModelEdits:
+        """Returns the edits with their patches brought up to date. If it raises, the model is as it was.
+
+        Args:
+            edits: With the changes and draws that are wanted, and the patches that the model has now.
+            newest: Changes that were asked for just now, and so win over what was edited by hand.
+            base: Goes beneath the changes.
+        """
+        raw, untouched = self._model.ptr, self._watcher.record()
+        from_episodes = edits.undo_episodes.apply(raw)
+        by_hand = edits.changed.unlike(raw).present(raw)
+        edits.undo_changes.apply(raw)
+        base.apply(raw)
+        before = self._watcher.read()
+        try:
+            self._write(edits)
+        except BaseException:
+            self._watcher.load(untouched)
+            raise
+        undo = self._watcher.undo_since(before).over(self._requested.present(raw))
+        changed = undo.present(raw)
+        if by_hand:
+            outdated = edits.changed.within(changed).unlike(raw).over(self._entries_of([*newest, *edits.drawn]))
+            by_hand.without(outdated).apply(raw)
+        undo_episodes = from_episodes.without(self._requested).apply(raw)
+        return edits.replace(undo_changes=undo, changed=changed, requested=self._requested, undo_episodes=undo_episodes)
+
+    def _write(self, edits: ModelEdits) -> None:
+        every, model = (*edits.changes, *edits.drawn), self._model
+        if not every:
+            return
+        traits = compiling.traits(model.source) if model.source else compiling.Traits(False, False)
+        sizes = self._resize([edit for edit in edits.changes if edit.parameter == "size"], edits.task_values)
+        self._set(edits, _READ_BY_COMPILER)
+        if model.source and traits.has_dependents and any(edit.parameter in _READ_BY_COMPILER for edit in every):
+            self._take_over(compiling.dependents(model.source, self._inertials, sizes, model.ptr))
+        self._set(edits, {edit.parameter for edit in every} - {"size", *_READ_BY_COMPILER})
+        mujoco.mj_setConst(model.ptr, self._spare_data)
+        if model.nv and not traits.fixes_mean_inertia:  # the solver's scale, which only the compiler sets
+            model.stat.meaninertia = vectors.mean(model.dof_M0)
+
+    def _set(self, edits: ModelEdits, parameters: Iterable[str]) -> None:
+        for layer in (edits.changes, edits.drawn):
+            self._own.clear()  # draws go on top of the changes
+            for edit in (edit for edit in layer if edit.parameter in parameters):
+                patch = self._patch_of(edit, edits.task_values)
+                if edit.parameter == "mass":  # as if the body were made of something denser
+                    bodies, masses = patch.fields[edit.field]
+                    self._model.ptr.body_inertia[bodies] *= (masses / self._model.ptr.body_mass[bodies])[:, None]
+                patch.apply(self._model.ptr)
+                self._requested = patch.over(self._requested)
+
+    def _resize(self, edits: Sequence[Edit], task_values: Patch) -> compiling.Sizes:
+        model = self._model
+        if not edits:
+            return ()
+        if model.source is None:
+            raise ValueError("Changing a size compiles the MJCF again, so the model must have been loaded from MJCF.")
+        for edit in edits:
+            self._requested = self._patch_of(edit, task_values).over(self._requested)
+        wanted = self._requested.onto("geom_size", self._own["geom_size"])
+        sizes = tuple({e.element: tuple(wanted[model.name2id(e.element, "geom")].tolist()) for e in edits}.items())
+        self._take_over(compiling.resized(model.source, self._inertials, sizes))
+        return sizes
+
+    def _take_over(self, recompiled: compiling.Recompiled) -> None:
+        for name in recompiled.before.unlike(self._model.ptr).fields.keys() & _COMPILED:
+            raise ValueError(
+                f"This change has the compiler work out {name} anew, but the model's is no longer what its MJCF says, "
+                "so that would be lost. Make the change before editing the model by hand, or edit the MJCF."
+            )
+        self._requested.over(recompiled.after).apply(self._model.ptr)
+
+    def _patch_of(self, edit: Edit, task_values: Patch) -> Patch:
+        if edit.field not in self._own:
+            present = read_field(self._model.ptr, edit.field)
+            self._own[edit.field] = self._requested.onto(edit.field, task_values.onto(edit.field, present))
+        at = positions(self._model, edit)
+        values = self._own[edit.field].flat[at] * edit.numbers if edit.scale else np.full(at.shape, edit.numbers)
+        return Patch({edit.field: Entries(at, values)})
+
+    def _entries_of(self, edits: Iterable[Edit]) -> Patch:
+        patch = NO_PATCH
+        for edit in edits:
+            patch = patch.over(Patch.read(self._model.ptr, {edit.field: positions(self._model, edit)}))
+        return patch

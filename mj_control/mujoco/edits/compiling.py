@@ -1,0 +1,90 @@
+"""The changes that only MuJoCo's compiler can work out, as patches."""
+
+import functools
+from typing import Any, NamedTuple
+
+import mujoco
+import numpy as np
+
+from mj_control.mujoco.edits import resizing
+from mj_control.mujoco.edits.patch import Patch
+from mj_control.mujoco.edits.resizing import Inertials
+from mj_control.mujoco.edits.watcher import ModelWatcher
+from mj_control.mujoco.source import Source
+
+Sizes = tuple[tuple[str, tuple[float, float, float]], ...]
+
+# What the compiler reads for a `springdamper`, a `dampratio` or a length range.
+_INPUTS = ("body_mass", "body_inertia", "body_ipos", "body_iquat", "dof_armature", "actuator_gear")
+
+
+class Recompiled(NamedTuple):
+    before: Patch  # what the MJCF itself has in the entries that change
+    after: Patch
+
+
+class Traits(NamedTuple):
+    has_dependents: bool  # whether anything follows from masses, armatures or gears that `mj_setConst` leaves alone
+    fixes_mean_inertia: bool
+
+
+@functools.lru_cache(maxsize=32)
+def traits(source: Source) -> Traits:
+    spec = source.spec_without_textures()
+    springs = any(np.any(joint.springdamper) for joint in spec.joints)
+    ratios = any(actuator.biasprm[2] > 0 for actuator in spec.actuators)
+    fixed = not np.isnan(spec.stat.meaninertia)
+    model = spec.compile()
+    return Traits(bool(springs or ratios or model.actuator_lengthrange.any() or model.nflex or model.nplugin), fixed)
+
+
+@functools.lru_cache(maxsize=8)
+def resized(source: Source, inertials: Inertials, sizes: Sizes) -> Recompiled:
+    """Returns all that the compiler does otherwise when geoms have these sizes."""
+    before, after = (_spec(source, inertials, each).compile() for each in ((), sizes))
+    undo = _undo(before, after, "sizes")
+    return Recompiled(undo, undo.present(after))
+
+
+def dependents(source: Source, inertials: Inertials, sizes: Sizes, model: Any) -> Recompiled:
+    """Returns what the compiler would derive otherwise from an MjModel's masses, armatures and gears."""
+    return _dependents(source, inertials, sizes, tuple(getattr(model, name).tobytes() for name in _INPUTS))
+
+
+@functools.lru_cache(maxsize=8)
+def _dependents(source: Source, inertials: Inertials, sizes: Sizes, inputs: tuple[bytes, ...]) -> Recompiled:
+    spec = _spec(source, inertials, sizes)
+    before = spec.compile()
+    mass, inertia, position, orientation, armature, gear = (
+        np.frombuffer(values).reshape(getattr(before, name).shape) for name, values in zip(_INPUTS, inputs, strict=True)
+    )
+    compiler = spec.compiler
+    compiler.inertiafromgeom, compiler.settotalmass, compiler.balanceinertia = False, -1, False
+    compiler.boundmass = compiler.boundinertia = 0
+    for body in spec.bodies[1:]:
+        body.explicitinertial, body.fullinertia = True, np.full(6, np.nan)
+        body.mass, body.inertia = mass[body.id], inertia[body.id]
+        body.ipos, body.iquat = position[body.id], orientation[body.id]
+        body.ialt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
+    for joint in spec.joints:
+        joint.armature = armature[before.jnt_dofadr[joint.id]]
+    for actuator in spec.actuators:
+        actuator.gear = gear[before.actuator_outadr[actuator.id]]
+    after = spec.compile()
+    undo = _undo(before, after, "masses, armatures or gears")
+    undo = Patch({name: entries for name, entries in undo.fields.items() if name not in _INPUTS})
+    return Recompiled(undo, undo.present(after))
+
+
+def _spec(source: Source, inertials: Inertials, sizes: Sizes) -> Any:
+    spec = source.spec_without_textures()
+    if sizes:
+        resizing.resize(spec, dict(sizes), inertials)
+    return spec
+
+
+def _undo(before: Any, after: Any, what: str) -> Patch:
+    old, new = ModelWatcher(before), ModelWatcher(after)
+    if old.layout != new.layout:
+        raise ValueError(f"These {what} change the structure of the model's inertia. Edit its MJCF instead.")
+    return new.undo_since(old.read())

@@ -1,0 +1,127 @@
+"""Finding out which fields of a model some code has written."""
+
+import ctypes
+import functools
+import itertools
+import operator
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from mj_control.mujoco import fields
+from mj_control.mujoco.edits.patch import NO_PATCH, Entries, Patch
+from mj_control.mujoco.fields import read_field, write_field
+from mj_control.utils.vectors import Array
+
+# Textures and skins are only looks, and too large to compare at every start. The rest is text.
+_LEFT_OUT = ("tex_", "skin_", "text_data", "paths", "hfield_pathadr", "mesh_pathadr")
+_ARRAYS = sorted(name for name in fields.MODEL_EXTENTS if not name.startswith(_LEFT_OUT) and name != "names")
+
+_DEFAULT_OPTIONS = {name: np.asarray(getattr(mujoco.MjOption(), name)) for name in fields.OPTIONS}
+_OPTION_NUMBERS = sorted(name for name, value in _DEFAULT_OPTIONS.items() if not value.ndim)
+_OPTION_ARRAYS = sorted(f"opt.{name}" for name, value in _DEFAULT_OPTIONS.items() if value.ndim)
+_NUMBERS = [*(f"opt.{name}" for name in _OPTION_NUMBERS), "stat.meaninertia"]
+_read_option_numbers = operator.attrgetter(*_OPTION_NUMBERS)
+_OPTION_STRUCT = np.dtype(
+    [(name, "f8" if value.dtype.kind == "f" else "i4", value.shape) for name, value in _DEFAULT_OPTIONS.items()], True
+)
+
+_LARGEST_WATCHED_IN_STEPS = 1 << 18  # bytes of one field
+_ALIGNMENT = 64  # of the fields in a model's buffer
+
+Reading = tuple[bytes, tuple[float, ...]]
+
+
+class ModelWatcher:
+    """Compares an MjModel with how it was, in microseconds: this runs at the start of every row's every episode."""
+
+    def __init__(self, model: Any) -> None:
+        self._model, self._options, self._statistics = model, model.opt, model.stat
+        values = {name: read_field(model, name) for name in _ARRAYS + _OPTION_ARRAYS}
+        self._arrays = {name: array for name, array in values.items() if array.size}
+        self._array_names = list(self._arrays)
+        self._memory = [array.data for array in self._arrays.values()]
+        self._edges = np.cumsum([0, *(array.nbytes for array in self._arrays.values())])
+        self.layout = " ".join([*(f"{name}:{array.nbytes}" for name, array in self._arrays.items()), *_NUMBERS])
+        self._marked: tuple[list[bytearray], Reading] = [], (b"", ())
+
+    def read(self) -> Reading:
+        return b"".join(self._memory), (*_read_option_numbers(self._options), self._statistics.meaninertia)
+
+    def changes_since(self, reading: Reading) -> dict[str, Array]:
+        """Returns a copy of each field that is not as it was."""
+        return {name: np.array(read_field(self._model, name)) for name in self._as_they_were(reading)}
+
+    def undo_since(self, reading: Reading) -> Patch:
+        """Returns the entries that are not as they were, with what they were."""
+        undo = {}
+        for name, old in self._as_they_were(reading).items():
+            now = self._arrays[name].ravel() if name in self._arrays else read_field(self._model, name)
+            positions = (old != now).nonzero()[0]
+            undo[name] = Entries(positions, old[positions])
+        return Patch(undo)
+
+    def differences_from(self, other: "ModelWatcher") -> dict[str, Array] | None:
+        """Returns the fields that differ from those of `other`'s model, or None if even the sizes do."""
+        return self.changes_since(other.read()) if self.layout == other.layout else None
+
+    def mark(self) -> None:
+        """With `undo_since_mark`, this is quick enough for every step. They overlook the largest fields."""
+        if self._marked[0] != self._spans:
+            self._marked = [bytearray(span) for span in self._spans], self.read()
+
+    def undo_since_mark(self) -> Patch:
+        return NO_PATCH if self._marked[0] in ([], self._spans) else self.undo_since(self._marked[1])
+
+    def record(self) -> dict[str, Any]:
+        """Returns all of the watched fields, as plain data."""
+        return {"layout": self.layout, "mujoco": mujoco.__version__, "reading": self.read()}
+
+    def load(self, record: dict[str, Any]) -> None:
+        reading = record["reading"] if record["layout"] == self.layout else self._completed(record)
+        for name, old in self._as_they_were(reading).items():
+            write_field(self._model, name, old.reshape(np.shape(read_field(self._model, name))))
+
+    @functools.cached_property
+    def _spans(self) -> list[Any]:
+        """The fields lie end to end in memory, so a few comparisons cover hundreds of them."""
+        small = (a for name, a in self._arrays.items() if a.nbytes <= _LARGEST_WATCHED_IN_STEPS and "." not in name)
+        options = self._options.gravity.ctypes.data - _OPTION_STRUCT.fields["gravity"][1]  # type: ignore[index]
+        spans: list[list[int]] = []
+        for start, size in sorted((array.ctypes.data, array.nbytes) for array in small):
+            if spans and start - spans[-1][1] < _ALIGNMENT:
+                spans[-1][1] = start + size
+            else:
+                spans.append([start, start + size])
+        spans.append([options, options + _OPTION_STRUCT.itemsize])
+        return [memoryview((ctypes.c_char * (end - start)).from_address(start)) for start, end in spans]
+
+    def _completed(self, record: dict[str, Any]) -> Reading:
+        """Returns the reading of a record that has fewer fields, as those of format 1 do, with ours for the rest."""
+        (memory, numbers), theirs = record["reading"], record["layout"].split()
+        if not {*_NUMBERS} <= {*theirs} <= {*self.layout.split()}:
+            raise ValueError(
+                f"The snapshot's model, from MuJoCo {record['mujoco']}, has other fields or sizes than this one, from "
+                f"MuJoCo {mujoco.__version__}. Restore it into the same task, under the same version."
+            )
+        sizes = {name: int(size) for name, _, size in (entry.partition(":") for entry in theirs) if size}
+        ends = dict(zip(sizes, itertools.accumulate(sizes.values()), strict=True))
+        parts = (memory[ends[k] - sizes[k] : ends[k]] if k in sizes else v.data for k, v in self._arrays.items())
+        return b"".join(parts), numbers
+
+    def _as_they_were(self, reading: Reading) -> dict[str, Array]:
+        """Returns the old values, flattened, of the fields that have changed."""
+        (memory, numbers), (old_memory, old_numbers) = self.read(), reading
+        old = {}
+        if memory != old_memory:
+            differs = np.frombuffer(memory, np.uint8) != np.frombuffer(old_memory, np.uint8)
+            changed_before = differs.nonzero()[0].searchsorted(self._edges)
+            for index in (changed_before[1:] != changed_before[:-1]).nonzero()[0].tolist():
+                name = self._array_names[index]
+                array = self._arrays[name]
+                old[name] = np.frombuffer(old_memory, array.dtype, array.size, self._edges[index])
+        if numbers != old_numbers:
+            pairs = zip(_NUMBERS, numbers, old_numbers, strict=True)
+            old.update({name: np.array([before]) for name, now, before in pairs if now != before})
+        return old

@@ -1,0 +1,200 @@
+"""Keeping an environment's account of state: what it was built with, and what episodes have written since."""
+
+import collections
+import copy
+import dataclasses
+import functools
+import zlib
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mj_control.rl import attributes
+from mj_control.rl.attributes import GENERATOR, Attributes, UnsavableError
+from mj_control.rl.interfaces import Record
+from mj_control.rl.state import EpisodeState
+from mj_control.utils import frozen, plain
+from mj_control.utils.frozen import Frozen, Kind
+
+_SAMPLED_SEEDS = range(4)
+_MOST_BYTES_AS_BUILT = 64e6  # of one value. A task may well refer to the agent, and that to its replay buffer.
+_CONTAINERS = (np.ndarray, list, dict, set, collections.deque)
+
+
+class Origin(NamedTuple):
+    """Where an environment came from.
+
+    Attributes:
+        name: The task's, such as "walker-walk", if `suite.load` built it.
+        seed: What that was given, if it was a number.
+        rebuild: Builds the environment anew from a seed, where the seed may shape more than the task's generator.
+    """
+
+    name: str | None = None
+    seed: int | None = None
+    rebuild: Callable[[int], Any] | None = None
+
+
+@dataclasses.dataclass(eq=False)
+class AsBuilt:
+    """An environment before its first episode, which is what a seeded reset goes back to. A batch's rows share one.
+
+    Attributes:
+        values: The attributes of its task and its physics.
+        arguments: The plain data among the task's, by name. They tell it from other tasks of its class.
+        objects: The ordinary objects among them, themselves: whoever built the task may hold them too.
+    """
+
+    values: Frozen
+    arguments: Record
+    objects: Mapping[str, Any]
+    origin: Origin
+
+    @classmethod
+    def of(cls, stored: Attributes, present: Mapping[str, Any], origin: Origin) -> "AsBuilt":
+        values = stored.freeze(present, most_bytes=_MOST_BYTES_AS_BUILT)
+        arguments = {
+            label.removeprefix("task."): plain.freeze(value)
+            for label, value in present.items()
+            if label.startswith("task.") and label != GENERATOR and plain.is_plain(value) and not _is_generator(value)
+        }
+        objects = {k: v for k, v in present.items() if getattr(values.values[k], "kind", None) is Kind.OBJECT}
+        return cls(values, arguments, objects, origin)
+
+    @functools.cached_property
+    def at_sampled_seeds(self) -> list[Any]:
+        """The environment as some fixed seeds build it, which shows what it is that seeds change."""
+        return [self.origin.rebuild(seed) for seed in _SAMPLED_SEEDS] if self.origin.rebuild else []
+
+    @functools.cached_property
+    def at_own_seed(self) -> list[Any]:
+        known = self.origin.rebuild and self.origin.seed is not None and self.origin.seed not in _SAMPLED_SEEDS
+        return [self.origin.rebuild(self.origin.seed)] if known else []  # type: ignore[misc, arg-type]
+
+    @functools.cached_property
+    def seeded(self) -> frozenset[str]:
+        """The labels of the attributes that depend on the seed."""
+        return differing_labels([env.account.as_built for env in self.at_sampled_seeds])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"values": self.values, "arguments": self.arguments, "objects": {}, "origin": self.origin}
+
+
+@dataclasses.dataclass(eq=False)
+class Account:
+    """Follows what an environment's task and physics store, and takes it back.
+
+    Attributes:
+        as_built: What a seeded reset goes back to.
+        written: The labels of the attributes that episodes have written. Other changes are the user's, and stay.
+    """
+
+    as_built: AsBuilt
+    written: frozenset[str] = frozenset()
+
+    @classmethod
+    def of_first_release(cls, stored: Attributes, built_with: Record, written: set[str], origin: Origin) -> "Account":
+        """That release kept only the task's plain data as it was built. The rest is taken as it is now."""
+        labels = frozenset(f"task.{name}" for name in written)
+        values = {label: value for label, value in stored.read().items() if label not in labels}
+        values |= {f"task.{name}": plain.thaw(value) for name, value in built_with.items()}
+        return cls(AsBuilt.of(stored, values, origin), labels)
+
+    def note_writes(self, stored: Attributes, glance_before: Any) -> None:
+        glance = stored.glance(self.written)
+        if glance != glance_before:
+            self.written = self.written.union(stored.differences(glance_before, glance))
+
+    def capture(self, stored: Attributes) -> tuple[Frozen, dict[str, str]]:
+        """Returns the attributes, and why some could not come back from a file."""
+        values = stored.freeze(stored.read(self.written))
+        attributes.require_savable(values)
+        return values, self.not_portable(stored, values, self.written)
+
+    def not_portable(self, stored: Attributes, values: Frozen, written: Iterable[str]) -> dict[str, str]:
+        """What episodes have left alone need not be made again: the same task has it in any process."""
+        known = stored.known_code([self.as_built.values])
+        reasons = {label: known.complaint(values, label) for label in written if label in values.values}
+        return {label: reason for label, reason in reasons.items() if reason}
+
+    def plan_restore(self, stored: Attributes, state: EpisodeState) -> Callable[[], None]:
+        """Returns a function that restores the attributes, or raises before anything has changed."""
+        saved, built = state.attributes, self.as_built
+        changed = stored.changed_since(saved, [built.values])
+        present = stored.read(self.written)
+        if state.written is None:
+            gone = [k for k, v in present.items() if k.startswith("task.") and plain.is_plain(v)]
+        else:
+            gone = [k for k, v in present.items() if k in self.written or plain.is_plain(v)]
+
+        def restore() -> None:
+            into = {k: v for k, v in present.items() if v is built.objects.get(k) or _is_generator(v)}
+            stored.thaw(saved, changed, [built.values], into=into)
+            stored.write({}, remove=[label for label in gone if label not in saved.values])
+            self.written = self.written_in(state)
+
+        return restore
+
+    def written_in(self, state: EpisodeState) -> frozenset[str]:
+        if state.written is not None:
+            return state.written
+        built = self.as_built.values.values
+        return frozenset(k for k, v in state.attributes.values.items() if not frozen.same(v, built.get(k, built)))
+
+    def reseed(self, stored: Attributes, seed: int, fresh: Any) -> np.random.RandomState:
+        """Takes the attributes back to how `seed` builds them, which is `fresh` if there is a `rebuild`."""
+        built = self.as_built
+        target = fresh.account.as_built if fresh else built
+        present, originals = stored.read(self.written), fresh.stored().read() if fresh else {}
+        seeded = built.seeded | differing_labels([built, target]) if fresh else frozenset()
+        containers = {label for label, value in present.items() if isinstance(value, _CONTAINERS)}
+        labels = self.written | seeded | (containers & target.values.values.keys()) | {GENERATOR}
+        if labels & target.values.entangled:
+            labels |= target.values.entangled
+
+        # A new generator, since the old may be the caller's.
+        given = {GENERATOR: originals[GENERATOR] if fresh else np.random.RandomState(seed)}
+        for label in labels & target.values.values.keys():
+            if target.values.has(label, Kind.OPAQUE):
+                if not fresh and label in self.written:
+                    raise UnsavableError(label, target.values.nodes[label][0].parts[0], "reset to how it was built")
+                given[label] = (originals if fresh else present)[label]
+        into = {label: value for label, value in built.objects.items() if present.get(label) is value}
+        stored.thaw(target.values, labels & target.values.values.keys(), into=into, given=given)
+        stored.write(given, remove=labels - target.values.values.keys() - given.keys())
+        self.written = seeded - built.seeded  # so that the next seeded reset knows of them too
+        return given[GENERATOR]
+
+
+def differing_labels(builds: list[AsBuilt]) -> frozenset[str]:
+    """Returns the labels, the generator's aside, whose values are not the same in all of these."""
+    values = [build.values.values for build in builds]
+    labels = {label for each in values for label in each} - {GENERATOR}
+    return frozenset(
+        label for label in labels if not all(_alike(values[0].get(label, values), v.get(label, v)) for v in values)
+    )
+
+
+def copy_of(env: Any) -> Any:
+    """Returns a deep copy of an environment that shares only what its task lists in `not_saved`."""
+    stored = env.stored()
+    attributes.require_savable(stored.freeze(stored.read()))
+    kept = [env.account.as_built, *attributes.unsaved_values(env.task)]
+    return copy.deepcopy(env, {id(value): value for value in kept})
+
+
+def stream_of(generator: Any) -> int:
+    """Returns a seed for a second generator, which follows from the first's state but draws nothing from it."""
+    if not isinstance(generator, np.random.RandomState):
+        return 0
+    return zlib.crc32(np.asarray(generator.get_state(legacy=False)["state"].get("key", 0)).tobytes())
+
+
+def _alike(a: Any, b: Any) -> bool:
+    """What cannot be copied cannot be compared either, and is taken not to depend on the seed."""
+    return getattr(a, "kind", None) is getattr(b, "kind", 0) is Kind.OPAQUE or frozen.same(a, b)
+
+
+def _is_generator(value: Any) -> bool:
+    return isinstance(value, np.random.RandomState | np.random.Generator)

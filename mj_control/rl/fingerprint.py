@@ -1,0 +1,73 @@
+"""Telling tasks apart: for the snapshots that they accept, and for the results that may be compared."""
+
+import hashlib
+import json
+from typing import Any
+
+import numpy as np
+
+from mj_control.rl.attributes import GENERATOR
+from mj_control.rl.interfaces import Record, with_defaults
+from mj_control.utils import plain, spelling
+from mj_control.utils.frozen import Kind, files
+
+VERSION = 2
+
+
+def describe_task(env: Any) -> Record:
+    """Returns what tells this task from every other: its class, its arguments, its model's names and its timing."""
+    built = env.account.as_built
+    return {
+        "class": _short_name(type(env.task)),
+        "arguments": {name: value for name, value in built.arguments.items() if f"task.{name}" not in built.seeded},
+        "model": with_defaults(env.physics).model_identity(),
+        "n_sub_steps": int(env.loop_settings().n_sub_steps),
+        "legacy_step": bool(env.physics.legacy_step),
+    }
+
+
+def fingerprint(env: Any, version: int) -> str:
+    """Version 1 is here for the results that were stored with it. It covers less."""
+    spelling.require_count("The version of a fingerprint", version, 1, VERSION)
+    built, description = env.account.as_built, describe_task(env)
+    description["arguments"] = _present_arguments(env, description["arguments"])
+    description["step_limit"] = env.step_limit
+    samples = built.at_sampled_seeds + (built.at_own_seed if version > 1 else [])
+    description["physics"] = with_defaults(env.physics).model_fingerprint([each.physics for each in samples], version)
+    contents = plain.to_json(description)
+    if version > 1:
+        contents += [_short_name(type(env.physics)), _attributes(env)]
+    return hashlib.sha256(json.dumps(contents).encode()).hexdigest()[:12]
+
+
+def _present_arguments(env: Any, as_built: Record) -> Record:
+    """Returns the numbers as the user has left them, then the containers as they were built."""
+    present, written = env.stored().read(), env.account.written
+    return {
+        name: value if f"task.{name}" in written or not plain.is_plain(now) else plain.freeze(now)
+        for name, value in as_built.items()
+        if isinstance(value, bool | int | float | str | tuple | np.generic)
+        for now in [present.get(f"task.{name}", value)]
+    } | {name: value for name, value in as_built.items() if isinstance(value, np.ndarray | list | dict)}
+
+
+def _attributes(env: Any) -> list[Any]:
+    """Returns all that the task and the physics store, as the user has left it, less what seeds and episodes decide."""
+    built, stored, written = env.account.as_built, env.stored(), env.account.written
+    present = stored.freeze({k: v for k, v in stored.read().items() if k not in written and k != GENERATOR})
+    sources = dict.fromkeys(present.values, present) | dict.fromkeys(written & built.values.values.keys(), built.values)
+    return [
+        _without_modules(files.to_json(source, [label]))
+        for label, source in sorted(sources.items())
+        if label not in built.seeded and not source.has(label, Kind.GENERATOR, Kind.OPAQUE)
+    ]
+
+
+def _without_modules(contents: Any) -> Any:
+    """A script's classes are in "__main__" in one process, and under the script's name in another."""
+    nodes = [[kind, parts[0].partition(":")[2]] if kind == Kind.CODE else [kind, *parts] for kind, *parts in contents["nodes"]]
+    return contents["values"], nodes
+
+
+def _short_name(cls: type) -> str:
+    return f"{cls.__module__.rpartition('.')[2]}.{cls.__qualname__}"

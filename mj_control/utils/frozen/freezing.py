@@ -1,0 +1,162 @@
+"""From values to nodes."""
+
+import collections
+import contextlib
+import copyreg
+import enum
+import logging
+import math
+import types
+import zlib
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from mj_control.utils import plain
+from mj_control.utils.frozen.nodes import ATOMS, NO_LINKS, Frozen, Kind, Links, Node
+
+_COLLECTIONS = {tuple: Kind.TUPLE, list: Kind.LIST, set: Kind.SET, frozenset: Kind.FROZENSET}
+_NEVER_COPIED = (type, types.ModuleType, np.ufunc, np.dtype, enum.Enum, logging.Logger)
+_NODE_BYTES = 200
+
+
+def freeze(values: Mapping[str, Any], links: Links = NO_LINKS, most_bytes: float = math.inf) -> Frozen:
+    """Returns a frozen copy. A value that cannot be copied, or takes more than `most_bytes`, becomes an OPAQUE node."""
+    freezer = _Freezer(links, most_bytes)
+    frozen = {name: value if type(value) in ATOMS else freezer.freeze_whole(value) for name, value in values.items()}
+    freezer.join_views()
+    return Frozen(frozen)
+
+
+def name_of(code: Any) -> str:
+    """Returns what a class, a function or the like is called in every process."""
+    if isinstance(code, types.ModuleType | logging.Logger):
+        return f"{type(code).__name__} {code.name if isinstance(code, logging.Logger) else code.__name__}"
+    if isinstance(code, enum.Enum):
+        return f"{name_of(type(code))}.{code.name}"
+    if isinstance(code, np.dtype):
+        return f"numpy:{code!r}"
+    name = getattr(code, "__qualname__", None) or getattr(code, "__name__", type(code).__qualname__)
+    if name.endswith("<lambda>"):
+        body = code.__code__
+        constants = [each for each in body.co_consts if type(each) in ATOMS]
+        name += f"{zlib.crc32(body.co_code + repr((body.co_names, constants)).encode()):08x}"
+    return f"{getattr(code, '__module__', None)}:{name}"
+
+
+class _Freezer:
+    def __init__(self, links: Links, most_bytes: float) -> None:
+        self._links = links
+        self._link_names = {id(linked): name for name, linked in links.objects.items()}
+        self._most_bytes = self._room = most_bytes
+        self._seen: dict[int, tuple[Node, Any]] = {}  # with the value, lest its id go to another
+
+    def freeze_whole(self, value: Any) -> Any:
+        known, self._room = len(self._seen), self._most_bytes
+        try:
+            return self._freeze(value)
+        except Exception as error:  # each library has its own way to say that an object cannot be copied
+            while len(self._seen) > known:
+                self._seen.popitem()
+            return Node(Kind.OPAQUE, [str(error) or type(error).__name__], value)
+
+    def join_views(self) -> None:
+        """Makes arrays that share their memory into views of one."""
+        by_base = collections.defaultdict(list)
+        for node, value in self._seen.values():
+            if node.kind is Kind.ARRAY:
+                by_base[id(_base_of(value))].append((node, value))
+        for views in by_base.values():
+            base = _base_of(views[0][1])
+            if len(views) > 1 and base.flags.forc and base.flags.writeable:
+                whole = Node(Kind.ARRAY, [base.ravel("K").copy(), True])
+                for node, view in views:
+                    node.kind, node.parts = Kind.VIEW, [whole, *_placement(view, base)]
+
+    def _freeze(self, value: Any) -> Any:
+        if id(value) in self._seen:
+            return self._seen[id(value)][0]
+        if id(value) in self._link_names:
+            return Node(Kind.LINK, [self._link_names[id(value)]])
+        if _is_code(value):
+            return _code(value)
+        node = Node(Kind.OPAQUE, [])
+        self._seen[id(value)] = node, value
+        self._fill(node, value)
+        return node
+
+    def _fill(self, node: Node, value: Any) -> None:
+        kind = type(value)
+        if kind in _COLLECTIONS:
+            items = sorted(value, key=repr) if isinstance(value, set | frozenset) else value
+            node.kind, node.parts = _COLLECTIONS[kind], self._each(items)
+        elif kind is dict:
+            node.kind, node.parts = Kind.DICT, self._each(part for item in value.items() for part in item)
+        elif kind is np.ndarray and value.dtype.kind in "biufcSU":
+            node.kind, node.parts = self._array(value)
+        elif kind in (np.random.RandomState, np.random.Generator, plain.GeneratorState):
+            node.kind, node.parts = Kind.GENERATOR, [plain.freeze(value)]
+        elif kind is types.MethodType:
+            function = value.__func__
+            node.kind, node.parts = Kind.METHOD, [_code(function), *self._each([value.__self__])]
+        elif kind is types.FunctionType:
+            node.kind, node.parts = Kind.CLOSURE, [_code(value), *self._each(value.__closure__)]
+        elif kind is types.CellType:
+            contents = []
+            with contextlib.suppress(ValueError):  # a variable that has no value yet
+                contents = [value.cell_contents]
+            node.kind, node.parts = Kind.CELL, self._each(contents)
+        else:
+            self._reduce(node, value)
+
+    def _reduce(self, node: Node, value: Any) -> None:
+        reducer: Any = copyreg.dispatch_table.get(type(value))
+        reduced = reducer(value) if reducer else value.__reduce_ex__(4)
+        if isinstance(reduced, str):  # there is only one of it
+            node.kind, node.parts, node.original = Kind.CODE, [name_of(value)], value
+            return
+        function, arguments, state, items, keyed_items = (*reduced, None, None, None)[:5]
+        parts = function, list(arguments), state, list(items or ()), list(keyed_items or ())
+        node.kind, node.parts = Kind.OBJECT, self._each(parts)
+
+    def _each(self, values: Iterable[Any]) -> list[Any]:
+        parts = list(values)
+        self._take_room(_NODE_BYTES * (1 + len(parts)))
+        return [part if type(part) in ATOMS else self._freeze(part) for part in parts]
+
+    def _array(self, array: np.ndarray) -> tuple[Kind, list[Any]]:
+        base = _base_of(array)
+        if base.base is not None and array.size:
+            for name, memory in self._links.arrays().items():
+                if 0 <= array.ctypes.data - memory.ctypes.data < memory.nbytes:
+                    return Kind.VIEW, [Node(Kind.MEMORY, [name]), *_placement(array, memory)]
+        if not base.flags.writeable and not array.flags.writeable:
+            return Kind.ARRAY, [array, False]
+        self._take_room(array.nbytes)
+        return Kind.ARRAY, [array.copy("K"), True]
+
+    def _take_room(self, size: int) -> None:
+        self._room -= size
+        if self._room < 0:
+            raise ValueError(f"it is larger than {self._most_bytes / 1e6:.0f} MB")
+
+
+def _is_code(value: Any) -> bool:
+    if isinstance(value, types.FunctionType):
+        return not value.__closure__
+    if isinstance(value, types.BuiltinFunctionType):
+        return isinstance(value.__self__, types.ModuleType | type | None)
+    return isinstance(value, _NEVER_COPIED) or type(value) is object
+
+
+def _code(value: Any) -> Node:
+    return Node(Kind.CODE, [name_of(value)], value)
+
+
+def _base_of(array: np.ndarray) -> np.ndarray:
+    return _base_of(array.base) if isinstance(array.base, np.ndarray) else array
+
+
+def _placement(view: np.ndarray, base: np.ndarray) -> tuple[Any, ...]:
+    return view.dtype.str, view.shape, view.strides, view.ctypes.data - base.ctypes.data
