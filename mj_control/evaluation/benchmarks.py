@@ -202,6 +202,6 @@ def _trial(task: str, /, **fields: Any) -> Trial:
 def _highest_return(task: str) -> float:
     """Rewards are at most 1, and the suite's own episodes have 1,000 steps."""
     pair = suite.parse_task(task)
-    if suite._is_ours(suite._find_factory(*pair)):
+    if suite.is_built_in(suite.find_factory(*pair)):
         return HIGHEST_RETURN
     return suite.load(*pair).step_limit or HIGHEST_RETURN

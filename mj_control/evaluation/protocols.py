@@ -42,7 +42,7 @@ _DOG = ("dog-run", "dog-stand", "dog-trot", "dog-walk")
 
 _MEDIUM = _MEDIUM_BUT_QUADRUPED + _QUADRUPED
 _DREAMER = _EASY + _MEDIUM_BUT_QUADRUPED
-_TAGGED = ["-".join(pair) for pair in suite.BENCHMARKING if suite._is_ours(suite._find_factory(*pair))]
+_TAGGED = ["-".join(pair) for pair in suite.BENCHMARKING if suite.is_built_in(suite.find_factory(*pair))]
 _K, _M = 1_000, 1_000_000
 
 

@@ -45,7 +45,7 @@ class Setup:
 
     def home(self) -> str:
         """Returns the module or file that defines the task, which another process has to import."""
-        return user_code.home_of(suite._find_factory(*suite.parse_task(self.task)))
+        return user_code.home_of(suite.find_factory(*suite.parse_task(self.task)))
 
     def wrap(self, env: Any) -> Any:
         if not self.pixels:

@@ -31,10 +31,14 @@ class TrainingLog:
     def join(folder: Path) -> "TrainingLog | None":
         """Returns the log that this process has open in a folder, if any. Each user has to `close` it."""
         log = _OPEN.get((os.getpid(), folder.resolve()))
-        if log is None or not log._users:
+        return log and log.share()
+
+    def share(self) -> "TrainingLog | None":
+        """Returns this log for one more user, or None if it has been closed."""
+        if not self._users:
             return None
-        log._users += 1
-        return log
+        self._users += 1
+        return self
 
     def rewind(self, keep: Callable[[Record, int], bool] = lambda episode, end: True) -> None:
         """Goes back to before the first episode that `keep` refuses, given it and the size of the log up to its end.

@@ -111,7 +111,7 @@ class _Checker:
         own = suite.load(*self._task, seed=self._seed)
         if own.step_limit is None and type(own.task).get_termination is control.Task.get_termination:
             raise _BrokenError("step_type", "no episode can end. Give it a time_limit, or a get_termination")
-        if "time_limit" in inspect.signature(suite._find_factory(*self._task)).parameters:
+        if "time_limit" in inspect.signature(suite.find_factory(*self._task)).parameters:
             short = suite.load(*self._task, {"time_limit": 4.5 * own.control_timestep()}, seed=self._seed)
             if short.step_limit != 5:
                 self._step = 5

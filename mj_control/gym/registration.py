@@ -32,12 +32,12 @@ class _UsersSpec(EnvSpec):
 def register_tasks() -> None:
     """Registers the tasks that are not yet. It runs at import, and whenever a domain or a task is added."""
     for domain, task in suite.tasks_tagged(None):
-        name, factory = f"{domain}-{task}", suite._find_factory(domain, task)
+        name, factory = f"{domain}-{task}", suite.find_factory(domain, task)
         if _id_of(name) in gymnasium.registry or not task.isidentifier():
             continue
         entry_points = {"entry_point": "mj_control.gym:Env", "vector_entry_point": "mj_control.gym:VectorEnv"}
         settings: Any = {"id": _id_of(name), "kwargs": {"task": name}, **entry_points}
-        if suite._is_ours(factory):
+        if suite.is_built_in(factory):
             endless = inspect.signature(factory).parameters["time_limit"].default == math.inf
             gymnasium.register(**settings, max_episode_steps=None if endless else _SUITE_EPISODE_STEPS)
         else:
@@ -84,7 +84,7 @@ def _task_named(name: str) -> str:
     register_tasks()  # for domains that were put straight into `suite._DOMAINS`
     task_name = name.removeprefix("dmc:").removeprefix("mj_control/").removeprefix("dm_control/").removesuffix("-v0")
     family = task_name.replace("_", "-").partition("-")[0]
-    if family in _OUTSIDE_THE_SUITE and family not in suite._DOMAINS:
+    if family in _OUTSIDE_THE_SUITE and family not in suite.domains():
         raise ValueError(
             f"{name!r} is one of dm_control's {family} tasks, which are not part of the Control Suite or of "
             "mj_control. `mj-control list` shows the tasks."

@@ -12,7 +12,7 @@ import importlib
 import inspect
 import pkgutil
 from collections.abc import Iterable, Mapping
-from types import ModuleType
+from types import MappingProxyType, ModuleType
 from typing import Any
 
 from mj_control import batch
@@ -52,13 +52,13 @@ def load(
         visualize_reward: Whether colours brighten with the reward.
         seed: Short for `task_kwargs={"random": seed}`.
     """
-    factory = _find_factory(domain_name, task_name)
+    factory = find_factory(domain_name, task_name)
     arguments = _with_seed(task_kwargs, seed)
     if environment_kwargs is not None:
         arguments["environment_kwargs"] = environment_kwargs
     spelling.check_keywords(f"keyword in the task_kwargs of {domain_name}-{task_name}:", arguments, factory)
     env: Environment = factory(**arguments)
-    if not _is_ours(factory) and "random" in inspect.signature(factory).parameters and type(env) is Environment:
+    if not is_built_in(factory) and "random" in inspect.signature(factory).parameters and type(env) is Environment:
         others = {name: value for name, value in arguments.items() if name != "random"}
         env._rebuild = functools.partial(_rebuilt, domain_name, task_name, others)  # it may use the seed for anything
     env.task.visualize_reward = visualize_reward
@@ -85,7 +85,7 @@ def load_batch(
     By default the seed comes from the operating system, and there is a thread for each core that this process may use.
     The other arguments are those of `load`.
     """
-    ours = _is_ours(_find_factory(domain_name, task_name))
+    ours = is_built_in(find_factory(domain_name, task_name))
     arguments = _with_seed(task_kwargs, seed)
     seed = arguments.pop("random", None)
 
@@ -123,7 +123,13 @@ def parse_task(name: str) -> tuple[str, str]:
     return pairs[name]
 
 
-def _find_factory(domain_name: str, task_name: str) -> containers.Factory:
+def domains() -> Mapping[str, Any]:
+    """Returns each domain's module by its name, those of users included."""
+    return MappingProxyType(_DOMAINS)
+
+
+def find_factory(domain_name: str, task_name: str) -> containers.Factory:
+    """Returns the function that builds a task's environment."""
     if domain_name not in _DOMAINS:
         raise ValueError(spelling.unknown("domain", domain_name, _DOMAINS))
     tasks: containers.TaggedTasks = _DOMAINS[domain_name].SUITE
@@ -132,13 +138,17 @@ def _find_factory(domain_name: str, task_name: str) -> containers.Factory:
     return tasks[task_name]
 
 
+_find_factory = find_factory  # the name in 0.1
+
+
+def is_built_in(factory: containers.Factory) -> bool:
+    """Returns whether a task's factory comes with the suite, and is not a user's."""
+    return getattr(factory, "__module__", "").startswith(f"{__name__}.")
+
+
 def _rebuilt(domain_name: str, task_name: str, arguments: Mapping[str, Any], seed: int) -> Environment:
     """Finds the factory by name, so that an environment pickles even if its factory does not."""
-    return base.rebuilt(_find_factory(domain_name, task_name), arguments, seed)
-
-
-def _is_ours(factory: containers.Factory) -> bool:
-    return getattr(factory, "__module__", "").startswith(f"{__name__}.")
+    return base.rebuilt(find_factory(domain_name, task_name), arguments, seed)
 
 
 def _with_seed(task_kwargs: Mapping[str, Any] | None, seed: Seed) -> dict[str, Any]:

@@ -91,13 +91,13 @@ def _tasks(file: SweepFile, path: Path, benchmark: Benchmark | None) -> list[str
     if file.tasks and (file.environment or file.task):
         raise ValueError(f"{path}, tasks: Give either this, or environment and task.")
     key, names = ("tasks", file.tasks) if file.tasks else ("task", file.task)
-    domains = {name.lower(): name for name in suite._DOMAINS} | {"cup": "ball_in_cup"}
+    domains = {name.lower(): name for name in suite.domains()} | {"cup": "ball_in_cup"}
     found = []
     environments: Sequence[str | None] = file.environment or [None]
     for environment in environments:
         with _at(path, "environment"):
             if environment is not None and environment.strip().lower() not in domains:
-                raise ValueError(spelling.unknown("domain", environment, suite._DOMAINS))
+                raise ValueError(spelling.unknown("domain", environment, suite.domains()))
         domain = environment and domains[environment.strip().lower()]
         if names is None:
             tagged = map("-".join, suite.tasks_tagged(None if domain else "benchmarking"))

@@ -85,7 +85,8 @@ class Run:
         self._log.go_on_from(env_steps)
         return state
 
-    def _finish(self) -> None:
+    def mark_done(self) -> None:
+        """The sweep calls this once the agent's function has returned."""
         self._log.drop_later_lines()
         write_json(self.folder / DONE, {"version": 1, "env_steps": self.env_steps, "time": time.time()})
 

@@ -20,7 +20,7 @@ def carry_out(job: Job) -> None:
         (job.folder / run_folder.HEADER).unlink(missing_ok=True)
     run = Run(job.folder, job.settings)
     function(run)
-    run._finish()
+    run.mark_done()
 
 
 if __name__ == "__main__":

@@ -90,7 +90,8 @@ def batch_script(options: SlurmOptions, submissions: cluster.Submissions, count:
     executor = _executor(options, submissions, count)
     if count > 1:
         executor.parameters["map_count"] = count
-    return executor._make_submission_file_text(executor._submitit_command_str, "")
+    # submitit has no public way to show a script without submitting it.
+    return executor._make_submission_file_text(executor._submitit_command_str, "")  # noqa: SLF001
 
 
 def _executor(options: SlurmOptions, submissions: cluster.Submissions, count: int) -> _Executor:

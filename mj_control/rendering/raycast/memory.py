@@ -19,6 +19,6 @@ def pointer(typing_context: Any, address: Any, dtype: Any) -> Any:
         size = context.get_constant(numba.intp, context.get_abi_sizeof(context.get_data_type(array.dtype)))
         data, length = builder.inttoptr(args[0], result.data.type), context.get_constant(numba.intp, 0)
         context.populate_array(result, data=data, shape=[length], strides=[size], itemsize=size, meminfo=None)
-        return result._getvalue()
+        return result._getvalue()  # noqa: SLF001 (numba's way to finish a struct)
 
     return array(address, dtype), build
