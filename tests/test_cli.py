@@ -66,7 +66,7 @@ def test_a_users_domain_is_imported_first(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("info walker_walk", "Did you mean 'walker-walk'"),
+        ("info walker-wlak", "Did you mean 'walker-walk'"),
         ("list --tag hardd", "Did you mean 'hard'"),
         ("list --import nothing.py", "no Python file 'nothing.py'"),
         ("list --tags easy", "--tag"),

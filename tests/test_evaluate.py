@@ -172,7 +172,7 @@ def test_lqr_needs_a_step_limit_and_its_policy_beats_a_damper():
         ({"policy": "Faulty"}, "missing a required argument: 'fault'"),
         ({"policy": "planner", "policy_args": {"sample": 1}}, "Did you mean 'samples'"),
         ({"policy": "lqr"}, "lqr domain"),
-        ({"tasks": ["walker_walk"]}, "Did you mean 'walker-walk'"),
+        ({"tasks": ["walker-wlak"]}, "Did you mean 'walker-walk'"),
         ({"tasks": []}, "no tasks"),
         ({"episodes": 10**9}, "from 1 to 1,000,000"),
         ({"seed": -1}, "seed must be"),

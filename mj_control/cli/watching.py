@@ -34,7 +34,7 @@ def video(
     """Film one episode, at true speed. MJ_CONTROL_RENDERER=opengl gives dm_control's pixels."""
     setup = Setup(task, pixels, 1 if action_repeat is None else action_repeat, size, frame_stack)
     env, agent = _env_and_policy(setup, policy, policy_args, seed)
-    out, camera_id = out or Path(f"{task}.mp4"), common.parse_camera(camera)
+    out, camera_id = out or Path(f"{setup.task}.mp4"), common.parse_camera(camera)
     with progress_bar("Filming") as progress:
         filmed = evaluation.record_episode(env, agent, out, height, width, camera_id, steps, progress)
     if as_json:

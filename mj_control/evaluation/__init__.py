@@ -21,8 +21,8 @@ from mj_control.evaluation.pool import Failure
 from mj_control.evaluation.recording import record_episode
 from mj_control.evaluation.scorers import EpisodeScorer, LastEpisodes, WholeTraining
 from mj_control.evaluation.scoring import Scores, score
-from mj_control.evaluation.task_names import UnknownTaskError
 from mj_control.evaluation.viewing import view
+from mj_control.suite import UnknownTaskError
 
 if TYPE_CHECKING:
     from mj_control.evaluation.reports.building import report

@@ -11,7 +11,7 @@ import numpy.typing as npt
 
 from mj_control import suite
 from mj_control.evaluation.setups import Setup
-from mj_control.evaluation.task_names import UnknownTaskError, canonical_task
+from mj_control.suite import AmbiguousTaskError, UnknownTaskError, canonical_task
 from mj_control.utils import spelling
 from mj_control.utils.vectors import Array
 
@@ -69,6 +69,8 @@ class Benchmark:
     def task_named(self, env_id: str) -> str:
         try:
             task = env_id if env_id in self.task_groups else canonical_task(env_id)
+        except AmbiguousTaskError:
+            raise
         except UnknownTaskError:
             task = env_id
         if task not in self.task_groups:

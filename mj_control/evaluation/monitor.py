@@ -1,5 +1,6 @@
 """A wrapper that writes a training run into a run folder."""
 
+import contextlib
 import functools
 import os
 from collections.abc import Mapping
@@ -9,6 +10,7 @@ from typing import Any
 import dm_env
 import numpy as np
 
+from mj_control import suite
 from mj_control.evaluation import run_folder
 from mj_control.evaluation.benchmarks import OBSERVATIONS
 from mj_control.evaluation.run_folder import EVALUATION, TRAINING, Record
@@ -94,6 +96,9 @@ class Monitor(base.Wrapper):
         seen = describe(self._env)
         adopted = {name: value for name, value in stored["settings"].items() if name != "task"} if stored else {}
         settings = _checked(seen | adopted | given)
+        if not stored or settings["task"] != stored["settings"].get("task"):  # a run keeps the spelling it began with
+            with contextlib.suppress(suite.UnknownTaskError):  # an environment from elsewhere may have any name
+                settings["task"] = suite.canonical_task(settings["task"])
         if stored:
             run_folder.require_same(folder, stored, {"kind": TRAINING, "settings": settings, "fingerprints": {}})
         checkpoint = None if isinstance(resume, bool) else spelling.require_count("resume", resume, 0)

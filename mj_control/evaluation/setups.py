@@ -24,7 +24,7 @@ class Setup:
     step_limit: int | None = None
 
     def __post_init__(self) -> None:
-        suite.parse_task(self.task)
+        object.__setattr__(self, "task", suite.canonical_task(self.task))
         for name in ("action_repeat", "size", "frame_stack", *["step_limit"] * (self.step_limit is not None)):
             spelling.require_count(name, getattr(self, name), 1)
 

@@ -11,7 +11,6 @@ from mj_control import suite
 from mj_control.gym.single import Env
 
 _SUITE_EPISODE_STEPS = 1000  # of every task of ours that has a time limit
-_OUTSIDE_THE_SUITE = ("manipulation", "locomotion", "composer", "rodent", "soccer")
 
 
 class _UsersSpec(EnvSpec):
@@ -53,7 +52,7 @@ def make(name: str, seed: int | None = None, max_episode_steps: int | None = Non
         max_episode_steps: The length of an episode in actions, in place of the task's own. It may be longer.
         **options: `render_mode`, and the fields of `Options`.
     """
-    env = gymnasium.make(_id_of(_task_named(name)), max_episode_steps=-1, seed=seed, **options)
+    env = gymnasium.make(_registered_id(name), max_episode_steps=-1, seed=seed, **options)
     assert isinstance(env.unwrapped, Env)
     steps = _set_length(env.unwrapped.dm_env, max_episode_steps)
     return env if steps is None else gymnasium.wrappers.TimeLimit(env, steps)
@@ -65,7 +64,7 @@ def make_vec(
     """Returns a task's `VectorEnv`. It takes what `make` does, and `autoreset_mode` and `num_threads`."""
     if "vectorization_mode" in options:
         raise ValueError("This gives the native vector environment. For a vectorization_mode, call gymnasium.make_vec.")
-    envs: Any = gymnasium.make_vec(_id_of(_task_named(name)), num_envs, seed=seed, max_episode_steps=None, **options)
+    envs: Any = gymnasium.make_vec(_registered_id(name), num_envs, seed=seed, max_episode_steps=None, **options)
     envs.spec.max_episode_steps = _set_length(envs.dm_env, max_episode_steps)
     return envs
 
@@ -80,14 +79,6 @@ def _id_of(task_name: str) -> str:
     return f"mj_control/{task_name}-v0"
 
 
-def _task_named(name: str) -> str:
+def _registered_id(name: str) -> str:
     register_tasks()  # for domains that were put straight into `suite._DOMAINS`
-    task_name = name.removeprefix("dmc:").removeprefix("mj_control/").removeprefix("dm_control/").removesuffix("-v0")
-    family = task_name.replace("_", "-").partition("-")[0]
-    if family in _OUTSIDE_THE_SUITE and family not in suite.domains():
-        raise ValueError(
-            f"{name!r} is one of dm_control's {family} tasks, which are not part of the Control Suite or of "
-            "mj_control. `mj-control list` shows the tasks."
-        )
-    suite.parse_task(task_name)
-    return task_name
+    return _id_of(suite.canonical_task(name))

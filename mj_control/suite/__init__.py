@@ -17,8 +17,10 @@ from typing import Any
 
 from mj_control import batch
 from mj_control.rl.control import Environment
-from mj_control.suite import base, wrappers
+from mj_control.suite import base, task_names, wrappers
 from mj_control.suite.base import Kwargs, Seed
+from mj_control.suite.task_names import AmbiguousTaskError as AmbiguousTaskError
+from mj_control.suite.task_names import UnknownTaskError as UnknownTaskError
 from mj_control.utils import containers, spelling
 
 TaskList = tuple[tuple[str, str], ...]
@@ -116,11 +118,21 @@ def tasks_tagged(tag: str | None) -> TaskList:
 
 
 def parse_task(name: str) -> tuple[str, str]:
-    """Returns the (domain, task) of a name such as "walker-walk"."""
-    pairs = {f"{domain}-{task}": (domain, task) for domain, task in _get_tasks(None)}
-    if name not in pairs:
-        raise ValueError(spelling.unknown("task", name, pairs))
-    return pairs[name]
+    """Returns the (domain, task) of "walker-walk", "Walker Walk", "walker_walk", "dmc:walker-walk" or a Gymnasium id.
+
+    It raises an `UnknownTaskError` unless the name fits exactly one task.
+    """
+    return task_names.match_task(name, _get_tasks(None))
+
+
+def canonical_task(name: str) -> str:
+    """Returns the spelling that is shown and stored, such as "walker-walk", of any that `parse_task` takes."""
+    return "-".join(parse_task(name))
+
+
+def canonical_domain(name: str) -> str:
+    """Returns "ball_in_cup" for that, "Ball in cup" or "cup"."""
+    return task_names.match_domain(name, _DOMAINS)
 
 
 def domains() -> Mapping[str, Any]:

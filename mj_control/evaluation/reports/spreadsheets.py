@@ -15,7 +15,7 @@ import numpy as np
 from mj_control.evaluation.logs import Notes
 from mj_control.evaluation.reports import cells
 from mj_control.evaluation.reports.series import Identity, Series, Table
-from mj_control.evaluation.task_names import UnknownTaskError, canonical_task
+from mj_control.suite import AmbiguousTaskError, UnknownTaskError, canonical_task
 
 MAX_BYTES = 500_000_000
 
@@ -145,6 +145,8 @@ class _Sheet:
         try:
             repeats_domain = task.strip().lower().startswith(tuple(domain.strip().lower() + mark for mark in "-_ "))
             name = canonical_task(task if repeats_domain or not domain.strip() else f"{domain}-{task}")
+        except AmbiguousTaskError as error:
+            raise self._error(str(error).removesuffix(".")) from None
         except UnknownTaskError as error:
             raise self._error(f"{error} For a task of your own, give --import") from None
         rows = self._tables.setdefault((identity, name), _Rows())

@@ -19,8 +19,6 @@ from mj_control.evaluation.run_folder import Record, canonical_json
 from mj_control.evaluation.setups import Setup
 from mj_control.evaluation.sweeps.jobs import Job
 from mj_control.evaluation.sweeps.sweep_file import SweepFile
-from mj_control.evaluation.task_names import canonical_task
-from mj_control.utils import spelling
 
 MAX_RUNS = 100_000
 _DEFAULT_STEPS = 100_000
@@ -91,22 +89,18 @@ def _tasks(file: SweepFile, path: Path, benchmark: Benchmark | None) -> list[str
     if file.tasks and (file.environment or file.task):
         raise ValueError(f"{path}, tasks: Give either this, or environment and task.")
     key, names = ("tasks", file.tasks) if file.tasks else ("task", file.task)
-    domains = {name.lower(): name for name in suite.domains()} | {"cup": "ball_in_cup"}
+    task_named = benchmark.task_named if benchmark else suite.canonical_task
     found = []
     environments: Sequence[str | None] = file.environment or [None]
     for environment in environments:
         with _at(path, "environment"):
-            if environment is not None and environment.strip().lower() not in domains:
-                raise ValueError(spelling.unknown("domain", environment, suite.domains()))
-        domain = environment and domains[environment.strip().lower()]
+            domain = None if environment is None else suite.canonical_domain(environment)
         if names is None:
             tagged = map("-".join, suite.tasks_tagged(None if domain else "benchmarking"))
             found += [t for t in (benchmark.tasks if benchmark else tagged) if not domain or t.startswith(f"{domain}-")]
         for index, name in enumerate(names or ()):
             with _at(path, f"{key}[{index}]"):
-                found.append(
-                    (benchmark.task_named if benchmark else canonical_task)(f"{domain}-{name}" if domain else name)
-                )
+                found.append(task_named(f"{domain}-{name}" if domain else name))
     if not found:
         raise ValueError(f"{path}, environment: The benchmark has no task there.")
     return list(dict.fromkeys(found))

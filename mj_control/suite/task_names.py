@@ -1,0 +1,69 @@
+"""The ways in which people, and other libraries, spell a task."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from mj_control.utils import spelling
+
+_SHORT_DOMAINS = {"ball_in_cup": "cup"}
+_PREFIX = re.compile(r"dmc[:_-]|(mj|dm)_control/", re.IGNORECASE)
+_VERSION = re.compile(r"-v0$", re.IGNORECASE)
+_OUTSIDE_THE_SUITE = ("manipulation", "locomotion", "composer", "rodent", "soccer")
+
+
+class UnknownTaskError(ValueError, LookupError):
+    """There is no such task in the suite, or in a benchmark."""
+
+
+class AmbiguousTaskError(UnknownTaskError):
+    """A loose spelling fits several tasks, or several domains."""
+
+
+def match_task(name: str, tasks: Iterable[tuple[str, str]]) -> tuple[str, str]:
+    """Returns the (domain, task) that a name stands for. An exact spelling comes before any loose one."""
+    pairs = {f"{domain}-{task}": (domain, task) for domain, task in tasks}
+    forms = _without_affixes(str(name).strip())
+    for form in (name, *forms):
+        if form in pairs:
+            return pairs[form]
+    wanted = set(map(_letters, forms))
+    if fitting := [known for known, pair in pairs.items() if wanted & _loose_spellings(*pair)]:
+        return pairs[_the_one("task", name, fitting)]
+    family = re.split("[-_]", forms[-1])[0]
+    if family in _OUTSIDE_THE_SUITE and all(domain != family for domain, _ in pairs.values()):
+        raise UnknownTaskError(
+            f"{name!r} is one of dm_control's {family} tasks, which are not part of the Control Suite or of "
+            "mj_control. `mj-control list` shows the tasks."
+        )
+    raise UnknownTaskError(spelling.unknown("task", forms[-1], pairs))
+
+
+def match_domain(name: str, domains: Collection[str]) -> str:
+    """Returns the domain that a name stands for, spelt as loosely as a task's may be."""
+    if name in domains:
+        return name
+    if fitting := [domain for domain in domains if _letters(name) in _loose_spellings(domain)]:
+        return _the_one("domain", name, fitting)
+    raise UnknownTaskError(spelling.unknown("domain", name, domains))
+
+
+def _without_affixes(name: str) -> list[str]:
+    """Returns the name, and then ever barer forms of it, since a user's own domain may begin like a prefix."""
+    forms = [name]
+    while prefix := _PREFIX.match(forms[-1]):
+        forms.append(forms[-1][prefix.end() :])
+    return [variant for form in forms for variant in (form, _VERSION.sub("", form))]
+
+
+def _loose_spellings(domain: str, task: str = "") -> set[str]:
+    return {_letters(domain + task), _letters(_SHORT_DOMAINS.get(domain, domain) + task)}
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def _the_one(kind: str, name: str, fitting: list[str]) -> str:
+    if len(fitting) > 1:
+        raise AmbiguousTaskError(f"The {kind} {name!r} could be {' or '.join(map(repr, fitting))}. Write one of these.")
+    return fitting[0]
