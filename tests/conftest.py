@@ -7,7 +7,7 @@ import pytest
 from helpers import ROOT
 
 from mj_control import suite
-from mj_control.evaluation import benchmarks
+from mj_control.evaluation.scoring import benchmarks
 from mj_control.evaluation.sweeps import cluster
 from mj_control.rendering import RenderError, opengl
 from mj_control.rendering.raycast import loader

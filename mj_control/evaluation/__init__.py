@@ -1,10 +1,19 @@
 """From a policy to a scored report: policies, evaluations, benchmarks, logs of training, reports and sweeps."""
 
 import importlib
+import importlib.util
 from typing import TYPE_CHECKING, Any
 
-from mj_control.evaluation import protocols
-from mj_control.evaluation.benchmarks import (
+from mj_control.evaluation.policies.factories import make_policy
+from mj_control.evaluation.policies.planner import Planner
+from mj_control.evaluation.running.evaluating import evaluate
+from mj_control.evaluation.running.outcome import Evaluation
+from mj_control.evaluation.running.pool import Failure
+from mj_control.evaluation.running.recording import record_episode
+from mj_control.evaluation.running.viewing import view
+from mj_control.evaluation.runs.monitor import Monitor
+from mj_control.evaluation.scoring import protocols
+from mj_control.evaluation.scoring.benchmarks import (
     Benchmark,
     Trial,
     UnknownBenchmarkError,
@@ -12,16 +21,8 @@ from mj_control.evaluation.benchmarks import (
     benchmark_spec,
     register_benchmark,
 )
-from mj_control.evaluation.evaluating import evaluate
-from mj_control.evaluation.monitor import Monitor
-from mj_control.evaluation.outcome import Evaluation
-from mj_control.evaluation.planner import Planner
-from mj_control.evaluation.policies import make_policy
-from mj_control.evaluation.pool import Failure
-from mj_control.evaluation.recording import record_episode
-from mj_control.evaluation.scorers import EpisodeScorer, LastEpisodes, WholeTraining
-from mj_control.evaluation.scoring import Scores, score
-from mj_control.evaluation.viewing import view
+from mj_control.evaluation.scoring.scorers import EpisodeScorer, LastEpisodes, WholeTraining
+from mj_control.evaluation.scoring.scores import Scores, score
 from mj_control.suite import UnknownTaskError
 
 if TYPE_CHECKING:
@@ -68,6 +69,8 @@ _ON_FIRST_USE = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _ON_FIRST_USE:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_ON_FIRST_USE[name]}"), name)
+    if name in _ON_FIRST_USE:
+        return getattr(importlib.import_module(f"{__name__}.{_ON_FIRST_USE[name]}"), name)
+    if name.isidentifier() and not name.startswith("_") and importlib.util.find_spec(f"{__name__}.{name}"):
+        return importlib.import_module(f"{__name__}.{name}")  # such as `benchmarks`, which `compat.moved` finds
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

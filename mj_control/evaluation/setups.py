@@ -8,6 +8,7 @@ from mj_control.evaluation import user_code
 from mj_control.suite import wrappers
 from mj_control.utils import spelling
 
+OBSERVATIONS = ("state", "pixels")
 _PUBLISHED_CAMERAS = {"quadruped": 2}  # DrQ-v2 and Dreamer look through camera 0 everywhere else
 
 

@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from mj_control.evaluation import logs, run_folder
-from mj_control.evaluation.benchmarks import Benchmark, benchmark_spec
 from mj_control.evaluation.reports import published, statistics
 from mj_control.evaluation.reports.result import Agent, Comparison, Report
 from mj_control.evaluation.reports.series import Folders, Identity, Series, Table
 from mj_control.evaluation.reports.spreadsheets import Spreadsheets
-from mj_control.evaluation.scoring import Inputs, as_paths
+from mj_control.evaluation.runs import run_folder
+from mj_control.evaluation.scoring import logs
+from mj_control.evaluation.scoring.benchmarks import Benchmark, benchmark_spec
+from mj_control.evaluation.scoring.scores import Inputs, as_paths
 from mj_control.utils import spelling
 
 MAX_AGENTS = 20_000

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from mj_control.evaluation.benchmarks import Benchmark
 from mj_control.evaluation.reports.series import normalised
+from mj_control.evaluation.scoring.benchmarks import Benchmark
 
 CITATIONS = {
     "dreamerv3": "Hafner, Pasukonis, Ba and Lillicrap (2025). Mastering diverse control tasks through world models. "

@@ -6,9 +6,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from mj_control.evaluation.benchmarks import Benchmark
 from mj_control.evaluation.reports.series import Runs, Series
 from mj_control.evaluation.reports.statistics import CONFIDENCE, THRESHOLDS, Estimate
+from mj_control.evaluation.scoring.benchmarks import Benchmark
 from mj_control.utils.vectors import Array
 
 JSON_VERSION = 1

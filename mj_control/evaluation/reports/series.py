@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mj_control.evaluation import scoring
-from mj_control.evaluation.benchmarks import HIGHEST_RETURN, Benchmark
-from mj_control.evaluation.logs import NEARLY, Log, Notes
-from mj_control.evaluation.run_folder import Record
-from mj_control.evaluation.scorers import within_budget
+from mj_control.evaluation.runs.run_folder import Record
+from mj_control.evaluation.scoring.benchmarks import HIGHEST_RETURN, Benchmark
+from mj_control.evaluation.scoring.logs import NEARLY, Log, Notes
+from mj_control.evaluation.scoring.scorers import within_budget
 from mj_control.utils.vectors import Array
 
 _LAST_EPISODES = 10

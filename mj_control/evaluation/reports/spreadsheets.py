@@ -12,9 +12,9 @@ from typing import IO, Any, TypeVar
 
 import numpy as np
 
-from mj_control.evaluation.logs import Notes
 from mj_control.evaluation.reports import cells
 from mj_control.evaluation.reports.series import Identity, Series, Table
+from mj_control.evaluation.scoring.logs import Notes
 from mj_control.suite import AmbiguousTaskError, UnknownTaskError, canonical_task
 
 MAX_BYTES = 500_000_000

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from mj_control.evaluation import run_folder
+from mj_control.evaluation.runs import run_folder
 from mj_control.evaluation.sweeps.jobs import Job
 
 _COMMANDS = ("sbatch", "srun", "squeue", "scancel", "sinfo", "scontrol")

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 from mj_control import suite
 from mj_control.evaluation import user_code
-from mj_control.evaluation.benchmarks import Benchmark, benchmark_spec
-from mj_control.evaluation.run_folder import Record, canonical_json
+from mj_control.evaluation.runs.run_folder import Record, canonical_json
+from mj_control.evaluation.scoring.benchmarks import Benchmark, benchmark_spec
 from mj_control.evaluation.setups import Setup
 from mj_control.evaluation.sweeps.jobs import Job
 from mj_control.evaluation.sweeps.sweep_file import SweepFile

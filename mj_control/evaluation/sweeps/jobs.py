@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
-from mj_control.evaluation import run_folder
-from mj_control.evaluation.run_folder import Record
+from mj_control.evaluation.runs import run_folder
+from mj_control.evaluation.runs.run_folder import Record
 
 ATTEMPT, OUTPUT = "attempt.json", "output.log"
 

@@ -6,7 +6,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterable, Sequence
 
-from mj_control.evaluation import processes
+from mj_control.evaluation.running import processes
 from mj_control.evaluation.sweeps.jobs import OUTPUT, Job
 
 _POLL_SECONDS = 0.05

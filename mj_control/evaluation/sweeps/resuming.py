@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from mj_control.evaluation import run_folder
-from mj_control.evaluation.training_log import TrainingLog
+from mj_control.evaluation.runs import run_folder
+from mj_control.evaluation.runs.training_log import TrainingLog
 
 _MARKS = ".marks.json"
 _NO_CHECKPOINT = re.compile(r"^\.|^(run|attempt)\.json$|\.(log|csv|tsv|jsonl|mp4|gif|png|tmp)$|tfevents|^wandb$")

@@ -8,11 +8,11 @@ import time
 from pathlib import Path
 from typing import Any
 
-from mj_control.evaluation.monitor import Monitor
-from mj_control.evaluation.run_folder import DONE, EVALUATION, TRAINING, Record, write_json
+from mj_control.evaluation.runs.monitor import Monitor
+from mj_control.evaluation.runs.run_folder import DONE, EVALUATION, TRAINING, Record, write_json
+from mj_control.evaluation.runs.training_log import TrainingLog
 from mj_control.evaluation.setups import Setup
 from mj_control.evaluation.sweeps.resuming import CheckpointWatcher
-from mj_control.evaluation.training_log import TrainingLog
 from mj_control.utils import spelling
 
 CHECKPOINT, CHECKPOINT_VERSION = "run.checkpoint", 1

@@ -5,7 +5,9 @@ import os
 import sys
 from pathlib import Path
 
-from mj_control.evaluation import processes, run_folder, user_code
+from mj_control.evaluation import user_code
+from mj_control.evaluation.running import processes
+from mj_control.evaluation.runs import run_folder
 from mj_control.evaluation.sweeps.jobs import ATTEMPT, Job
 from mj_control.evaluation.sweeps.run import Run
 

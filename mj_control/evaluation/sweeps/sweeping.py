@@ -12,7 +12,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from mj_control.evaluation import run_folder, user_code
+from mj_control.evaluation import user_code
+from mj_control.evaluation.runs import run_folder
 from mj_control.evaluation.sweeps import cluster, grid, local, sweep_file
 from mj_control.evaluation.sweeps.jobs import OUTPUT, Job
 from mj_control.utils import spelling

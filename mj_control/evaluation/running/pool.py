@@ -8,8 +8,8 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from mj_control.evaluation import processes
-from mj_control.evaluation.playing import Episode, Match
+from mj_control.evaluation.running import processes
+from mj_control.evaluation.running.playing import Episode, Match
 
 _POLL_SECONDS = 1.0  # a worker's own children can hold its connection open after it has died
 
@@ -35,7 +35,7 @@ class _Worker:
         with theirs:  # what a policy prints goes to standard error, so that it cannot spoil --json
             descriptor = theirs.fileno()
             self.process = processes.start(
-                "mj_control.evaluation.worker", [descriptor], threads, [descriptor], stdout=2
+                "mj_control.evaluation.running.worker", [descriptor], threads, [descriptor], stdout=2
             )
         self.connection.send((sys.path, modules))
         self.job: Job | None = None

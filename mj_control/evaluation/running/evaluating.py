@@ -15,10 +15,12 @@ import numpy as np
 
 from mj_control import suite
 from mj_control.batch.environment import SEEDS
-from mj_control.evaluation import benchmarks, policies, run_folder, user_code
-from mj_control.evaluation.outcome import Evaluation
-from mj_control.evaluation.playing import Match
-from mj_control.evaluation.pool import Failure, Job, Pool
+from mj_control.evaluation import policies, user_code
+from mj_control.evaluation.running.outcome import Evaluation
+from mj_control.evaluation.running.playing import Match
+from mj_control.evaluation.running.pool import Failure, Job, Pool
+from mj_control.evaluation.runs import run_folder
+from mj_control.evaluation.scoring import benchmarks
 from mj_control.evaluation.setups import Setup
 from mj_control.mujoco.source import shared_textures
 from mj_control.utils import spelling

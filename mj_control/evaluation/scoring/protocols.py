@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 
 from mj_control import suite
-from mj_control.evaluation.benchmarks import register_benchmark
-from mj_control.evaluation.scorers import LastEpisodes
+from mj_control.evaluation.scoring.benchmarks import register_benchmark
+from mj_control.evaluation.scoring.scorers import LastEpisodes
 
 _PLANET_REPEATS = {
     "ball_in_cup-catch": 4,

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from mj_control.evaluation import run_folder
-from mj_control.evaluation.benchmarks import Benchmark
-from mj_control.evaluation.run_folder import EVALUATION, TRAINING, Record
+from mj_control.evaluation.runs import run_folder
+from mj_control.evaluation.runs.run_folder import EVALUATION, TRAINING, Record
+from mj_control.evaluation.scoring.benchmarks import Benchmark
 from mj_control.utils.vectors import Array
 
 NEARLY = 0.95  # a step count this close to a budget stands for it

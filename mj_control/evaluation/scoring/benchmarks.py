@@ -10,13 +10,12 @@ import numpy as np
 import numpy.typing as npt
 
 from mj_control import suite
-from mj_control.evaluation.setups import Setup
+from mj_control.evaluation.setups import OBSERVATIONS, Setup
 from mj_control.suite import AmbiguousTaskError, UnknownTaskError, canonical_task
 from mj_control.utils import spelling
 from mj_control.utils.vectors import Array
 
 HIGHEST_RETURN = 1000.0
-OBSERVATIONS = ("state", "pixels")
 
 # For each task, its runs: what `score_evaluation` returned for each, or plain scores.
 ScoreMap = Mapping[str, Sequence[Any]]

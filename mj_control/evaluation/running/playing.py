@@ -9,7 +9,8 @@ import dm_env
 import numpy as np
 
 from mj_control.batch.environment import stacked
-from mj_control.evaluation import policies, recording
+from mj_control.evaluation import policies
+from mj_control.evaluation.running import recording
 from mj_control.evaluation.setups import Setup
 from mj_control.suite.wrappers.base import unwrapped
 from mj_control.utils.vectors import Array

@@ -3,8 +3,9 @@
 import sys
 from multiprocessing.connection import Connection
 
-from mj_control.evaluation import processes, user_code
-from mj_control.evaluation.playing import Player
+from mj_control.evaluation import user_code
+from mj_control.evaluation.running import processes
+from mj_control.evaluation.running.playing import Player
 
 
 def serve(parent: Connection) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mj_control.evaluation.benchmarks import Benchmark, ScoreMap, Trial
+from mj_control.evaluation.scoring.benchmarks import Benchmark, ScoreMap, Trial
 from mj_control.utils import spelling
 from mj_control.utils.vectors import Array
 

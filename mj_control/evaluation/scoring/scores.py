@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from mj_control.evaluation import logs, run_folder
-from mj_control.evaluation.benchmarks import Benchmark, benchmark_spec
-from mj_control.evaluation.scorers import task_score
+from mj_control.evaluation.runs import run_folder
+from mj_control.evaluation.scoring import logs
+from mj_control.evaluation.scoring.benchmarks import Benchmark, benchmark_spec
+from mj_control.evaluation.scoring.scorers import task_score
 
 Inputs = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mj_control import rendering
-from mj_control.evaluation.policies import Policy
+from mj_control.evaluation.policies.factories import Policy
 from mj_control.suite.wrappers import pixels
 from mj_control.utils.vectors import Array
 

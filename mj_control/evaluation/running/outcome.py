@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mj_control.evaluation.pool import Failure
+from mj_control.evaluation.running.pool import Failure
 from mj_control.utils.vectors import Array
 
 

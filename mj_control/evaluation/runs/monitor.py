@@ -11,10 +11,10 @@ import dm_env
 import numpy as np
 
 from mj_control import suite
-from mj_control.evaluation import run_folder
-from mj_control.evaluation.benchmarks import OBSERVATIONS
-from mj_control.evaluation.run_folder import EVALUATION, TRAINING, Record
-from mj_control.evaluation.training_log import TrainingLog
+from mj_control.evaluation.runs import run_folder
+from mj_control.evaluation.runs.run_folder import EVALUATION, TRAINING, Record
+from mj_control.evaluation.runs.training_log import TrainingLog
+from mj_control.evaluation.setups import OBSERVATIONS
 from mj_control.suite.wrappers import base
 from mj_control.utils import spelling
 

@@ -3,7 +3,7 @@
 import contextlib
 from typing import Any
 
-from mj_control.evaluation.policies import Policy
+from mj_control.evaluation.policies.factories import Policy
 from mj_control.rendering import RenderError, window
 from mj_control.suite.wrappers import pixels
 from mj_control.utils import spelling

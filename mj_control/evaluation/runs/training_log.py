@@ -6,8 +6,8 @@ import weakref
 from collections.abc import Callable
 from pathlib import Path
 
-from mj_control.evaluation import run_folder
-from mj_control.evaluation.run_folder import EVALUATION, TRAINING, Record
+from mj_control.evaluation.runs import run_folder
+from mj_control.evaluation.runs.run_folder import EVALUATION, TRAINING, Record
 
 
 class TrainingLog:

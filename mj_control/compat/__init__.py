@@ -1,0 +1,1 @@
+"""What keeps code that was written for other names running. `import mj_control` loads this, so it imports nothing."""

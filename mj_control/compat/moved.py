@@ -1,0 +1,50 @@
+"""The modules that have moved. Their old paths, which users' imports and pickles name, give the very same modules."""
+
+import importlib
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+
+# A module that became a package of the same name needs no row: the package passes its names on.
+MOVED = {
+    "mj_control.evaluation.benchmarks": "mj_control.evaluation.scoring.benchmarks",
+    "mj_control.evaluation.evaluating": "mj_control.evaluation.running.evaluating",
+    "mj_control.evaluation.logs": "mj_control.evaluation.scoring.logs",
+    "mj_control.evaluation.monitor": "mj_control.evaluation.runs.monitor",
+    "mj_control.evaluation.outcome": "mj_control.evaluation.running.outcome",
+    "mj_control.evaluation.planner": "mj_control.evaluation.policies.planner",
+    "mj_control.evaluation.playing": "mj_control.evaluation.running.playing",
+    "mj_control.evaluation.pool": "mj_control.evaluation.running.pool",
+    "mj_control.evaluation.processes": "mj_control.evaluation.running.processes",
+    "mj_control.evaluation.protocols": "mj_control.evaluation.scoring.protocols",
+    "mj_control.evaluation.recording": "mj_control.evaluation.running.recording",
+    "mj_control.evaluation.run_folder": "mj_control.evaluation.runs.run_folder",
+    "mj_control.evaluation.scorers": "mj_control.evaluation.scoring.scorers",
+    "mj_control.evaluation.task_names": "mj_control.suite",
+    "mj_control.evaluation.training_log": "mj_control.evaluation.runs.training_log",
+    "mj_control.evaluation.viewing": "mj_control.evaluation.running.viewing",
+    "mj_control.evaluation.worker": "mj_control.evaluation.running.worker",
+}
+
+
+class _Redirector:
+    """The finder and the loader of the old paths."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name in MOVED else None  # type: ignore[arg-type]  # importlib.abc is slow
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        # An import gives whatever it finds here afterwards, so the real module keeps its own name and spec.
+        sys.modules[module.__name__] = importlib.import_module(MOVED[module.__name__])
+
+
+_REDIRECTOR = _Redirector()
+
+
+def install() -> None:
+    if _REDIRECTOR not in sys.meta_path:
+        sys.meta_path.insert(0, _REDIRECTOR)  # first, so that no leftover of an earlier install is found in its place
