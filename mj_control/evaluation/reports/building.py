@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from mj_control.evaluation.reports import published, statistics
-from mj_control.evaluation.reports.result import Agent, Comparison, Report
+from mj_control.evaluation.reports.findings import Agent, Comparison
+from mj_control.evaluation.reports.result import Report
 from mj_control.evaluation.reports.series import Folders, Identity, Series, Table
 from mj_control.evaluation.reports.spreadsheets import Spreadsheets
 from mj_control.evaluation.runs import run_folder

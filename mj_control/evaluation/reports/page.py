@@ -8,14 +8,14 @@ import jinja2
 
 import mj_control
 from mj_control.evaluation.reports import plots
-from mj_control.evaluation.reports.result import Report
+from mj_control.evaluation.reports.findings import Findings
 from mj_control.evaluation.reports.series import Folders
 
 _MOST_VIDEO_BYTES = 50_000_000
 _MOST_COLUMNS = 12  # of the user's agents, in the table by task
 
 
-def render(report: Report) -> str:
+def render(report: Findings) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
@@ -37,7 +37,7 @@ def render(report: Report) -> str:
     )
 
 
-def _videos(report: Report) -> Iterator[tuple[str, Path]]:
+def _videos(report: Findings) -> Iterator[tuple[str, Path]]:
     for agent in (agent for comparison in report.comparisons for agent in comparison.agents):
         by_task = (results.logs for results in agent.series.tasks.values() if isinstance(results, Folders))
         for log in (log for logs in by_task for log in logs):

@@ -10,7 +10,7 @@ import matplotlib
 from matplotlib import ticker
 from matplotlib.figure import Figure
 
-from mj_control.evaluation.reports.result import Comparison
+from mj_control.evaluation.reports.findings import Comparison
 from mj_control.evaluation.reports.series import mean_curve
 from mj_control.evaluation.reports.statistics import METRICS, THRESHOLDS, Estimate
 
