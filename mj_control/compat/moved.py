@@ -22,6 +22,7 @@ MOVED = {
     "mj_control.evaluation.run_folder": "mj_control.evaluation.runs.run_folder",
     "mj_control.evaluation.scorers": "mj_control.evaluation.scoring.scorers",
     "mj_control.evaluation.task_names": "mj_control.suite",
+    "mj_control.rendering.shot": "mj_control.rendering.frame_spec",
     "mj_control.evaluation.training_log": "mj_control.evaluation.runs.training_log",
     "mj_control.evaluation.viewing": "mj_control.evaluation.running.viewing",
     "mj_control.evaluation.worker": "mj_control.evaluation.running.worker",

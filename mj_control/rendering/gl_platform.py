@@ -8,7 +8,7 @@ import sys
 from concurrent import futures
 from typing import Any
 
-from mj_control.rendering.shot import RenderError
+from mj_control.rendering.frame_spec import RenderError
 from mj_control.utils import spelling
 
 _PLATFORMS = {"linux": ("egl", "osmesa", "glfw"), "darwin": ("cgl", "glfw")}.get(sys.platform, ("glfw",))

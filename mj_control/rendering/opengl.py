@@ -11,7 +11,7 @@ import mujoco
 import numpy as np
 
 from mj_control.rendering import gl_platform
-from mj_control.rendering.shot import RENDER_FLAGS, RenderError, Shot
+from mj_control.rendering.frame_spec import RENDER_FLAGS, FrameSpec, RenderError
 from mj_control.utils import forks
 from mj_control.utils.vectors import Array
 
@@ -81,25 +81,25 @@ class OpenGLRenderer:
         self.close.atexit = False  # by then the driver may be gone
         self._uploaded_terrain = model.hfield_data.copy()
 
-    def draw(self, model: Any, scene: Any, shot: Shot) -> Array:
-        flags = {"segment": True, "idcolor": True} if shot.segmentation else shot.flags or {}
-        viewport = mujoco.MjrRect(0, 0, shot.width, shot.height)
+    def draw(self, model: Any, scene: Any, spec: FrameSpec) -> Array:
+        flags = {"segment": True, "idcolor": True} if spec.segmentation else spec.flags or {}
+        viewport = mujoco.MjrRect(0, 0, spec.width, spec.height)
         with _GL.make_current(), _overridden(scene, flags):
-            self._prepare(model, shot)
+            self._prepare(model, spec)
             mujoco.mjr_render(viewport, scene, self._context)
-            for overlay in shot.overlays:
+            for overlay in spec.overlays:
                 overlay.draw(self._context, viewport)
-            if shot.depth:
-                buffer: Array = np.empty((shot.height, shot.width), np.float32)
+            if spec.depth:
+                buffer: Array = np.empty((spec.height, spec.width), np.float32)
                 mujoco.mjr_readPixels(None, buffer, viewport, self._context)
             else:
-                buffer = np.empty((shot.height, shot.width, 3), np.uint8)
+                buffer = np.empty((spec.height, spec.width, 3), np.uint8)
                 mujoco.mjr_readPixels(buffer, None, viewport, self._context)
 
         frame = buffer[::-1].copy()  # OpenGL's first row is the bottom one
-        if shot.depth:
+        if spec.depth:
             return _metres(frame, model)
-        return _objects(frame, scene) if shot.segmentation else frame
+        return _objects(frame, scene) if spec.segmentation else frame
 
     def upload_assets(self, model: Any) -> None:
         with _GL.make_current():
@@ -108,10 +108,10 @@ class OpenGLRenderer:
             for index in range(model.nmesh):
                 mujoco.mjr_uploadMesh(model, self._context, index)
 
-    def _prepare(self, model: Any, shot: Shot) -> None:
+    def _prepare(self, model: Any, spec: FrameSpec) -> None:
         context = self._context
-        if shot.width > context.offWidth or shot.height > context.offHeight:
-            mujoco.mjr_resizeOffscreen(max(shot.width, context.offWidth), max(shot.height, context.offHeight), context)
+        if spec.width > context.offWidth or spec.height > context.offHeight:
+            mujoco.mjr_resizeOffscreen(max(spec.width, context.offWidth), max(spec.height, context.offHeight), context)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, context)
         if not np.array_equal(model.hfield_data, self._uploaded_terrain):
             for index in range(model.nhfield):

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 from mj_control.rendering import scene as scenes
+from mj_control.rendering.frame_spec import FrameSpec, RenderError
 from mj_control.rendering.opengl import Contexts, OpenGLRenderer
 from mj_control.rendering.raycast import limits
 from mj_control.rendering.raycast.caster import RayCaster, SceneArrays
-from mj_control.rendering.shot import RenderError, Shot
 from mj_control.utils import forks, spelling
 from mj_control.utils.vectors import Array
 
@@ -39,7 +39,7 @@ class Renderer:
         model: Any,
         data: Any,
         camera: Any,
-        shot: Shot,
+        shot: FrameSpec,
         option: Any = None,
         scene_callback: Callable[[Any], None] | None = None,
         scene: Any = None,
@@ -59,7 +59,7 @@ class Renderer:
             raise RenderError(f"Only OpenGL can draw {obstacle}. {error}") if obstacle else error from None
         return opengl.draw(model, arrays.scene, shot)
 
-    def choose(self, model: Any, data: Any, camera: Any, shot: Shot, option: Any, scene_callback: Any) -> str:
+    def choose(self, model: Any, data: Any, camera: Any, shot: FrameSpec, option: Any, scene_callback: Any) -> str:
         """Returns the name of the renderer that `render` would use."""
         return self._prepare(model, data, camera, shot, option, scene_callback, None)[1]
 
@@ -75,10 +75,10 @@ class Renderer:
         self._opengl = self._caster = None
 
     def _prepare(
-        self, model: Any, data: Any, camera: Any, shot: Shot, option: Any, scene_callback: Any, scene: Any
+        self, model: Any, data: Any, camera: Any, spec: FrameSpec, option: Any, scene_callback: Any, scene: Any
     ) -> tuple[SceneArrays, str, str | None]:
         """Returns the scene, the renderer for it, and what in it the ray caster cannot draw, if that decided."""
-        wanted = _wanted(shot)
+        wanted = _wanted(spec)
         customised = option is not None or scene is not None
         if scene is None and scene_callback:  # which may leave its marks on a scene, so that is not used again
             scene = scenes.make_scene(model)
@@ -86,7 +86,7 @@ class Renderer:
         scenes.update_scene(arrays.scene, model, data, camera, option or self._option)
         if wanted == OPENGL:
             return arrays, OPENGL, None
-        obstacle = "what a scene callback adds" if scene_callback else limits.obstacle(arrays, shot, customised)
+        obstacle = "what a scene callback adds" if scene_callback else limits.obstacle(arrays, spec, customised)
         if obstacle and wanted == RAYCAST:
             raise RenderError(f"The ray caster cannot draw {obstacle}. Pass renderer='opengl', or name no renderer.")
         return arrays, OPENGL if obstacle else RAYCAST, obstacle
@@ -98,10 +98,10 @@ class Renderer:
         return self._per_thread.scene
 
 
-def _wanted(shot: Shot) -> str | None:
-    name = shot.renderer or os.environ.get(_VARIABLE, "").strip()
+def _wanted(spec: FrameSpec) -> str | None:
+    name = spec.renderer or os.environ.get(_VARIABLE, "").strip()
     if name and str(name).lower() not in RENDERERS:
         raise ValueError(
-            spelling.unknown("renderer" if shot.renderer else f"renderer in {_VARIABLE}:", name, RENDERERS)
+            spelling.unknown("renderer" if spec.renderer else f"renderer in {_VARIABLE}:", name, RENDERERS)
         )
     return name.lower() or None

@@ -11,7 +11,7 @@ from typing import Any
 
 import mujoco
 
-from mj_control.rendering.shot import RenderError
+from mj_control.rendering.frame_spec import RenderError
 from mj_control.utils import spelling
 
 _DRAWS_A_SECOND = 60

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from mj_control.rendering.frame_spec import RENDER_FLAGS, FrameSpec
 from mj_control.rendering.raycast import layout, loader
 from mj_control.rendering.raycast.atlas import atlas_of
-from mj_control.rendering.shot import RENDER_FLAGS, Shot
 from mj_control.utils.vectors import Array
 
 _FLAGS = [(name, RENDER_FLAGS[name]) for name in ("shadow", "reflection", "skybox", "haze")]
@@ -99,11 +99,11 @@ class RayCaster:
         self._textures = self._atlas.textures.ctypes.data, self._atlas.texels.ctypes.data
         self._kernel = loader.kernel()
 
-    def draw(self, model: Any, arrays: SceneArrays, shot: Shot) -> Array:
-        scene, space, frame = arrays.scene, _workspace, np.empty(*shot.frame_type())
-        mode = layout.DEPTH if shot.depth else layout.SEGMENTATION if shot.segmentation else layout.COLOUR
+    def draw(self, model: Any, arrays: SceneArrays, spec: FrameSpec) -> Array:
+        scene, space, frame = arrays.scene, _workspace, np.empty(*spec.frame_type())
+        mode = layout.DEPTH if spec.depth else layout.SEGMENTATION if spec.segmentation else layout.COLOUR
 
-        geom_count, overrides = scene.ngeom, shot.flags or {}
+        geom_count, overrides = scene.ngeom, spec.flags or {}
         if geom_count > space.capacity:
             space.reserve(geom_count)
         shadow, reflection, skybox, haze = [bool(overrides.get(name, arrays.flags[index])) for name, index in _FLAGS]
@@ -120,8 +120,8 @@ class RayCaster:
             ctypes.addressof(ctypes.c_char.from_buffer(frame.data)),
             # The fields of SETTINGS.
             mode,
-            shot.width,
-            shot.height,
+            spec.width,
+            spec.height,
             geom_count,
             scene.nlight,
             shadow and quality.shadowsize > 0,

@@ -4,7 +4,7 @@ import mujoco
 import numpy as np
 from mujoco.introspect import ast_nodes, structs
 
-from mj_control.rendering.shot import MAX_SIDE
+from mj_control.rendering.frame_spec import MAX_SIDE
 
 LANES = 64  # rays handled together
 BLOCK_PIXELS = 16  # in a colour frame, where each pixel has four of them

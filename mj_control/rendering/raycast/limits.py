@@ -4,9 +4,9 @@ import itertools
 
 import mujoco
 
+from mj_control.rendering.frame_spec import RENDER_FLAGS, FrameSpec
 from mj_control.rendering.raycast import layout
 from mj_control.rendering.raycast.caster import SceneArrays
-from mj_control.rendering.shot import RENDER_FLAGS, Shot
 
 _SOLIDS = {layout.PLANE, layout.TERRAIN, layout.SPHERE, layout.CAPSULE, layout.ELLIPSOID, layout.CYLINDER, layout.BOX}
 _SHAPES = _SOLIDS | {layout.LINE}
@@ -16,13 +16,13 @@ _FIXED_FLAGS = {"wireframe": 0, "additive": 0, "fog": 0, "depth": 0, "segment": 
 _DRAWN_DECORATIONS = {int(mujoco.mjtObj.mjOBJ_SITE), int(mujoco.mjtObj.mjOBJ_TENDON)}
 
 
-def obstacle(arrays: SceneArrays, shot: Shot, customised: bool) -> str | None:
+def obstacle(arrays: SceneArrays, spec: FrameSpec, customised: bool) -> str | None:
     """Names something in a scene that only OpenGL can draw, if there is anything.
 
     Unless the scene is `customised`, by an MjvOption or by the user's own hand, it has no decorations to look for.
     """
     scene, count = arrays.scene, arrays.scene.ngeom
-    if shot.overlays:
+    if spec.overlays:
         return "text overlays"
     shapes = set(arrays.shapes[:count].tolist())
     if not shapes <= _SHAPES:
@@ -34,9 +34,9 @@ def obstacle(arrays: SceneArrays, shot: Shot, customised: bool) -> str | None:
         return "point lights and image lights"
     if arrays.lens.tobytes().strip(b"\0"):
         return "orthographic, fisheye and distorting cameras"
-    if shot.flags or customised:
+    if spec.flags or customised:
         for name, value in _FIXED_FLAGS.items():
-            if bool((shot.flags or {}).get(name, scene.flags[RENDER_FLAGS[name]])) != value:
+            if bool((spec.flags or {}).get(name, scene.flags[RENDER_FLAGS[name]])) != value:
                 return f"with the render flag {name!r} changed"
     if customised:
         geoms = arrays.geoms[:count]

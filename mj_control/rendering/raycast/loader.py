@@ -16,8 +16,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from mj_control.rendering.frame_spec import RenderError
 from mj_control.rendering.raycast import layout
-from mj_control.rendering.shot import RenderError
 from mj_control.utils import forks
 from mj_control.utils.workers import Workers
 

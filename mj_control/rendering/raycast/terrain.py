@@ -29,7 +29,7 @@ _SAME_SURFACE = real(0.05)  # the share by which the depths of two neighbouring 
 
 @stage
 def intersect(work: Record, field: Record) -> None:
-    """Rays walk from cell to cell, one ray at a time. So a pixel's later samples walk only near an outline."""
+    """Rays walk from cell to cell, one ray at a time. So a pixel's later samples walk only near a silhouette."""
     heights = pointer(work.addresses.heights, FLOAT)
     for lane in range(LANES):
         pixel = lane % BLOCK_PIXELS

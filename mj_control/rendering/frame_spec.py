@@ -48,7 +48,7 @@ class TextOverlay:
 
 
 @dataclasses.dataclass
-class Shot:
+class FrameSpec:
     """The size and kind of a frame: colour, unless `depth` or `segmentation` is set."""
 
     height: int
@@ -75,3 +75,6 @@ class Shot:
         """Returns the frame's shape and dtype."""
         channels, dtype = ((), "f4") if self.depth else ((2,), "i4") if self.segmentation else ((3,), "u1")
         return (self.height, self.width, *channels), np.dtype(dtype)
+
+
+Shot = FrameSpec  # the name in 0.1
