@@ -87,8 +87,8 @@ def _cell(name: str, value: float | None) -> str:
     return "-" if value is None else format(value, {"episodes": "d", "win_rate": ".0%"}.get(name, ".1f"))
 
 
-def _print_failures(failures: list[evaluation.Failure]) -> None:
-    by_reason: dict[str, list[evaluation.Failure]] = {}
+def _print_failures(failures: list[evaluation.EpisodeFailure]) -> None:
+    by_reason: dict[str, list[evaluation.EpisodeFailure]] = {}
     for failure in failures:
         by_reason.setdefault(failure.reason, []).append(failure)
     for reason, alike in itertools.islice(by_reason.items(), _MOST_REASONS):

@@ -8,7 +8,7 @@ from mj_control.evaluation.policies.factories import make_policy
 from mj_control.evaluation.policies.planner import Planner
 from mj_control.evaluation.running.evaluating import evaluate
 from mj_control.evaluation.running.outcome import Evaluation
-from mj_control.evaluation.running.pool import Failure
+from mj_control.evaluation.running.pool import EpisodeFailure, Failure
 from mj_control.evaluation.running.recording import record_episode
 from mj_control.evaluation.running.viewing import view
 from mj_control.evaluation.runs.monitor import Monitor
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Benchmark",
+    "EpisodeFailure",
     "EpisodeScorer",
     "Evaluation",
     "Failure",

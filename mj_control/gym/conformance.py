@@ -22,7 +22,7 @@ _STEPS_WITHOUT_LIMIT = 1000
 _SECOND_EPISODE_STEPS = 20  # enough to show what the first has left behind
 
 
-class Failure(NamedTuple):
+class CheckFailure(NamedTuple):
     """What a check found. Steps count from the first reset, which is step 0, and go on into the second episode."""
 
     check: str
@@ -34,6 +34,9 @@ class Failure(NamedTuple):
         return f"{self.check}: step {self.step}, {self.key}: {self.problem}"
 
 
+Failure = CheckFailure  # the name in 0.1
+
+
 class _Transition(NamedTuple):
     action: Any
     time_step: dm_env.TimeStep
@@ -43,7 +46,7 @@ class _BrokenError(Exception):
     """Has the arguments (key, problem), and perhaps the name of a check that is not the running one."""
 
 
-def check_task(task: str, seed: int = 0, steps: int | None = None) -> list[Failure]:
+def check_task(task: str, seed: int = 0, steps: int | None = None) -> list[CheckFailure]:
     """Plays a whole episode of random actions, and the start of the next, in several ways. Returns what is wrong.
 
     Args:
@@ -68,19 +71,19 @@ class _Checker:
         self._step = 0  # where the running check is
         self._recorded: list[_Transition] = []
 
-    def run(self, name: str, check: Callable[[], None]) -> list[Failure]:
+    def run(self, name: str, check: Callable[[], None]) -> list[CheckFailure]:
         self._step = 0
         try:
             check()
         except _BrokenError as error:
             key, problem, name = (*error.args, name)[:3]
-            return [Failure(name, self._step, key, problem)]
+            return [CheckFailure(name, self._step, key, problem)]
         except Exception as error:
             frames = traceback.extract_tb(error.__traceback__)
             ours = str(Path(suite.__file__).parent.parent)
             place = next((frame for frame in reversed(frames) if not frame.filename.startswith(ours)), frames[-1])
             where = f"{Path(place.filename).name}, line {place.lineno}"
-            return [Failure(name, self._step, place.name, f"it raised {type(error).__name__} ({where}): {error}")]
+            return [CheckFailure(name, self._step, place.name, f"it raised {type(error).__name__} ({where}): {error}")]
         return []
 
     def episode(self) -> None:

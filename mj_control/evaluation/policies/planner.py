@@ -29,7 +29,7 @@ class Settings(NamedTuple):
 
 
 # By the class of the task. Found by trial, on seeds below 2000.
-_TUNED = {
+_TASK_DEFAULTS = {
     "acrobot.Balance": Settings(128, 150, 10, 25, 3, 0.05, 5),
     "ball_in_cup.BallInCup": Settings(48, 40, 8, 8, 2, 0.2, 2),
     "cartpole.Balance": Settings(80, 120, 5, 20, 2, 0.02, 5),
@@ -60,7 +60,8 @@ class Planner:
         if env.action_spec() != self._env.action_spec():
             raise ValueError("The planner gives the task's own actions. Remove the wrapper that rescales them.")
         lineage = (f"{c.__module__}.{c.__name__}".removeprefix("mj_control.suite.") for c in type(self._env.task).mro())
-        self.settings = _checked(next((_TUNED[name] for name in lineage if name in _TUNED), Settings()), settings)
+        defaults = next((_TASK_DEFAULTS[name] for name in lineage if name in _TASK_DEFAULTS), Settings())
+        self.settings = _checked(defaults, settings)
         self._low, self._high = actions.usable_bounds(env.action_spec())
         repeat = round(env.control_timestep() / self._env.control_timestep())
         self._calls_per_action = math.ceil(self.settings.hold / repeat)

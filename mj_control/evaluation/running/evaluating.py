@@ -17,8 +17,8 @@ from mj_control import suite
 from mj_control.batch.environment import SEEDS
 from mj_control.evaluation import policies, user_code
 from mj_control.evaluation.running.outcome import Evaluation
-from mj_control.evaluation.running.playing import Match
-from mj_control.evaluation.running.pool import Failure, Job, Pool
+from mj_control.evaluation.running.playing import RolloutSpec
+from mj_control.evaluation.running.pool import EpisodeBatch, EpisodeFailure, Pool
 from mj_control.evaluation.runs import run_folder
 from mj_control.evaluation.scoring import benchmarks
 from mj_control.evaluation.setups import Setup
@@ -124,7 +124,7 @@ def evaluate(
         facts = {setup.task: _inspect(setup, sides) for setup in setups}
         fingerprints = {task: found.fingerprint for task, found in facts.items()}
         root = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out).absolute()
-        tables: dict[Match, Array] = {}
+        tables: dict[RolloutSpec, Array] = {}
         writers = {}
         for side, folder in zip(sides, (root, root / "against"), strict=False):
             own = side.settings | settings | ({} if folder == root else {"against": None})
@@ -132,7 +132,7 @@ def evaluate(
             stack.callback(writers[folder].close)
             side.take_up(folder, setups, seeds)
             for setup in setups:
-                tables[Match(side.name, side.arguments, setup, folder, filmed, trace)] = side.returns[setup.task]
+                tables[RolloutSpec(side.name, side.arguments, setup, folder, filmed, trace)] = side.returns[setup.task]
 
         total = len(tables) * episodes
         over = total - sum(np.count_nonzero(np.isnan(returns)) for returns in tables.values())
@@ -144,13 +144,13 @@ def evaluate(
         report(int(over), total)
         # The slowest first, so that no worker is left with a long job at the end.
         in_order = dict(sorted(tables.items(), key=lambda item: -facts[item[0].setup.task].cost))
-        for match, result in pool.run(_jobs(in_order, seeds, batch_size)):
-            if isinstance(result, Failure):
+        for spec, result in pool.run(_jobs(in_order, seeds, batch_size)):
+            if isinstance(result, EpisodeFailure):
                 failures.append(result)
             else:
-                tables[match][result.seed - seed] = result.episode_return
-                line = {"task": match.setup.task, "seed": result.seed, "return": result.episode_return}
-                writers[match.folder].append(line | {"length": result.length})
+                tables[spec][result.seed - seed] = result.episode_return
+                line = {"task": spec.setup.task, "seed": result.seed, "return": result.episode_return}
+                writers[spec.folder].append(line | {"length": result.length})
             report(int(over := over + 1), total)
     return Evaluation(sides[0].returns, sides[1].returns if against else None, sorted(failures))
 
@@ -224,11 +224,11 @@ def _inspect(setup: Setup, sides: list[_Side]) -> _Facts:
     return _Facts(env.fingerprint(), substeps * env.action_spec().generate_value().size)
 
 
-def _jobs(tables: dict[Match, Array], seeds: range, batch_size: int) -> Iterator[Job]:
+def _jobs(tables: dict[RolloutSpec, Array], seeds: range, batch_size: int) -> Iterator[EpisodeBatch]:
     """The batches follow from the settings alone, so neither the workers nor an interruption can change a result."""
-    for match, returns in tables.items():
+    for spec, returns in tables.items():
         for start in range(0, len(seeds), batch_size):
             missing = np.isnan(returns[start : start + batch_size]).nonzero()[0].tolist()
             if missing:
                 batch = seeds[start : start + batch_size]
-                yield Job(match, batch, frozenset(batch[place] for place in missing))
+                yield EpisodeBatch(spec, batch, frozenset(batch[place] for place in missing))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mj_control.evaluation.running.pool import Failure
+from mj_control.evaluation.running.pool import EpisodeFailure
 from mj_control.utils.vectors import Array
 
 
@@ -21,7 +21,7 @@ class Evaluation:
 
     returns: dict[str, Array]
     against: dict[str, Array] | None
-    failures: list[Failure]
+    failures: list[EpisodeFailure]
 
     def summary(self) -> dict[str, dict[str, Any]]:
         """Returns figures by task. `std` is the sample's; a tie is half a win; what cannot be worked out is None."""

@@ -19,8 +19,8 @@ TRACE_VERSION = 1
 
 
 @dataclasses.dataclass(frozen=True)
-class Match:
-    """One policy on one task."""
+class RolloutSpec:
+    """One policy on one task, and what to keep of its episodes."""
 
     policy: str
     arguments: Mapping[str, Any] = dataclasses.field(compare=False)
@@ -36,15 +36,15 @@ class Episode(NamedTuple):
     length: int  # in environment steps
 
 
-class Player:
-    """Keeps the environment and the policy of a match from one episode to the next."""
+class Actor:
+    """Keeps the environment and the policy of a rollout spec from one episode to the next."""
 
-    def __init__(self, match: Match, set_clock: Callable[[bool], None]) -> None:
+    def __init__(self, spec: RolloutSpec, set_clock: Callable[[bool], None]) -> None:
         """`set_clock(True)` starts a timeout anew, before the user's code runs, and `set_clock(False)` lifts it."""
-        self.match = match
+        self.spec = spec
         self._set_clock = set_clock
-        self._arguments = policies.for_task(match.arguments, match.setup.task)
-        self._factory = policies.find_factory(match.policy, self._arguments)
+        self._arguments = policies.for_task(spec.arguments, spec.setup.task)
+        self._factory = policies.find_factory(spec.policy, self._arguments)
         self._env: Any = None
         self._policy: Any = None
         self._used = False
@@ -69,14 +69,14 @@ class Player:
         elif hasattr(policy, "reset"):
             policy.reset(seeds.start)
 
-        history = _History(time_step, self.match.trace)
-        keep = self.match.trace or seeds.start in self.match.filmed
+        history = _History(time_step, self.spec.trace)
+        keep = self.spec.trace or seeds.start in self.spec.filmed
         play = _play_batch if batched else _play_single
         for row, episode_return, steps in play(env, policy, time_step, history.add if keep else None):
             if seeds[row] not in wanted:
                 continue
             if not np.isfinite(episode_return):
-                raise ValueError(f"The return is {episode_return}. Run `mj-control check {self.match.setup.task}`.")
+                raise ValueError(f"The return is {episode_return}. Run `mj-control check {self.spec.setup.task}`.")
             if keep:  # before the episode counts as done, so that an interruption loses no file
                 self._set_clock(False)
                 self._save(seeds[row], history.of(row if batched else None, steps))
@@ -87,7 +87,7 @@ class Player:
     def _prepare(self, num_envs: int | None) -> None:
         self._set_clock(False)
         if self._env is None or getattr(self._env, "num_envs", None) != num_envs:
-            self._env, self._policy = self.match.setup.load(0, num_envs), None
+            self._env, self._policy = self.spec.setup.load(0, num_envs), None
         # Without a reset, only a new policy is sure to have forgotten which episodes this worker happened to get.
         can_reset = hasattr(self._policy, "reset") or (num_envs and hasattr(self._policy, "reset_rows"))
         if self._policy is None or (self._used and not can_reset):
@@ -97,16 +97,18 @@ class Player:
             self._set_clock(False)
 
     def _save(self, seed: int, trace: dict[str, Array]) -> None:
-        setup, name = self.match.setup, f"{self.match.setup.task}-seed{seed}"
-        if self.match.trace:
-            (self.match.folder / "traces").mkdir(exist_ok=True)
+        setup, name = self.spec.setup, f"{self.spec.setup.task}-seed{seed}"
+        if self.spec.trace:
+            (self.spec.folder / "traces").mkdir(exist_ok=True)
             entries: Any = {"version": TRACE_VERSION, **trace}
-            np.savez_compressed(self.match.folder / "traces" / f"{name}.npz", **entries)
-        if seed in self.match.filmed:  # by replay, which is exact
+            np.savez_compressed(self.spec.folder / "traces" / f"{name}.npz", **entries)
+        if seed in self.spec.filmed:  # by replay, which is exact
             actions = iter(trace["action"].repeat(setup.action_repeat, axis=0))
-            path = self.match.folder / "videos" / f"{name}.mp4"
+            path = self.spec.folder / "videos" / f"{name}.mp4"
             recording.record_episode(setup.load_bare(seed), lambda _: next(actions), path, 240, 320, setup.camera)
 
+
+Match, Player = RolloutSpec, Actor  # the names in 0.1
 
 Watcher = Callable[[Any, dm_env.TimeStep], None] | None
 

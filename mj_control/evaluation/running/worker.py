@@ -1,11 +1,11 @@
-"""The main program of an evaluation's worker. It takes jobs from its parent, and answers with (kind, detail)."""
+"""The main program of an evaluation's worker. It takes batches from its parent, and answers with (kind, detail)."""
 
 import sys
 from multiprocessing.connection import Connection
 
 from mj_control.evaluation import user_code
 from mj_control.evaluation.running import processes
-from mj_control.evaluation.running.playing import Player
+from mj_control.evaluation.running.playing import Actor
 
 
 def serve(parent: Connection) -> None:
@@ -19,21 +19,21 @@ def serve(parent: Connection) -> None:
     processes.finish_importing()
     parent.send(("ready", None))
 
-    player = None
+    actor = None
     while True:
-        match, seeds, wanted = parent.recv()
+        spec, seeds, wanted = parent.recv()
         try:
-            if player is None or player.match != match:
-                player = None  # frees the last one's weights first
-                player = Player(match, lambda running: parent.send(("clock", running)))
-            if len(seeds) > 1 and not player.is_batched():
+            if actor is None or actor.spec != spec:
+                actor = None  # frees the last one's weights first
+                actor = Actor(spec, lambda running: parent.send(("clock", running)))
+            if len(seeds) > 1 and not actor.is_batched():
                 parent.send(("one at a time", None))
                 continue
-            for episode in player.play(seeds, wanted):
+            for episode in actor.play(seeds, wanted):
                 parent.send(("episode", episode))
             parent.send(("ready", None))
         except Exception as error:
-            player = None
+            actor = None
             parent.send(("failed", user_code.format_traceback(error)))
 
 
