@@ -8,6 +8,7 @@ from mj_control.evaluation import user_code
 from mj_control.suite import wrappers
 from mj_control.utils import spelling
 
+OBSERVATIONS = ("state", "pixels")
 _PUBLISHED_CAMERAS = {"quadruped": 2}  # DrQ-v2 and Dreamer look through camera 0 everywhere else
 
 
@@ -24,7 +25,7 @@ class Setup:
     step_limit: int | None = None
 
     def __post_init__(self) -> None:
-        suite.parse_task(self.task)
+        object.__setattr__(self, "task", suite.canonical_task(self.task))
         for name in ("action_repeat", "size", "frame_stack", *["step_limit"] * (self.step_limit is not None)):
             spelling.require_count(name, getattr(self, name), 1)
 
@@ -45,7 +46,7 @@ class Setup:
 
     def home(self) -> str:
         """Returns the module or file that defines the task, which another process has to import."""
-        return user_code.home_of(suite._find_factory(*suite.parse_task(self.task)))
+        return user_code.home_of(suite.find_factory(*suite.parse_task(self.task)))
 
     def wrap(self, env: Any) -> Any:
         if not self.pixels:

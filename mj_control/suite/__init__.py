@@ -12,13 +12,15 @@ import importlib
 import inspect
 import pkgutil
 from collections.abc import Iterable, Mapping
-from types import ModuleType
+from types import MappingProxyType, ModuleType
 from typing import Any
 
 from mj_control import batch
 from mj_control.rl.control import Environment
-from mj_control.suite import base, wrappers
+from mj_control.suite import base, task_names, wrappers
 from mj_control.suite.base import Kwargs, Seed
+from mj_control.suite.task_names import AmbiguousTaskError as AmbiguousTaskError
+from mj_control.suite.task_names import UnknownTaskError as UnknownTaskError
 from mj_control.utils import containers, spelling
 
 TaskList = tuple[tuple[str, str], ...]
@@ -52,13 +54,13 @@ def load(
         visualize_reward: Whether colours brighten with the reward.
         seed: Short for `task_kwargs={"random": seed}`.
     """
-    factory = _find_factory(domain_name, task_name)
+    factory = find_factory(domain_name, task_name)
     arguments = _with_seed(task_kwargs, seed)
     if environment_kwargs is not None:
         arguments["environment_kwargs"] = environment_kwargs
     spelling.check_keywords(f"keyword in the task_kwargs of {domain_name}-{task_name}:", arguments, factory)
     env: Environment = factory(**arguments)
-    if not _is_ours(factory) and "random" in inspect.signature(factory).parameters and type(env) is Environment:
+    if not is_built_in(factory) and "random" in inspect.signature(factory).parameters and type(env) is Environment:
         others = {name: value for name, value in arguments.items() if name != "random"}
         env._rebuild = functools.partial(_rebuilt, domain_name, task_name, others)  # it may use the seed for anything
     env.task.visualize_reward = visualize_reward
@@ -85,7 +87,7 @@ def load_batch(
     By default the seed comes from the operating system, and there is a thread for each core that this process may use.
     The other arguments are those of `load`.
     """
-    ours = _is_ours(_find_factory(domain_name, task_name))
+    ours = is_built_in(find_factory(domain_name, task_name))
     arguments = _with_seed(task_kwargs, seed)
     seed = arguments.pop("random", None)
 
@@ -116,14 +118,30 @@ def tasks_tagged(tag: str | None) -> TaskList:
 
 
 def parse_task(name: str) -> tuple[str, str]:
-    """Returns the (domain, task) of a name such as "walker-walk"."""
-    pairs = {f"{domain}-{task}": (domain, task) for domain, task in _get_tasks(None)}
-    if name not in pairs:
-        raise ValueError(spelling.unknown("task", name, pairs))
-    return pairs[name]
+    """Returns the (domain, task) of "walker-walk", "Walker Walk", "walker_walk", "dmc:walker-walk" or a Gymnasium id.
+
+    It raises an `UnknownTaskError` unless the name fits exactly one task.
+    """
+    return task_names.match_task(name, _get_tasks(None))
 
 
-def _find_factory(domain_name: str, task_name: str) -> containers.Factory:
+def canonical_task(name: str) -> str:
+    """Returns the spelling that is shown and stored, such as "walker-walk", of any that `parse_task` takes."""
+    return "-".join(parse_task(name))
+
+
+def canonical_domain(name: str) -> str:
+    """Returns "ball_in_cup" for that, "Ball in cup" or "cup"."""
+    return task_names.match_domain(name, _DOMAINS)
+
+
+def domains() -> Mapping[str, Any]:
+    """Returns each domain's module by its name, those of users included."""
+    return MappingProxyType(_DOMAINS)
+
+
+def find_factory(domain_name: str, task_name: str) -> containers.Factory:
+    """Returns the function that builds a task's environment."""
     if domain_name not in _DOMAINS:
         raise ValueError(spelling.unknown("domain", domain_name, _DOMAINS))
     tasks: containers.TaggedTasks = _DOMAINS[domain_name].SUITE
@@ -132,13 +150,17 @@ def _find_factory(domain_name: str, task_name: str) -> containers.Factory:
     return tasks[task_name]
 
 
+_find_factory = find_factory  # the name in 0.1
+
+
+def is_built_in(factory: containers.Factory) -> bool:
+    """Returns whether a task's factory comes with the suite, and is not a user's."""
+    return getattr(factory, "__module__", "").startswith(f"{__name__}.")
+
+
 def _rebuilt(domain_name: str, task_name: str, arguments: Mapping[str, Any], seed: int) -> Environment:
     """Finds the factory by name, so that an environment pickles even if its factory does not."""
-    return base.rebuilt(_find_factory(domain_name, task_name), arguments, seed)
-
-
-def _is_ours(factory: containers.Factory) -> bool:
-    return getattr(factory, "__module__", "").startswith(f"{__name__}.")
+    return base.rebuilt(find_factory(domain_name, task_name), arguments, seed)
 
 
 def _with_seed(task_kwargs: Mapping[str, Any] | None, seed: Seed) -> dict[str, Any]:

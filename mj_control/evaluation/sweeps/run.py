@@ -8,11 +8,11 @@ import time
 from pathlib import Path
 from typing import Any
 
-from mj_control.evaluation.monitor import Monitor
-from mj_control.evaluation.run_folder import DONE, EVALUATION, TRAINING, Record, write_json
+from mj_control.evaluation.runs.monitor import Monitor
+from mj_control.evaluation.runs.run_folder import DONE, EVALUATION, TRAINING, Record, write_json
+from mj_control.evaluation.runs.training_log import TrainingLog
 from mj_control.evaluation.setups import Setup
 from mj_control.evaluation.sweeps.resuming import CheckpointWatcher
-from mj_control.evaluation.training_log import TrainingLog
 from mj_control.utils import spelling
 
 CHECKPOINT, CHECKPOINT_VERSION = "run.checkpoint", 1
@@ -85,7 +85,8 @@ class Run:
         self._log.go_on_from(env_steps)
         return state
 
-    def _finish(self) -> None:
+    def mark_done(self) -> None:
+        """The sweep calls this once the agent's function has returned."""
         self._log.drop_later_lines()
         write_json(self.folder / DONE, {"version": 1, "env_steps": self.env_steps, "time": time.time()})
 

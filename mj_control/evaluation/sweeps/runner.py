@@ -5,7 +5,9 @@ import os
 import sys
 from pathlib import Path
 
-from mj_control.evaluation import processes, run_folder, user_code
+from mj_control.evaluation import user_code
+from mj_control.evaluation.running import processes
+from mj_control.evaluation.runs import run_folder
 from mj_control.evaluation.sweeps.jobs import ATTEMPT, Job
 from mj_control.evaluation.sweeps.run import Run
 
@@ -20,7 +22,7 @@ def carry_out(job: Job) -> None:
         (job.folder / run_folder.HEADER).unlink(missing_ok=True)
     run = Run(job.folder, job.settings)
     function(run)
-    run._finish()
+    run.mark_done()
 
 
 if __name__ == "__main__":

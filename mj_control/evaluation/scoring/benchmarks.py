@@ -10,13 +10,12 @@ import numpy as np
 import numpy.typing as npt
 
 from mj_control import suite
-from mj_control.evaluation.setups import Setup
-from mj_control.evaluation.task_names import UnknownTaskError, canonical_task
+from mj_control.evaluation.setups import OBSERVATIONS, Setup
+from mj_control.suite import AmbiguousTaskError, UnknownTaskError, canonical_task
 from mj_control.utils import spelling
 from mj_control.utils.vectors import Array
 
 HIGHEST_RETURN = 1000.0
-OBSERVATIONS = ("state", "pixels")
 
 # For each task, its runs: what `score_evaluation` returned for each, or plain scores.
 ScoreMap = Mapping[str, Sequence[Any]]
@@ -69,6 +68,8 @@ class Benchmark:
     def task_named(self, env_id: str) -> str:
         try:
             task = env_id if env_id in self.task_groups else canonical_task(env_id)
+        except AmbiguousTaskError:
+            raise
         except UnknownTaskError:
             task = env_id
         if task not in self.task_groups:
@@ -202,6 +203,6 @@ def _trial(task: str, /, **fields: Any) -> Trial:
 def _highest_return(task: str) -> float:
     """Rewards are at most 1, and the suite's own episodes have 1,000 steps."""
     pair = suite.parse_task(task)
-    if suite._is_ours(suite._find_factory(*pair)):
+    if suite.is_built_in(suite.find_factory(*pair)):
         return HIGHEST_RETURN
     return suite.load(*pair).step_limit or HIGHEST_RETURN

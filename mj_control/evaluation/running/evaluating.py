@@ -1,0 +1,221 @@
+"""Evaluating a policy on many tasks, in parallel, into a folder from which it can be resumed."""
+
+import contextlib
+import json
+import logging
+import math
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mj_control.evaluation import policies, user_code
+from mj_control.evaluation.running.options import (
+    MAX_EPISODES,
+    EpisodeOptions,
+    PolicyOptions,
+    TaskOptions,
+    Tasks,
+    WorkerOptions,
+)
+from mj_control.evaluation.running.outcome import Evaluation
+from mj_control.evaluation.running.playing import RolloutSpec
+from mj_control.evaluation.running.pool import EpisodeBatch, EpisodeFailure, Pool
+from mj_control.evaluation.runs import run_folder
+from mj_control.evaluation.setups import Setup
+from mj_control.mujoco.source import shared_textures
+from mj_control.utils.vectors import Array
+from mj_control.utils.workers import usable_cores
+
+__all__ = ["MAX_EPISODES", "Tasks", "evaluate"]
+
+
+def evaluate(
+    policy: str | policies.Factory,
+    tasks: Tasks | None = None,
+    episodes: int = 10,
+    seed: int = 0,
+    workers: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    tag: str | None = None,
+    benchmark: str | None = None,
+    policy_args: Mapping[str, Any] | None = None,
+    against: str | policies.Factory | None = None,
+    against_args: Mapping[str, Any] | None = None,
+    agent: str | None = None,
+    pixels: bool | None = None,
+    action_repeat: int | None = None,
+    size: int = 84,
+    frame_stack: int = 3,
+    camera: int | str | None = None,
+    step_limit: int | None = None,
+    batch_size: int | None = None,
+    timeout: float | None = None,
+    videos: int = 0,
+    trace: bool = False,
+    imports: Iterable[str] = (),
+    progress: Callable[[int, int], None] | None = None,
+) -> Evaluation:
+    """Plays episodes at seeds `seed`, `seed + 1`, ... of each task. Called again on the same `out`, it resumes.
+
+    Args:
+        policy: A name, as for `make_policy`, or a factory that is defined at the top level of a file.
+        tasks: Such as "walker-walk". With no tasks, tag or benchmark, those of BENCHMARKING.
+        episodes: For each task.
+        seed: Of each task's first episode.
+        workers: How many processes play; by default, and at most, one for each core.
+        out: The run's folder. Without one, nothing is kept.
+        tag: Adds the tasks that have this tag.
+        benchmark: An id, which supplies the tasks, the observation kind and the action repeats.
+        policy_args: The factory's keywords. In text, `{task}` stands for the task's name.
+        against: A second policy, for the same starts. Its run is kept in `out/against`.
+        against_args: That one's keywords.
+        agent: The name under which reports show this run; by default the policy with its arguments.
+        pixels: Whether the policy sees a stack of `frame_stack` frames, `size` pixels square, from `camera`.
+        action_repeat: For how many steps each action is held.
+        step_limit: Cuts episodes off after so many environment steps.
+        batch_size: How many episodes a batched policy plays at once; by default 32, or 8 with pixels.
+        timeout: The most seconds that an episode, or a call of the factory, may take.
+        videos: How many of each task's episodes to film.
+        trace: Whether to save each episode's observations, actions and rewards.
+        imports: Files or modules that register tasks, for every worker to load.
+        progress: Called with the number of episodes that are over, and the total.
+    """
+    worker_options = WorkerOptions.of(workers, timeout, imports)
+    for name in worker_options.imports:
+        user_code.import_user_module(name)
+    if out is None and (videos or trace):
+        raise ValueError("Videos and traces need a folder to go into. Give one as --out.")
+    if against is None and against_args:
+        raise ValueError("There are arguments for a second policy, but no second policy. Name it with --against.")
+    task_options = TaskOptions(tasks, tag, benchmark, pixels, action_repeat, size, frame_stack, camera, step_limit)
+    setups = task_options.setups()
+    episode_options = EpisodeOptions.of(episodes, seed, batch_size, videos, trace, pixels=setups[0].pixels)
+    compared = [PolicyOptions.of(policy, policy_args, agent)]
+    if against:
+        compared.append(PolicyOptions.of(against, against_args))
+    evaluator = _Evaluator(compared, setups, task_options.shared_settings(), episode_options)
+    return evaluator.run(worker_options, out, progress or (lambda done, total: None))
+
+
+class _TaskFacts(NamedTuple):
+    fingerprint: str
+    cost: float  # roughly proportional to an episode's time
+
+
+class _Evaluator:
+    """One evaluation, of a policy or of two on the same starts."""
+
+    def __init__(
+        self, compared: list[PolicyOptions], setups: list[Setup], shared: run_folder.Record, episodes: EpisodeOptions
+    ) -> None:
+        self._policies, self._setups, self._shared, self._episodes = compared, setups, shared, episodes
+        self._returns: dict[RolloutSpec, Array] = {}  # by seed, with NaN for what has not been played
+        self._writers: dict[Path, run_folder.RunWriter] = {}
+
+    def run(
+        self, workers: WorkerOptions, out: str | os.PathLike[str] | None, progress: Callable[[int, int], None]
+    ) -> Evaluation:
+        with contextlib.ExitStack() as stack:
+            pool = stack.enter_context(contextlib.closing(self._pool(workers)))
+            pool.fill()  # the workers start up while the tasks are inspected
+            facts = {setup.task: self._inspect(setup) for setup in self._setups}
+            fingerprints = {task: found.fingerprint for task, found in facts.items()}
+            root = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out).absolute()
+            by_policy = []
+            for policy, folder in zip(self._policies, (root, root / "against"), strict=False):
+                writer = run_folder.RunWriter(folder, run_folder.EVALUATION, self._settings(policy), fingerprints)
+                self._writers[folder] = stack.enter_context(contextlib.closing(writer))
+                by_policy.append(self._resume(policy, folder))
+            if played := self._count_played():  # the policy's files may have changed since, which cannot be seen here
+                message = "%d of %d episodes are taken from %s. To play them anew, use another folder."
+                logging.getLogger(__name__).warning(message, played, self._count_all(), out)
+            # The slowest first, so that no worker is left with a long batch at the end.
+            in_order = sorted(self._returns, key=lambda spec: -facts[spec.setup.task].cost)
+            failures = self._play(pool, in_order, progress)
+        return Evaluation(by_policy[0], by_policy[1] if len(by_policy) > 1 else None, sorted(failures))
+
+    def _pool(self, workers: WorkerOptions) -> Pool:
+        at_once = self._episodes.batch_size if all(policy.batched for policy in self._policies) else 1
+        batches = len(self._policies) * len(self._setups) * math.ceil(len(self._episodes.seeds) / at_once)
+        size = min(workers.count, batches)
+        modules = [*workers.imports, *(setup.home() for setup in self._setups)]
+        modules += [policy.name.rpartition(":")[0] for policy in self._policies if ":" in policy.name]
+        return Pool(size, usable_cores() // size, list(dict.fromkeys(modules)), workers.timeout)
+
+    def _inspect(self, setup: Setup) -> _TaskFacts:
+        """Finds the mistakes that would fail every episode."""
+        with shared_textures():
+            env = setup.load_bare(0)
+        if env.step_limit is None:
+            raise ValueError(f"{setup.task} has no time limit, so it needs a step limit: give --steps, or step_limit.")
+        if setup.camera is not None:
+            env.physics.which_renderer(camera_id=setup.camera)
+        for policy in self._policies:
+            if policy.name in policies.BUILT_IN:
+                policies.make_policy(policy.name, env, arguments=policy.arguments)
+        substeps = env.step_limit * env.control_timestep() / env.physics.timestep()
+        return _TaskFacts(env.fingerprint(), substeps * env.action_spec().generate_value().size)
+
+    def _settings(self, policy: PolicyOptions) -> run_folder.Record:
+        """Returns all that a later call has to repeat in order to resume this policy's run."""
+        last, episodes = self._policies[-1], self._episodes
+        return {
+            **policy.settings(),
+            "against": None if policy is last else last.settings(),
+            "tasks": sorted(setup.task for setup in self._setups),
+            "episodes": len(episodes.seeds),
+            "seed": episodes.seeds.start,
+            "observation": "pixels" if self._setups[0].pixels else "state",
+            "action_repeat": {setup.task: setup.action_repeat for setup in self._setups},
+            **self._shared,
+            "batch_size": episodes.batch_size,
+            "videos": len(episodes.filmed),
+            "trace": episodes.trace,
+        }
+
+    def _resume(self, policy: PolicyOptions, folder: Path) -> dict[str, Array]:
+        """Returns, by task, the returns that the folder has so far. `_play` fills in the same arrays."""
+        seeds, filmed, trace = self._episodes.seeds, self._episodes.filmed, self._episodes.trace
+        returns = {setup.task: np.full(len(seeds), math.nan) for setup in self._setups}
+        for episode in run_folder.read_episodes(folder):
+            if episode["task"] not in returns or episode["seed"] not in seeds:
+                raise ValueError(f"{folder / run_folder.EPISODES} has a line from another run: {json.dumps(episode)}")
+            returns[episode["task"]][episode["seed"] - seeds.start] = episode["return"]
+        for setup in self._setups:
+            self._returns[RolloutSpec(policy.name, policy.arguments, setup, folder, filmed, trace)] = returns[
+                setup.task
+            ]
+        return returns
+
+    def _play(self, pool: Pool, specs: list[RolloutSpec], progress: Callable[[int, int], None]) -> list[EpisodeFailure]:
+        failures, played, total = [], self._count_played(), self._count_all()
+        progress(played, total)
+        for over, (spec, result) in enumerate(pool.run(self._batches(specs)), played + 1):
+            if isinstance(result, EpisodeFailure):
+                failures.append(result)
+            else:
+                self._returns[spec][result.seed - self._episodes.seeds.start] = result.episode_return
+                line = {"task": spec.setup.task, "seed": result.seed, "return": result.episode_return}
+                self._writers[spec.folder].append(line | {"length": result.length})
+            progress(over, total)
+        return failures
+
+    def _batches(self, specs: list[RolloutSpec]) -> Iterator[EpisodeBatch]:
+        """They follow from the settings alone, so neither the workers nor an interruption can change a result."""
+        seeds, size = self._episodes.seeds, self._episodes.batch_size
+        for spec in specs:
+            for start in range(0, len(seeds), size):
+                if missing := np.isnan(self._returns[spec][start : start + size]).nonzero()[0].tolist():
+                    batch = seeds[start : start + size]
+                    yield EpisodeBatch(spec, batch, frozenset(batch[place] for place in missing))
+
+    def _count_all(self) -> int:
+        return len(self._returns) * len(self._episodes.seeds)
+
+    def _count_played(self) -> int:
+        return sum(int(np.count_nonzero(~np.isnan(returns))) for returns in self._returns.values())
