@@ -24,6 +24,7 @@ _MAX_UPRIGHT_ANGLE = 30  # degrees
 _MIN_UPRIGHT_COSINE = np.cos(np.deg2rad(_MAX_UPRIGHT_ANGLE))
 _STAND_HEIGHT_FRACTION = 0.9  # of the height in the default pose
 _WALK_SPEED, _TROT_SPEED, _RUN_SPEED = 1, 3, 9  # m/s
+_STAND_FACTORS = ("torso_high", "pelvis_high", "skull_upright", "torso_upright", "pelvis_upright", "on_paws")
 _HINGE_TYPE = fields.HINGE
 # Not used here, but copies of dm_control's dog import them.
 _EXCESSIVE_LIMIT_TORQUES, _LIMIT_TYPE = 150, int(mujoco.mjtConstraint.mjCNSTR_LIMIT_JOINT)
@@ -153,14 +154,7 @@ class Physics(mujoco.Physics):
 
 @batched
 class Stand(base.Task):
-    _FACTOR_NAMES: tuple[str, ...] = (
-        "torso_high",
-        "pelvis_high",
-        "skull_upright",
-        "torso_upright",
-        "pelvis_upright",
-        "on_paws",
-    )
+    _FACTOR_NAMES: tuple[str, ...] = _STAND_FACTORS
 
     def __init__(self, random: Seed = None, observe_reward_factors: bool = False) -> None:
         super().__init__(random)
@@ -213,7 +207,7 @@ class Stand(base.Task):
 
 @batched
 class Move(Stand):
-    _FACTOR_NAMES = (*Stand._FACTOR_NAMES, "at_speed")
+    _FACTOR_NAMES = (*_STAND_FACTORS, "at_speed")
 
     def __init__(self, move_speed: float, random: Seed = None, observe_reward_factors: bool = False) -> None:
         super().__init__(random, observe_reward_factors)
@@ -229,7 +223,7 @@ class Move(Stand):
 
 @batched
 class Fetch(Stand):
-    _FACTOR_NAMES = (*Stand._FACTOR_NAMES, "ball_in_mouth", "ball_at_target")
+    _FACTOR_NAMES = (*_STAND_FACTORS, "ball_in_mouth", "ball_at_target")
 
     def initialize_episode(self, physics: Physics) -> None:
         super().initialize_episode(physics)

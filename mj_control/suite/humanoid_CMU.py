@@ -11,7 +11,9 @@ SUITE = containers.TaggedTasks()
 
 _DEFAULT_TIME_LIMIT = 20  # s
 _CONTROL_TIMESTEP = 0.02  # s
-_STAND_HEIGHT, _WALK_SPEED, _RUN_SPEED = humanoid._STAND_HEIGHT, humanoid._WALK_SPEED, humanoid._RUN_SPEED
+_WALK_SPEED, _RUN_SPEED = 1, 10  # m/s
+# The humanoid's task has its own, but copies of dm_control's humanoid_CMU import this.
+_STAND_HEIGHT = 1.4
 
 
 def get_model_and_assets() -> common.ModelAndAssets:

@@ -21,7 +21,8 @@ _TIME_LIMIT = 10  # s
 _CONTROL_TIMESTEP = 0.01  # s
 _CLOSE = 0.01  # m; sites nearer than this count as together
 _P_IN_HAND, _P_IN_TARGET = 0.1, 0.1  # the chances of an easy start
-_ARM_JOINTS = ["arm_root", "arm_shoulder", "arm_elbow", "arm_wrist", "finger", "fingertip", "thumb", "thumbtip"]
+ARM_JOINTS = ["arm_root", "arm_shoulder", "arm_elbow", "arm_wrist", "finger", "fingertip", "thumb", "thumbtip"]
+_ARM_JOINTS = ARM_JOINTS  # dm_control's name
 _TOUCH_SENSORS = ["palm_touch", "finger_touch", "thumb_touch", "fingertip_touch", "thumbtip_touch"]
 _ALL_PROPS = frozenset(["ball", "target_ball", "cup", "peg", "target_peg", "slot"])
 
@@ -37,8 +38,11 @@ def make_model(use_peg: bool, insert: bool) -> common.ModelAndAssets:
     return etree.tostring(mjcf), common.ASSETS
 
 
-def _environment(task: "Bring", time_limit: float, environment_kwargs: Kwargs) -> Environment:
-    physics = Physics.from_xml_string(*make_model(task._use_peg, task._insert))
+def _environment(
+    fully_observable: bool, time_limit: float, random: Seed, environment_kwargs: Kwargs, *, use_peg: bool, insert: bool
+) -> Environment:
+    physics = Physics.from_xml_string(*make_model(use_peg, insert))
+    task = Bring(use_peg, insert, fully_observable, random)
     return base.make_environment(physics, task, time_limit, environment_kwargs, _CONTROL_TIMESTEP)
 
 
@@ -50,8 +54,7 @@ def bring_ball(
     environment_kwargs: Kwargs = None,
 ) -> Environment:
     """Bring the ball to the target."""
-    task = Bring(use_peg=False, insert=False, fully_observable=fully_observable, random=random)
-    return _environment(task, time_limit, environment_kwargs)
+    return _environment(fully_observable, time_limit, random, environment_kwargs, use_peg=False, insert=False)
 
 
 @SUITE.add("hard")
@@ -62,8 +65,7 @@ def bring_peg(
     environment_kwargs: Kwargs = None,
 ) -> Environment:
     """Bring the peg to the target, at the target's angle."""
-    task = Bring(use_peg=True, insert=False, fully_observable=fully_observable, random=random)
-    return _environment(task, time_limit, environment_kwargs)
+    return _environment(fully_observable, time_limit, random, environment_kwargs, use_peg=True, insert=False)
 
 
 @SUITE.add("hard")
@@ -74,8 +76,7 @@ def insert_ball(
     environment_kwargs: Kwargs = None,
 ) -> Environment:
     """Put the ball in the cup."""
-    task = Bring(use_peg=False, insert=True, fully_observable=fully_observable, random=random)
-    return _environment(task, time_limit, environment_kwargs)
+    return _environment(fully_observable, time_limit, random, environment_kwargs, use_peg=False, insert=True)
 
 
 @SUITE.add("hard")
@@ -86,8 +87,7 @@ def insert_peg(
     environment_kwargs: Kwargs = None,
 ) -> Environment:
     """Put the peg in the slot."""
-    task = Bring(use_peg=True, insert=True, fully_observable=fully_observable, random=random)
-    return _environment(task, time_limit, environment_kwargs)
+    return _environment(fully_observable, time_limit, random, environment_kwargs, use_peg=True, insert=True)
 
 
 @batched

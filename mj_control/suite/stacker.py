@@ -15,7 +15,7 @@ SUITE = containers.TaggedTasks()
 _TIME_LIMIT = 10  # s
 _CONTROL_TIMESTEP = 0.01  # s
 _CLOSE = 0.01  # m
-_ARM_JOINTS = manipulator._ARM_JOINTS
+_ARM_JOINTS = manipulator.ARM_JOINTS
 _MAX_BOXES = 4
 
 
@@ -27,8 +27,11 @@ def make_model(n_boxes: int) -> common.ModelAndAssets:
     return etree.tostring(mjcf), common.ASSETS
 
 
-def _environment(task: "Stack", time_limit: float, environment_kwargs: Kwargs) -> Environment:
-    physics = Physics.from_xml_string(*make_model(task._n_boxes))
+def _environment(
+    n_boxes: int, fully_observable: bool, time_limit: float, random: Seed, environment_kwargs: Kwargs
+) -> Environment:
+    physics = Physics.from_xml_string(*make_model(n_boxes))
+    task = Stack(n_boxes, fully_observable, random)
     return base.make_environment(physics, task, time_limit, environment_kwargs, _CONTROL_TIMESTEP)
 
 
@@ -40,7 +43,7 @@ def stack_2(
     environment_kwargs: Kwargs = None,
 ) -> Environment:
     """With two boxes, get one to the target and let go of it."""
-    return _environment(Stack(2, fully_observable, random), time_limit, environment_kwargs)
+    return _environment(2, fully_observable, time_limit, random, environment_kwargs)
 
 
 @SUITE.add("hard")
@@ -51,7 +54,7 @@ def stack_4(
     environment_kwargs: Kwargs = None,
 ) -> Environment:
     """With four boxes, get one to the target and let go of it."""
-    return _environment(Stack(4, fully_observable, random), time_limit, environment_kwargs)
+    return _environment(4, fully_observable, time_limit, random, environment_kwargs)
 
 
 @batched

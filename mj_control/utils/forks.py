@@ -18,8 +18,12 @@ class Lock:
     """A re-entrant lock that is free in a forked child, whichever of the parent's threads held it."""
 
     def __init__(self) -> None:
-        self._lock = threading.RLock()
+        self.renew()
         _locks.add(self)
+
+    def renew(self) -> None:
+        """Forgets whoever holds the lock, which is safe only where their thread is gone."""
+        self._lock = threading.RLock()
 
     def __enter__(self) -> None:
         self._lock.acquire()
@@ -30,7 +34,7 @@ class Lock:
 
 def _after_fork() -> None:
     for lock in _locks:
-        lock._lock = threading.RLock()
+        lock.renew()
     for handle in list(_abandoned.values()):
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(handle))  # a Python reference would be dropped at exit
 
