@@ -9,7 +9,7 @@ import numpy as np
 from mj_control.mujoco import actions, source
 from mj_control.rl import control
 from mj_control.suite import meanings
-from mj_control.utils import spelling
+from mj_control.utils import arrays, spelling
 from mj_control.utils.batching import batched
 
 Seed: TypeAlias = int | np.random.RandomState | None
@@ -85,9 +85,9 @@ def as_generator(random: Seed) -> np.random.RandomState:
 
 def terminate_if(condition: Any, discount: float = 0.0) -> Any:
     """Returns what `get_termination` should, for one simulation or for a batch, to end where `condition` holds."""
-    if isinstance(condition, np.ndarray) and condition.ndim:
-        return np.where(condition, discount, np.nan)
-    return discount if condition else None
+    if arrays.is_one_scalar(condition):
+        return discount if condition else None
+    return arrays.where(condition, discount, np.nan)
 
 
 def make_environment(

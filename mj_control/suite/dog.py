@@ -12,7 +12,7 @@ from mj_control.rl.control import Environment
 from mj_control.suite import base, common
 from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.suite.utils import randomizers
-from mj_control.utils import containers, rewards, vectors, xml_tools
+from mj_control.utils import arrays, containers, rewards, vectors, xml_tools
 from mj_control.utils.batching import batched
 from mj_control.utils.vectors import Array, Scalar
 
@@ -216,7 +216,7 @@ class Move(Stand):
     def get_reward_factors(self, physics: Physics) -> Array:
         speed = self._move_speed
         forward = rewards.tolerance(
-            physics.com_forward_velocity(), (speed, 2 * speed), np.maximum(1.0, speed), "linear", value_at_margin=0
+            physics.com_forward_velocity(), (speed, 2 * speed), arrays.maximum(1.0, speed), "linear", value_at_margin=0
         )
         return vectors.join(super().get_reward_factors(physics), vectors.stack((4 * forward + 1) / 5))
 
@@ -250,6 +250,6 @@ class Fetch(Stand):
             model.geom_size["floor", 0],
         )
         in_mouth = (6 * rewards.tolerance(physics.ball_to_mouth_distance(), (0, bite), 2, "reciprocal") + 1) / 7
-        reached = np.where(to_target < 2 * target, 1.0, in_mouth)  # at the target, the dog may let go
+        reached = arrays.where(to_target < 2 * target, 1.0, in_mouth)  # at the target, the dog may let go
         brought = (rewards.tolerance(to_target, (0, target), floor, "reciprocal") + 1) / 2
         return vectors.join(super().get_reward_factors(physics), vectors.stack(reached, brought))

@@ -9,7 +9,7 @@ from mj_control.rl.control import Environment
 from mj_control.suite import base, common
 from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.suite.utils import randomizers
-from mj_control.utils import containers, rewards, vectors
+from mj_control.utils import arrays, containers, rewards, vectors
 from mj_control.utils.batching import batched
 from mj_control.utils.vectors import Array, Scalar
 
@@ -61,7 +61,7 @@ def turn_hard(
 class Physics(mujoco.Physics):
     def touch(self) -> Array:
         """The forces on the fingertip's two sides, as log(1 + force)."""
-        return np.log1p(self.named.data.sensordata["touchtop", "touchbottom"])
+        return arrays.log1p(self.named.data.sensordata["touchtop", "touchbottom"])
 
     def hinge_velocity(self) -> Scalar:
         return vectors.component(self.named.data.sensordata["hinge_velocity"], 0)

@@ -9,7 +9,7 @@ from mj_control.rl.control import Environment
 from mj_control.suite import base, common
 from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.suite.utils import randomizers
-from mj_control.utils import containers, rewards, vectors
+from mj_control.utils import arrays, containers, rewards, vectors
 from mj_control.utils.batching import batched
 from mj_control.utils.vectors import Array, Scalar
 
@@ -56,7 +56,7 @@ class Physics(mujoco.Physics):
 
     def touch(self) -> Array:
         """The forces on toe and heel, as log(1 + force)."""
-        return np.log1p(self.named.data.sensordata["touch_toe", "touch_heel"])
+        return arrays.log1p(self.named.data.sensordata["touch_toe", "touch_heel"])
 
 
 @batched

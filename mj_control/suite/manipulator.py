@@ -11,7 +11,7 @@ from mj_control.rl.control import Environment
 from mj_control.suite import base, common
 from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.suite.utils import randomizers
-from mj_control.utils import containers, rewards, vectors, xml_tools
+from mj_control.utils import arrays, containers, rewards, vectors, xml_tools
 from mj_control.utils.batching import batched
 from mj_control.utils.vectors import Array, Scalar
 
@@ -95,7 +95,7 @@ class Physics(mujoco.Physics):
     def bounded_joint_pos(self, joint_names: Sequence[str]) -> Array:
         """A row of (sine, cosine) for each joint."""
         angles = self.named.data.qpos[joint_names]
-        return vectors.join(np.sin(angles)[..., None], np.cos(angles)[..., None])
+        return vectors.join(arrays.sin(angles)[..., None], arrays.cos(angles)[..., None])
 
     def joint_vel(self, joint_names: Sequence[str]) -> Array:
         return self.named.data.qvel[joint_names]
@@ -108,7 +108,7 @@ class Physics(mujoco.Physics):
 
     def touch(self) -> Array:
         """The forces on the palm and the fingers, as log(1 + force)."""
-        return np.log1p(self.named.data.sensordata[tuple(_TOUCH_SENSORS)])
+        return arrays.log1p(self.named.data.sensordata[tuple(_TOUCH_SENSORS)])
 
     def site_distance(self, site1: str, site2: str) -> Scalar:
         return vectors.norm(self.named.data.site_xpos[site1] - self.named.data.site_xpos[site2])
@@ -154,7 +154,7 @@ class Bring(base.Task):
     def get_reward(self, physics: Physics) -> Scalar:
         """`brought`; with the peg, at least `grasped` / 3"""
         terms = self.get_reward_terms(physics)
-        return np.maximum(terms["brought"], terms["grasped"] / 3) if self._use_peg else terms["brought"]
+        return arrays.maximum(terms["brought"], terms["grasped"] / 3) if self._use_peg else terms["brought"]
 
     def _place_target(self, physics: Physics) -> tuple[float, float, float]:
         x, z = self.random.uniform(-0.4, 0.4), self.random.uniform(0.1, 0.4)

@@ -14,7 +14,7 @@ from mj_control.suite import base, common
 from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.suite.utils import randomizers
 from mj_control.suite.utils import terrain as terrains
-from mj_control.utils import containers, rewards, vectors, xml_tools
+from mj_control.utils import arrays, containers, rewards, vectors, xml_tools
 from mj_control.utils.batching import batched
 from mj_control.utils.vectors import Array, Scalar
 
@@ -102,23 +102,24 @@ class Physics(mujoco.Physics):
 
     def torso_upright(self) -> Array:
         """From 1 when upright to -1 when upside down."""
-        return np.asarray(self.named.data.xmat["torso", "zz"])
+        return arrays.asarray(self.named.data.xmat["torso", "zz"])
 
     def imu(self) -> Array:
         return self._sensors(*_IMU_SENSORS)
 
     def force_torque(self) -> Array:
         """The forces, then the torques, at the toes, each as its inverse hyperbolic sine."""
-        return np.arcsinh(self._sensors(*_TOE_SENSORS))
+        return arrays.arcsinh(self._sensors(*_TOE_SENSORS))
 
     def rangefinder(self) -> Array:
         """The hyperbolic tangent of each distance. A ray that hits nothing gives 1."""
         distances = self._sensors(_RANGEFINDER)
-        return np.where(distances == -1, 1.0, np.tanh(distances))
+        return arrays.where(distances == -1, 1.0, arrays.tanh(distances))
 
     def toe_positions(self) -> Array:
         """A row for each toe, in the torso's frame."""
-        return np.stack([self._from_torso(self.named.data.xpos[toe]) for toe in _TOES], axis=-2)
+        toes = vectors.join(*[self._from_torso(self.named.data.xpos[toe]) for toe in _TOES])
+        return toes.reshape(*toes.shape[:-1], -1, 3)
 
     def origin(self) -> Array:
         """The world's origin, in the torso's frame."""
@@ -216,7 +217,7 @@ class Fetch(base.Task):
 
     def get_reward_terms(self, physics: Physics) -> Terms:
         model = physics.named.model
-        arena = model.geom_size["floor", 0] * np.sqrt(2)
+        arena = model.geom_size["floor", 0] * math.sqrt(2)
         reach, target = model.site_size["workspace", 0] + model.geom_size["ball", 0], model.site_size["target", 0]
         reached = rewards.tolerance(physics.self_to_ball_distance(), (0, reach), arena, "linear", value_at_margin=0)
         brought = rewards.tolerance(physics.ball_to_target_distance(), (0, target), arena, "linear", value_at_margin=0)

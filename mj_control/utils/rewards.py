@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mj_control.utils import spelling
-from mj_control.utils.vectors import Array, Scalar, squared_norm
+from mj_control.utils import arrays, spelling
+from mj_control.utils.arrays import FLOATS, NUMBER_TYPES, Array, Scalar
 
 _DEFAULT_VALUE_AT_MARGIN = 0.1
 
@@ -16,28 +16,22 @@ _DEFAULT_VALUE_AT_MARGIN = 0.1
 class _Sigmoid(NamedTuple):
     """A curve that falls from 1 at distance 0."""
 
-    curve: Callable[[Any], Any]
+    curve: Callable[[Any, Any], Any]  # takes the distance's namespace, then the distance
     inverse: Callable[[float], float]  # the distance at which the curve has a given value
     reaches_zero: bool = False  # at distance 1, and stays there
 
 
-def _bell(distance: Any) -> Any:
-    # Both are C's pow. With exp, a float and an array would differ in the last bit.
-    squared = distance * distance
-    return 0.5**squared if isinstance(squared, float) else np.float_power(0.5, squared)
-
-
 _SIGMOIDS = {
-    "gaussian": _Sigmoid(_bell, lambda v: np.sqrt(-np.log2(v))),
-    "hyperbolic": _Sigmoid(lambda d: 1 / np.cosh(d), lambda v: np.arccosh(1 / v)),
-    "long_tail": _Sigmoid(lambda d: 1 / (d * d + 1), lambda v: np.sqrt(1 / v - 1)),
-    "reciprocal": _Sigmoid(lambda d: 1 / (abs(d) + 1), lambda v: 1 / v - 1),
-    "cosine": _Sigmoid(lambda d: (1 + np.cos(np.pi * d)) / 2, lambda v: np.arccos(2 * v - 1) / np.pi, True),
-    "linear": _Sigmoid(lambda d: 1 - d, lambda v: 1 - v, True),
-    "quadratic": _Sigmoid(lambda d: 1 - d * d, lambda v: np.sqrt(1 - v), True),
-    "tanh_squared": _Sigmoid(lambda d: 1 - np.square(np.tanh(d)), lambda v: np.arctanh(np.sqrt(1 - v))),
+    # With exp, a float and an array would differ in the last bit.
+    "gaussian": _Sigmoid(lambda xp, d: xp.float_power(0.5, d * d), lambda v: np.sqrt(-np.log2(v))),
+    "hyperbolic": _Sigmoid(lambda xp, d: 1 / xp.cosh(d), lambda v: np.arccosh(1 / v)),
+    "long_tail": _Sigmoid(lambda xp, d: 1 / (d * d + 1), lambda v: np.sqrt(1 / v - 1)),
+    "reciprocal": _Sigmoid(lambda xp, d: 1 / (abs(d) + 1), lambda v: 1 / v - 1),
+    "cosine": _Sigmoid(lambda xp, d: (1 + xp.cos(np.pi * d)) / 2, lambda v: np.arccos(2 * v - 1) / np.pi, True),
+    "linear": _Sigmoid(lambda xp, d: 1 - d, lambda v: 1 - v, True),
+    "quadratic": _Sigmoid(lambda xp, d: 1 - d * d, lambda v: np.sqrt(1 - v), True),
+    "tanh_squared": _Sigmoid(lambda xp, d: 1 - xp.square(xp.tanh(d)), lambda v: np.arctanh(np.sqrt(1 - v))),
 }
-_NUMBER = (float, int)
 
 
 def tolerance(
@@ -59,10 +53,10 @@ def tolerance(
     """
     lower, upper = bounds
     if not (
-        isinstance(x, _NUMBER)
-        and isinstance(lower, _NUMBER)
-        and isinstance(upper, _NUMBER)
-        and isinstance(margin, _NUMBER)
+        type(x) in NUMBER_TYPES
+        and type(lower) in NUMBER_TYPES
+        and type(upper) in NUMBER_TYPES
+        and type(margin) in NUMBER_TYPES
         and lower <= upper
         and margin >= 0
     ):
@@ -76,61 +70,54 @@ def tolerance(
     if lower <= x <= upper:
         return 1.0
     distance = (lower - x if x < lower else x - upper) / margin * scale
-    return 0.0 if shape.reaches_zero and not distance < 1 else float(shape.curve(distance))
+    return 0.0 if shape.reaches_zero and not distance < 1 else float(shape.curve(FLOATS, distance))
 
 
 def effort(control: Array) -> Scalar:
     """Returns a factor that falls from 1 for idle actuators to 0.8 with all of them at full strength."""
-    if control.ndim > 1:
-        strain = squared_norm(np.minimum(abs(control), 1.0))
-    else:
-        strain = 0.0
-        for u in control.tolist():
-            strain += u * u if -1 < u < 1 else 1.0
-    return 1 - strain / (5 * control.shape[-1])
+    entries = arrays.floats(control)
+    if entries is None:
+        return 1 - arrays.squared_norm(arrays.minimum(abs(control), 1.0)) / (5 * control.shape[-1])
+    strain = 0.0
+    for u in entries:
+        strain += u * u if -1.0 < u < 1.0 else 1.0
+    return 1.0 - strain / (5 * len(entries))
 
 
 def _array_tolerance(x: Any, lower: Any, upper: Any, margin: Any, sigmoid: str, value_at_margin: float) -> Scalar:
     if isinstance(x, list | tuple):
         raise TypeError(f"x must be a number or an array, not a {type(x).__name__}: pass numpy.asarray(x).")
-    if _anywhere(lower > upper):
+    if arrays.anywhere(lower > upper):
         raise ValueError(f"The lower bound must not exceed the upper one, but bounds is ({lower}, {upper}).")
-    if _anywhere(margin < 0):
+    if arrays.anywhere(margin < 0):
         raise ValueError(f"The margin must not be negative, but it is {margin}.")
 
-    if not _anywhere(margin == 0):
-        shape, scale = _scaled_sigmoid(sigmoid, float(value_at_margin))
-        distance = _distance_outside(x, lower, upper) / margin * scale
-        value = shape.curve(np.fmin(distance, 1.0) if shape.reaches_zero else distance)
-    elif not isinstance(margin, np.ndarray):
-        value = np.asarray((lower <= x) & (x <= upper), float)
-    else:
-        sharp = margin == 0
-        smooth_value = _array_tolerance(x, lower, upper, np.where(sharp, 1.0, margin), sigmoid, value_at_margin)
-        value = np.where(sharp, (lower <= x) & (x <= upper), smooth_value)
-    if isinstance(value, np.ndarray) and value.ndim:
-        return value
-    return np.asarray(value) if isinstance(x, np.ndarray) else float(value)
+    xp, sharp = arrays.namespace(x, lower, upper, margin), margin == 0
+    smooth_everywhere = arrays.nowhere(sharp)
+    if not smooth_everywhere and arrays.is_one_scalar(margin):
+        return arrays.like(xp.asarray((lower <= x) & (x <= upper), float), x)
+
+    shape, scale = _scaled_sigmoid(sigmoid, float(value_at_margin))
+    divisor = margin if smooth_everywhere else xp.where(sharp, 1.0, margin)
+    distance = _distance_outside(xp, x, lower, upper) / divisor * scale
+    value = shape.curve(xp, xp.fmin(distance, 1.0) if shape.reaches_zero else distance)
+    return arrays.like(value if smooth_everywhere else xp.where(sharp, (lower <= x) & (x <= upper), value), x)
 
 
-def _distance_outside(x: Any, lower: Any, upper: Any) -> Any:
-    if isinstance(upper, _NUMBER):  # the two usual cases take half the operations
-        if upper == math.inf and not _anywhere(lower == -math.inf):
-            return np.maximum(lower - x, 0.0)
-        if isinstance(lower, _NUMBER) and lower == upper:
+def _distance_outside(xp: Any, x: Any, lower: Any, upper: Any) -> Any:
+    if type(upper) in NUMBER_TYPES:  # the two usual cases take half the operations
+        if upper == math.inf and arrays.nowhere(lower == -math.inf):
+            return xp.maximum(lower - x, 0.0)
+        if type(lower) in NUMBER_TYPES and lower == upper:
             return abs(x - upper)
-    return np.maximum(np.fmax(lower - x, x - upper), 0.0)
-
-
-def _anywhere(condition: Any) -> bool:
-    return bool(np.count_nonzero(condition) if isinstance(condition, np.ndarray) else condition)
+    return xp.maximum(xp.fmax(lower - x, x - upper), 0.0)
 
 
 def _sigmoids(x: Any, value_at_1: float, sigmoid: str) -> Any:
     """Returns the named curve at `x`, stretched to have `value_at_1` at 1."""
     shape, scale = _scaled_sigmoid(sigmoid, float(value_at_1))
-    distance = x * scale
-    return shape.curve(np.where(abs(distance) < 1, distance, 1.0) if shape.reaches_zero else distance)
+    xp, distance = arrays.namespace(x), x * scale
+    return shape.curve(xp, xp.where(abs(distance) < 1, distance, 1.0) if shape.reaches_zero else distance)
 
 
 @functools.lru_cache(maxsize=256)

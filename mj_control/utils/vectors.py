@@ -1,40 +1,22 @@
 """Arithmetic that serves one simulation and a batch alike.
 
 A vector is the last axis of an array; a batch puts one more axis in front. Sums run in a fixed order, with no BLAS, so
-that a row of a batch has the very bits of the single simulation. For one simulation they run on Python floats, which
-on vectors this short is several times faster than NumPy.
+that a row of a batch has the very bits of the single simulation.
 """
 
 import functools
-import math
 import operator
-from typing import Any, TypeAlias
 
-import numpy as np
-import numpy.typing as npt
-
-Array: TypeAlias = npt.NDArray[Any]
-Scalar: TypeAlias = Any  # a float for one simulation; an array with a value a row for a batch
-
-
-def components(vector: Array) -> Any:
-    """Returns a vector's entries, as in `x, y, z = components(position)`."""
-    return vector.tolist() if vector.ndim == 1 else [vector[..., index] for index in range(vector.shape[-1])]
+from mj_control.utils import arrays
+from mj_control.utils.arrays import Array, Scalar, components, floats, stack
+from mj_control.utils.arrays import join as join
+from mj_control.utils.arrays import norm as norm
+from mj_control.utils.arrays import squared_norm as squared_norm
 
 
 def component(vector: Array, index: int) -> Scalar:
     """Returns one entry. Unlike `vector[..., index]`, it is a true scalar for one simulation."""
     return vector[index] if vector.ndim == 1 else vector[..., index]
-
-
-def stack(*scalars: Scalar) -> Array:
-    """Returns the vector of these scalars."""
-    return np.array(scalars).T
-
-
-def join(*vectors: Array) -> Array:
-    """Returns these vectors end to end."""
-    return np.concatenate(vectors, -1)
 
 
 def merge_last_axes(vectors: Array) -> Array:
@@ -47,7 +29,8 @@ def total(vector: Array) -> Scalar:
 
 
 def mean(vector: Array) -> Scalar:
-    return total(vector) / vector.shape[-1]
+    entries = components(vector)
+    return functools.reduce(operator.add, entries) / len(entries)
 
 
 def product(vector: Array) -> Scalar:
@@ -55,26 +38,13 @@ def product(vector: Array) -> Scalar:
 
 
 def smallest(vector: Array) -> Scalar:
-    return functools.reduce(min if vector.ndim == 1 else np.minimum, components(vector))
+    entries = floats(vector)
+    return min(entries) if entries else functools.reduce(arrays.namespace(vector).minimum, components(vector))
 
 
 def largest(vector: Array) -> Scalar:
-    return functools.reduce(max if vector.ndim == 1 else np.maximum, components(vector))
-
-
-def squared_norm(vector: Array) -> Scalar:
-    if vector.ndim > 1:
-        return total(vector * vector)
-    squares = 0.0
-    for entry in vector.tolist():
-        squares += entry * entry
-    return squares
-
-
-def norm(vector: Array) -> Scalar:
-    """Returns the Euclidean length."""
-    squares = squared_norm(vector)
-    return np.sqrt(squares) if vector.ndim > 1 else np.float64(math.sqrt(squares))
+    entries = floats(vector)
+    return max(entries) if entries else functools.reduce(arrays.namespace(vector).maximum, components(vector))
 
 
 def cross(a: Array, b: Array) -> Array:
