@@ -10,6 +10,28 @@ from mj_control import suite
 from mj_control.suite import walker, wrappers
 
 
+def product(**terms):
+    return math.prod(terms.values())
+
+
+def lqr_reward(state_cost, control_cost):
+    return 1 - (state_cost + control_cost)
+
+
+def peg_reward(brought, grasped):
+    return max(brought, grasped / 3)
+
+
+# The tasks whose reward is not the product of their terms.
+FORMULAS = {
+    ("fish", "swim"): lambda in_target, upright: (7 * in_target + upright) / 8,
+    ("lqr", "lqr_2_1"): lqr_reward,
+    ("lqr", "lqr_6_2"): lqr_reward,
+    ("manipulator", "bring_peg"): peg_reward,
+    ("manipulator", "insert_peg"): peg_reward,
+}
+
+
 def by_name(env, time_step):
     meanings = env.observation_meanings()
     return {
@@ -30,8 +52,20 @@ def test_everything_has_a_name_and_the_terms_make_the_reward(task):
 
     terms = env.reward_terms()
     assert "reward" not in terms and terms == {name: values[0] for name, values in envs.reward_terms().items()}
-    if task[0] not in ("lqr", "fish", "manipulator"):
-        assert math.prod(terms.values()) == time_step.reward
+    assert FORMULAS.get(task, product)(**terms) == time_step.reward
+
+
+@pytest.mark.parametrize("task", [task for task, formula in FORMULAS.items() if formula is peg_reward], ids="-".join)
+def test_the_pegs_reward_is_the_larger_of_its_terms(task):
+    """Most starts are far from both hand and target, where the terms are all but 0."""
+    env, leaders = suite.load(*task, seed=0), set()
+    for _ in range(40):
+        env.reset()
+        reward, terms = env.step(0).reward, env.reward_terms()
+        assert reward == peg_reward(**terms)
+        if reward > 0.1:
+            leaders.add(max(terms, key=terms.get))
+    assert leaders == {"brought", "grasped"}
 
 
 @pytest.mark.parametrize(
