@@ -5,6 +5,7 @@ from collections import OrderedDict
 import numpy as np
 
 from mj_control import mujoco
+from mj_control.mujoco.edits.resizing import Inertials
 from mj_control.rl.control import Environment
 from mj_control.suite import base, common
 from mj_control.suite.base import Kwargs, Observation, Seed, Terms
@@ -36,6 +37,8 @@ def run(time_limit: float = _DEFAULT_TIME_LIMIT, random: Seed = None, environmen
 
 @batched
 class Physics(mujoco.Physics):
+    inertials = Inertials(include_geoms=True, scaled_to_total=True)
+
     def speed(self) -> Scalar:
         """The forward speed of the centre of mass."""
         return vectors.component(self.named.data.sensordata["torso_subtreelinvel"], 0)

@@ -8,6 +8,7 @@ from lxml import etree
 
 from mj_control import mujoco
 from mj_control.mujoco import fields
+from mj_control.mujoco.edits.resizing import Inertials
 from mj_control.rl.control import Environment
 from mj_control.suite import base, common
 from mj_control.suite.base import Kwargs, Observation, Seed, Terms
@@ -90,6 +91,8 @@ def fetch(
 
 @batched
 class Physics(mujoco.Physics):
+    inertials = Inertials(include_geoms=True, fixed=("torso", "skull", "jaw"))  # as in dm_control
+
     def joint_angles(self) -> Array:
         return self.named.data.qpos[self.model.names_of("joint", _HINGE_TYPE)]
 

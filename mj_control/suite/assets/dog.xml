@@ -32,7 +32,7 @@
 
     <default class="dog">
       <joint axis="0 1 0" armature="0.0001" solreflimit="0.01 1" solimplimit="0.9 0.99 0.01"/>
-      <geom type="capsule" material="skin" condim="1"/>
+      <geom type="capsule" material="skin" condim="1" density="300"/>
       <site group="4"/>
 
       <!-- The shapes along the spine overlap, so with conaffinity 0 they do not collide with one another. -->
@@ -125,13 +125,14 @@
     <geom name="wall_nx" class="wall" pos="10.7 0 0.7" zaxis="-1 0 1" size="1 10 0.5"/>
     <geom name="wall_ny" class="wall" pos="0 10.7 0.7" zaxis="0 -1 1" size="10 1 0.5"/>
 
-    <!-- Inertias are explicit because they count the bones, which have no geoms here. -->
+    <!-- Inertias are explicit because they count the bones, which have no geoms here. The geoms' densities matter
+         only when sizes are changed, and even then not in the torso, the skull or the jaw. -->
     <body name="torso" childclass="dog" pos="0.040403 0 0.41522">
       <inertial mass="2.6757659178332736" pos="-1.5426e-07 0 2.4738e-07"
                 quat="0.45516936012336334 0.5411292392810502 0.5411292392810502 0.45516936012336334"
                 diaginertia="0.026026 0.023326 0.011595"/>
       <freejoint name="root"/>
-      <geom name="collision_torso" class="trunk" type="ellipsoid" euler="0 10 0" size="0.2 0.09 0.11"/>
+      <geom name="collision_torso" class="trunk" type="ellipsoid" euler="0 10 0" size="0.2 0.09 0.11" density="200"/>
       <geom name="withers" class="coat" type="ellipsoid" pos="0.05 0 0.05" size="0.17 0.07 0.085"/>
       <camera name="y-axis" mode="trackcom" pos="0 -1.5 0.8" xyaxes="1 0 0 0 0.6 1"/>
       <camera name="x-axis" mode="trackcom" pos="2 0 0.5" xyaxes="0 1 0 -0.3 0 1"/>
