@@ -8,11 +8,12 @@ from lxml import etree
 
 from mj_control import mujoco
 from mj_control.mujoco import fields
+from mj_control.mujoco.edits.resizing import Inertials
 from mj_control.rl.control import Environment
 from mj_control.suite import base, common
 from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.suite.utils import randomizers
-from mj_control.utils import containers, rewards, vectors, xml_tools
+from mj_control.utils import arrays, containers, rewards, vectors, xml_tools
 from mj_control.utils.batching import batched
 from mj_control.utils.vectors import Array, Scalar
 
@@ -24,6 +25,7 @@ _MAX_UPRIGHT_ANGLE = 30  # degrees
 _MIN_UPRIGHT_COSINE = np.cos(np.deg2rad(_MAX_UPRIGHT_ANGLE))
 _STAND_HEIGHT_FRACTION = 0.9  # of the height in the default pose
 _WALK_SPEED, _TROT_SPEED, _RUN_SPEED = 1, 3, 9  # m/s
+_STAND_FACTORS = ("torso_high", "pelvis_high", "skull_upright", "torso_upright", "pelvis_upright", "on_paws")
 _HINGE_TYPE = fields.HINGE
 # Not used here, but copies of dm_control's dog import them.
 _EXCESSIVE_LIMIT_TORQUES, _LIMIT_TYPE = 150, int(mujoco.mjtConstraint.mjCNSTR_LIMIT_JOINT)
@@ -89,6 +91,8 @@ def fetch(
 
 @batched
 class Physics(mujoco.Physics):
+    inertials = Inertials(include_geoms=True, fixed=("torso", "skull", "jaw"))  # as in dm_control
+
     def joint_angles(self) -> Array:
         return self.named.data.qpos[self.model.names_of("joint", _HINGE_TYPE)]
 
@@ -153,14 +157,7 @@ class Physics(mujoco.Physics):
 
 @batched
 class Stand(base.Task):
-    _FACTOR_NAMES: tuple[str, ...] = (
-        "torso_high",
-        "pelvis_high",
-        "skull_upright",
-        "torso_upright",
-        "pelvis_upright",
-        "on_paws",
-    )
+    _FACTOR_NAMES: tuple[str, ...] = _STAND_FACTORS
 
     def __init__(self, random: Seed = None, observe_reward_factors: bool = False) -> None:
         super().__init__(random)
@@ -213,7 +210,7 @@ class Stand(base.Task):
 
 @batched
 class Move(Stand):
-    _FACTOR_NAMES = (*Stand._FACTOR_NAMES, "at_speed")
+    _FACTOR_NAMES = (*_STAND_FACTORS, "at_speed")
 
     def __init__(self, move_speed: float, random: Seed = None, observe_reward_factors: bool = False) -> None:
         super().__init__(random, observe_reward_factors)
@@ -222,14 +219,14 @@ class Move(Stand):
     def get_reward_factors(self, physics: Physics) -> Array:
         speed = self._move_speed
         forward = rewards.tolerance(
-            physics.com_forward_velocity(), (speed, 2 * speed), np.maximum(1.0, speed), "linear", value_at_margin=0
+            physics.com_forward_velocity(), (speed, 2 * speed), arrays.maximum(1.0, speed), "linear", value_at_margin=0
         )
         return vectors.join(super().get_reward_factors(physics), vectors.stack((4 * forward + 1) / 5))
 
 
 @batched
 class Fetch(Stand):
-    _FACTOR_NAMES = (*Stand._FACTOR_NAMES, "ball_in_mouth", "ball_at_target")
+    _FACTOR_NAMES = (*_STAND_FACTORS, "ball_in_mouth", "ball_at_target")
 
     def initialize_episode(self, physics: Physics) -> None:
         super().initialize_episode(physics)
@@ -256,6 +253,6 @@ class Fetch(Stand):
             model.geom_size["floor", 0],
         )
         in_mouth = (6 * rewards.tolerance(physics.ball_to_mouth_distance(), (0, bite), 2, "reciprocal") + 1) / 7
-        reached = np.where(to_target < 2 * target, 1.0, in_mouth)  # at the target, the dog may let go
+        reached = arrays.where(to_target < 2 * target, 1.0, in_mouth)  # at the target, the dog may let go
         brought = (rewards.tolerance(to_target, (0, target), floor, "reciprocal") + 1) / 2
         return vectors.join(super().get_reward_factors(physics), vectors.stack(reached, brought))

@@ -11,7 +11,7 @@ from mj_control.rl.control import Environment
 from mj_control.suite import base, common
 from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.suite.utils import randomizers
-from mj_control.utils import containers, rewards, vectors, xml_tools
+from mj_control.utils import arrays, containers, rewards, vectors, xml_tools
 from mj_control.utils.batching import batched
 from mj_control.utils.vectors import Array, Scalar
 
@@ -21,7 +21,8 @@ _TIME_LIMIT = 10  # s
 _CONTROL_TIMESTEP = 0.01  # s
 _CLOSE = 0.01  # m; sites nearer than this count as together
 _P_IN_HAND, _P_IN_TARGET = 0.1, 0.1  # the chances of an easy start
-_ARM_JOINTS = ["arm_root", "arm_shoulder", "arm_elbow", "arm_wrist", "finger", "fingertip", "thumb", "thumbtip"]
+ARM_JOINTS = ["arm_root", "arm_shoulder", "arm_elbow", "arm_wrist", "finger", "fingertip", "thumb", "thumbtip"]
+_ARM_JOINTS = ARM_JOINTS  # dm_control's name
 _TOUCH_SENSORS = ["palm_touch", "finger_touch", "thumb_touch", "fingertip_touch", "thumbtip_touch"]
 _ALL_PROPS = frozenset(["ball", "target_ball", "cup", "peg", "target_peg", "slot"])
 
@@ -37,8 +38,11 @@ def make_model(use_peg: bool, insert: bool) -> common.ModelAndAssets:
     return etree.tostring(mjcf), common.ASSETS
 
 
-def _environment(task: "Bring", time_limit: float, environment_kwargs: Kwargs) -> Environment:
-    physics = Physics.from_xml_string(*make_model(task._use_peg, task._insert))
+def _environment(
+    fully_observable: bool, time_limit: float, random: Seed, environment_kwargs: Kwargs, *, use_peg: bool, insert: bool
+) -> Environment:
+    physics = Physics.from_xml_string(*make_model(use_peg, insert))
+    task = Bring(use_peg, insert, fully_observable, random)
     return base.make_environment(physics, task, time_limit, environment_kwargs, _CONTROL_TIMESTEP)
 
 
@@ -50,8 +54,7 @@ def bring_ball(
     environment_kwargs: Kwargs = None,
 ) -> Environment:
     """Bring the ball to the target."""
-    task = Bring(use_peg=False, insert=False, fully_observable=fully_observable, random=random)
-    return _environment(task, time_limit, environment_kwargs)
+    return _environment(fully_observable, time_limit, random, environment_kwargs, use_peg=False, insert=False)
 
 
 @SUITE.add("hard")
@@ -62,8 +65,7 @@ def bring_peg(
     environment_kwargs: Kwargs = None,
 ) -> Environment:
     """Bring the peg to the target, at the target's angle."""
-    task = Bring(use_peg=True, insert=False, fully_observable=fully_observable, random=random)
-    return _environment(task, time_limit, environment_kwargs)
+    return _environment(fully_observable, time_limit, random, environment_kwargs, use_peg=True, insert=False)
 
 
 @SUITE.add("hard")
@@ -74,8 +76,7 @@ def insert_ball(
     environment_kwargs: Kwargs = None,
 ) -> Environment:
     """Put the ball in the cup."""
-    task = Bring(use_peg=False, insert=True, fully_observable=fully_observable, random=random)
-    return _environment(task, time_limit, environment_kwargs)
+    return _environment(fully_observable, time_limit, random, environment_kwargs, use_peg=False, insert=True)
 
 
 @SUITE.add("hard")
@@ -86,8 +87,7 @@ def insert_peg(
     environment_kwargs: Kwargs = None,
 ) -> Environment:
     """Put the peg in the slot."""
-    task = Bring(use_peg=True, insert=True, fully_observable=fully_observable, random=random)
-    return _environment(task, time_limit, environment_kwargs)
+    return _environment(fully_observable, time_limit, random, environment_kwargs, use_peg=True, insert=True)
 
 
 @batched
@@ -95,7 +95,7 @@ class Physics(mujoco.Physics):
     def bounded_joint_pos(self, joint_names: Sequence[str]) -> Array:
         """A row of (sine, cosine) for each joint."""
         angles = self.named.data.qpos[joint_names]
-        return vectors.join(np.sin(angles)[..., None], np.cos(angles)[..., None])
+        return vectors.join(arrays.sin(angles)[..., None], arrays.cos(angles)[..., None])
 
     def joint_vel(self, joint_names: Sequence[str]) -> Array:
         return self.named.data.qvel[joint_names]
@@ -108,7 +108,7 @@ class Physics(mujoco.Physics):
 
     def touch(self) -> Array:
         """The forces on the palm and the fingers, as log(1 + force)."""
-        return np.log1p(self.named.data.sensordata[tuple(_TOUCH_SENSORS)])
+        return arrays.log1p(self.named.data.sensordata[tuple(_TOUCH_SENSORS)])
 
     def site_distance(self, site1: str, site2: str) -> Scalar:
         return vectors.norm(self.named.data.site_xpos[site1] - self.named.data.site_xpos[site2])
@@ -154,7 +154,7 @@ class Bring(base.Task):
     def get_reward(self, physics: Physics) -> Scalar:
         """`brought`; with the peg, at least `grasped` / 3"""
         terms = self.get_reward_terms(physics)
-        return np.maximum(terms["brought"], terms["grasped"] / 3) if self._use_peg else terms["brought"]
+        return arrays.maximum(terms["brought"], terms["grasped"] / 3) if self._use_peg else terms["brought"]
 
     def _place_target(self, physics: Physics) -> tuple[float, float, float]:
         x, z = self.random.uniform(-0.4, 0.4), self.random.uniform(0.1, 0.4)
