@@ -50,7 +50,7 @@ def page() -> str:
 def section(domain: str) -> str:
     tasks = {name: catalogue.describe(domain, name) for name in suite.TASKS_BY_DOMAIN[domain]}
     meanings = {entry["name"]: entry["description"] for facts in tasks.values() for entry in facts["observations"]}
-    lines = [f"\n## {domain}\n", inspect.getdoc(suite._DOMAINS[domain]).partition("\n")[0], ""]
+    lines = [f"\n## {domain}\n", inspect.getdoc(suite.domains()[domain]).partition("\n")[0], ""]
     lines += ["| | Task | Observations | Actions | Reward |", "| --- | --- | --- | --- | --- |"]
     lines += [row(facts, suite.load(domain, name).task) for name, facts in tasks.items()]
     lines += ["", *(f"- `{name}`: {meaning}" for name, meaning in meanings.items())]

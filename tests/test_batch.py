@@ -38,7 +38,7 @@ def test_rows_equal_single_environments_across_ends_and_masked_resets(task):
 @pytest.mark.parametrize("task", [("quadruped", "escape"), ("manipulator", "insert_peg"), ("cheetah", "run")], ids=str)
 def test_rows_that_share_their_data_equal_single_environments(task, monkeypatch):
     """Large batches keep no MjData for each row."""
-    monkeypatch.setattr("mj_control.batch.building._PERSISTENT_BUDGET", 0)
+    monkeypatch.setattr("mj_control.batch.backends.threads.building._PERSISTENT_BUDGET", 0)
     assert_batch_follows(*load_pair(task, 5, task_kwargs=short_episodes(task, 60)), 130)
 
 

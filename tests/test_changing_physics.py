@@ -6,7 +6,8 @@ from helpers import assert_batch_follows, assert_row_equals, every_task, flatten
 from lxml import etree
 
 from mj_control import mujoco, suite
-from mj_control.mujoco.model_changes import ModelWatcher, read_field
+from mj_control.mujoco.edits.watcher import ModelWatcher
+from mj_control.mujoco.fields import read_field
 from mj_control.rl import control
 from mj_control.suite import common, wrappers
 from mj_control.utils import xml_tools

@@ -1,74 +1,90 @@
-"""MuJoCo has one clock for a process, so each of these has a process of its own."""
+"""MuJoCo's one clock is off during our steps, and on for everyone else."""
 
 import sys
-import textwrap
 
+import mujoco
 import pytest
 from helpers import run_code
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the clock is never switched off there")
-
-PRELUDE = """
-import mujoco
 from mj_control import suite
 from mj_control.mujoco import timers
 
-def duration(data):
-    return data.timer[mujoco.mjtTimer.mjTIMER_STEP].duration
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the clock is never switched off there")
 
-def plain():
-    model = mujoco.MjModel.from_xml_string("<mujoco/>")
+STEP = mujoco.mjtTimer.mjTIMER_STEP
+
+
+@pytest.fixture(autouse=True)
+def clock_as_at_import(monkeypatch):
+    monkeypatch.setattr(timers, "unwanted", timers.BINDINGS_CLOCK)
+    mujoco.set_mjcb_time(None)
+    yield
+    mujoco.set_mjcb_time(None)
+
+
+def plain_duration():
+    """Returns the time that some steps take, according to MuJoCo, for someone who uses nothing of ours."""
+    model = mujoco.MjModel.from_xml_string(
+        '<mujoco><worldbody><body><joint/><geom size="1"/></body></worldbody></mujoco>'
+    )
     data = mujoco.MjData(model)
     mujoco.mj_step(model, data, 100)
-    return duration(data)
+    return data.timer[STEP].duration
 
-def ours():
+
+def test_the_clock_is_off_only_until_it_is_switched_back():
+    timers.switch_off_unless_wanted()
+    assert plain_duration() == 0  # so making an MjData does not set it either
+    timers.switch_off_unless_wanted()  # as from a second thread
+    timers.switch_back()
+    assert plain_duration() > 0
+
+
+def test_a_wanted_clock_stays_on():
+    timers.switch_off_unless_wanted()
+    timers.switch_on()
+    assert plain_duration() > 0
+    timers.switch_off_unless_wanted()
+    assert plain_duration() > 0
+
+
+def test_a_users_clock_is_left_alone():
+    ticks = iter(range(10**6))
+    mujoco.set_mjcb_time(lambda: next(ticks))
+    undisturbed = plain_duration()
+    for switch in (timers.switch_off_unless_wanted, timers.switch_back, timers.switch_on):
+        switch()
+        assert plain_duration() == undisturbed > 100
+
+
+def test_a_clock_that_was_set_before_the_import_is_not_taken_for_the_bindings():
+    code = """
+        import mujoco
+        readings = []
+        mujoco.set_mjcb_time(lambda: readings.append(0) or 0.0)
+        from mj_control import suite
+        env = suite.load("pendulum", "swingup")
+        env.reset(), readings.clear(), env.step(0)
+        assert readings
+        mujoco.set_mjcb_time(None)
+        env.reset(), env.step(0)
+        assert env.physics.data.timer[mujoco.mjtTimer.mjTIMER_STEP].duration == 0
+    """
+    run_code(code)
+
+
+def test_our_steps_are_timed_only_on_request():
     env = suite.load("cartpole", "balance")
     env.reset(), env.step(0)
-    return duration(env.physics.data)
-
-def step_a_batch():
-    envs = suite.load_batch("cartpole", "balance", 2)
-    envs.reset(), envs.step(0)
-"""
+    assert env.physics.data.timer[STEP].duration == 0
+    env.physics.enable_profiling()
+    env.step(0)
+    assert env.physics.data.timer[STEP].duration > 0
 
 
-def check(code):
-    run_code(PRELUDE + textwrap.dedent(code))
-
-
-@pytest.mark.parametrize("use", ["ours()", "step_a_batch()"])
-def test_the_clock_stops_at_our_first_simulation_and_new_data_does_not_start_it(use):
-    check(f"""
-        assert plain() > 0
-        {use}
-        assert plain() == ours() == 0
-    """)
-
-
-@pytest.mark.parametrize(
-    "wish",
-    [
-        "timers.switch_on()",
-        "ours(), timers.switch_on()",
-        "ours(), mujoco.set_mjcb_time(None)",
-        "suite.load('cartpole', 'balance').physics.enable_profiling()",
-    ],
-)
-def test_a_clock_that_was_asked_for_outlasts_new_simulations(wish):
-    check(f"""
-        {wish}
-        step_a_batch()
-        assert ours() > 0 and plain() > 0
-    """)
-
-
-def test_a_users_own_clock_is_left_alone():
-    check("""
-        ticks = iter(range(10**6))
-        mujoco.set_mjcb_time(lambda: next(ticks))
-        undisturbed = plain()
-        assert ours() > 1 and plain() == undisturbed > 100
-        timers.switch_on()
-        assert plain() == undisturbed
-    """)
+@pytest.mark.parametrize("rows", [(), (2,)], ids=["single", "batch"])
+def test_plain_mujoco_keeps_its_timers_beside_us(rows):
+    env = (suite.load_batch if rows else suite.load)("cartpole", "balance", *rows)
+    assert plain_duration() > 0
+    env.reset(), env.step(0)
+    assert plain_duration() > 0

@@ -61,7 +61,9 @@ def _vectorized(
     make_env: Callable[[int], Any], seeds: range, num_threads: int, seed_reaches_only_task: bool
 ) -> BatchEnvironment:
     first = make_env(seeds[0])
-    requirements.require(requirements.objection_to_code(first) or requirements.objection_to_model(first.physics.model.ptr))
+    requirements.require(
+        requirements.objection_to_code(first) or requirements.objection_to_model(first.physics.model.ptr)
+    )
     if _uses_textures(first):
         requirements.require("it uses the textures, which the rows would share.")
     checks = threads.checks_for(first, seed_reaches_only_task and _starts_with_our_code(first))

@@ -211,7 +211,7 @@ class BatchEnvironment(dm_env.Environment):
 
     def describe_task(self) -> Record:
         """Returns what a snapshot must have been taken from for this batch to accept it."""
-        return self.prototype.describe_task()  # type: ignore[no-any-return]
+        return self.prototype.describe_task()
 
     def observation_meanings(self) -> dict[str, Any]:
         """Returns, for each observation, a line on what it is and a name for each of one row's numbers."""

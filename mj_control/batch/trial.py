@@ -49,7 +49,10 @@ def _require_equal(time_steps: Any, row: int, alone: Any, task: Any) -> None:
     together = entries_of(time_steps.observation)
     pairs = {f"the observation {key!r}": (together[key], value) for key, value in entries_of(alone.observation).items()}
     if not alone.first():
-        pairs |= {"the reward": (time_steps.reward, alone.reward), "the discount": (time_steps.discount, alone.discount)}
+        pairs |= {
+            "the reward": (time_steps.reward, alone.reward),
+            "the discount": (time_steps.discount, alone.discount),
+        }
     for what, (values, value) in (pairs | {"the step type": (time_steps.step_type, alone.step_type)}).items():
         if not np.array_equal(values[row], value, equal_nan=True):
             method = f"{type(task).__name__}.{'initialize_episode' if alone.first() else 'before_step or after_step'}"

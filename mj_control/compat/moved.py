@@ -8,6 +8,15 @@ from types import ModuleType
 
 # A module that became a package of the same name needs no row: the package passes its names on.
 MOVED = {
+    "mj_control.batch.looped": "mj_control.batch.backends.looped",
+    "mj_control.batch.vectorized": "mj_control.batch.backends.threads.environment",
+    # Only pickles have a use for these five.
+    **dict.fromkeys(
+        (f"mj_control.batch.{name}" for name in ("frames", "physics", "rows", "simulations", "tasks")),
+        "mj_control.batch.backends.threads.first_release",
+    ),
+    "mj_control.mujoco.model_changes": "mj_control.mujoco.edits.watcher",
+    "mj_control.mujoco.parameters": "mj_control.mujoco.edits.parameters",
     "mj_control.evaluation.benchmarks": "mj_control.evaluation.scoring.benchmarks",
     "mj_control.evaluation.evaluating": "mj_control.evaluation.running.evaluating",
     "mj_control.evaluation.logs": "mj_control.evaluation.scoring.logs",

@@ -70,7 +70,7 @@ class Env(gymnasium.Env[Any, Any]):
 
     def _may_step(self) -> bool:
         # A restored snapshot takes an episode up again without a reset.
-        return self._in_episode or not getattr(self.dm_env, "_reset_next_step", True)
+        return self._in_episode or (hasattr(self.dm_env, "is_in_episode") and self.dm_env.is_in_episode())
 
     def _show(self, reward: str) -> None:
         if not window.has_display():  # a warning, so that Gymnasium's checker can try every mode on a headless node

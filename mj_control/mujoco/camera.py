@@ -80,7 +80,9 @@ class Camera:
         renderer: str | None = None,
     ) -> Array:
         """Returns a frame. The arguments are those of `Physics.render`."""
-        frame_spec = rendering.FrameSpec(self.height, self.width, depth, segmentation, overlays, render_flag_overrides, renderer)
+        frame_spec = rendering.FrameSpec(
+            self.height, self.width, depth, segmentation, overlays, render_flag_overrides, renderer
+        )
         model, data, option = self._physics.model.ptr, self._physics.data.ptr, scene_option or self.option
         draw = self._physics.get_renderer().render
         return draw(model, data, self._render_camera, frame_spec, option, self._callback, self.scene)

@@ -5,7 +5,7 @@ import functools
 import inspect
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import mujoco
 import numpy as np
@@ -26,6 +26,7 @@ from mj_control.utils.vectors import Array, join
 
 _RK4 = int(mujoco.mjtIntegrator.mjINT_RK4)
 _ACTUATION = int(mujoco.mjtDisableBit.mjDSBL_ACTUATION)
+_CLOCK = timers.clock
 _NO_WARNINGS = np.zeros(mujoco.mjtWarning.mjNWARNING, np.intc).tobytes()
 
 
@@ -44,7 +45,7 @@ class Physics(Replayable):
     named: index.NamedIndexStructs
     _renderer: rendering.Renderer | None = None
     _raises_errors = True
-    not_saved = ("named", "_warning_counts", "_renderer", "_raises_errors")
+    not_saved: ClassVar[tuple[str, ...]] = ("named", "_warning_counts", "_renderer", "_raises_errors")
 
     def __init__(self, data: MjData) -> None:
         self._reload_from_data(data)
@@ -113,6 +114,8 @@ class Physics(Replayable):
         model, data, warnings = self.model.ptr, self.data.ptr, self._warning_counts
         if warnings.tobytes() != _NO_WARNINGS:  # tested here too, since a call is 2% of a small model's step
             self._clear_warnings()
+        if clears_clock := _CLOCK[0] == timers.unwanted:  # `timers.switch_off_unless_wanted`, likewise
+            _CLOCK[0] = 0
         try:
             if not self.legacy_step:
                 mujoco.mj_step(model, data, nstep)
@@ -127,6 +130,9 @@ class Physics(Replayable):
                 mujoco.mj_step1(model, data)
         except mujoco.FatalError as error:  # as when the solver meets a matrix that has lost its rank
             raise control.PhysicsError(f"The simulation is invalid: {error}") from None
+        finally:
+            if clears_clock:
+                _CLOCK[0] = timers.BINDINGS_CLOCK
         if warnings.tobytes() != _NO_WARNINGS:
             self._report_warnings()
 

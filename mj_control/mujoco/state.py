@@ -1,7 +1,7 @@
 """A simulation's part of an episode's state, and getting its data back to the bit.
 
-The integration state is not quite enough. Forces and their sensors lag it by a substep. And a step begins from the poses
-and contacts that the last one left, so after a write with no `forward()` it depends on a state that is gone.
+The integration state is not quite enough. Forces and their sensors lag it by a substep. And a step begins from the
+poses and contacts that the last one left, so after a write with no `forward()` it depends on a state that is gone.
 """
 
 import dataclasses
@@ -51,14 +51,16 @@ class SimulationState:
         assert isinstance(saved, dict)
         try:
             if "ledger" in saved:
-                return cls(saved["state"], saved["lagging"], None, saved["fields"], ModelEdits.from_format_1(saved["ledger"]))
+                return cls(
+                    saved["state"], saved["lagging"], None, saved["fields"], ModelEdits.from_format_1(saved["ledger"])
+                )
             return cls(**{**saved, "edits": ModelEdits.from_record(saved["edits"])})
         except (LookupError, TypeError):
             raise ValueError("This snapshot is damaged: it lacks part of its simulation. Save it again.") from None
 
 
 def hidden_state(model: Any) -> str | None:
-    """Returns the name of a feature that keeps state outside the integration state, if the model or the process has one."""
+    """Returns a feature of the model, or of the process, that keeps state outside the integration state."""
     features = {"sleep": model.opt.enableflags & _SLEEP, "flexes": model.nflex, "plugins": model.nplugin}
     features |= {f"the callback {name}": True for name in callbacks.installed()}
     return next((name for name, present in features.items() if present), None)

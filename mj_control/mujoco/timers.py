@@ -1,11 +1,11 @@
-"""MuJoCo's built-in profiler, which reads the clock dozens of times a step: 5 to 20% of a small task's time.
+"""Keeping MuJoCo's profiler out of our steps: it reads the clock dozens of times in each.
 
-There is one clock for the whole process, and `data.timer` gets durations only while it is set. The Python bindings
-set it once, when they are imported. We clear it once, when our first simulation is made, and from then on durations
-are 0 in every MjData, those of plain `mujoco` too. To clear it only during our steps would cost up to 4% of each.
+MuJoCo has one clock for the whole process, and fills `data.timer` with durations only while that is set. The Python
+bindings set it once, when they are imported, and cannot clear it. So we clear it as a step of ours begins and put it
+back as the step ends, and other code that uses MuJoCo keeps its timers. Its durations are wrong only if it runs in
+another thread during a step of ours; `switch_on` prevents that.
 
-`switch_on`, at any time, keeps the clock set for good; so does `mujoco.set_mjcb_time(None)` once we have cleared it. A
-user's own clock is never cleared, and on Windows neither is the bindings'.
+A clock that the user has set with `mujoco.set_mjcb_time` is left alone. On Windows, so is the bindings' own.
 """
 
 import ctypes
@@ -13,22 +13,41 @@ import sys
 
 import mujoco
 
-_may_switch_off = sys.platform != "win32"  # where a module does not pass on its libraries' symbols
+
+def _clock_variable() -> ctypes.c_void_p:
+    """Returns the C library's `mjcb_time`, reached through one of the bindings' modules."""
+    if sys.platform == "win32":  # where a module does not pass on its libraries' symbols
+        return ctypes.c_void_p()
+    return ctypes.c_void_p.in_dll(ctypes.CDLL(sys.modules[mujoco.mj_step.__module__].__file__), "mjcb_time")
+
+
+def _bindings_clock() -> int:
+    users_clock = mujoco.get_mjcb_time()
+    mujoco.set_mjcb_time(None)  # which stands for the bindings' own
+    address = clock[0]
+    mujoco.set_mjcb_time(users_clock)
+    return address
+
+
+_variable = _clock_variable()
+clock = memoryview(_variable).cast("B").cast("P")  # the same variable as clock[0], twice as quick to read and write
+BINDINGS_CLOCK = _bindings_clock()
+unwanted = BINDINGS_CLOCK  # the clock that our steps clear, if any
 
 
 def switch_off_unless_wanted() -> None:
-    """Clears the bindings' clock, the first time. If it is set after that, somebody wants it."""
-    global _may_switch_off
-    if _may_switch_off and mujoco.get_mjcb_time() is None:
-        _may_switch_off = False
-        # The bindings have no way to say "no clock", so clear the C library's variable, reached through one of them.
-        bindings = ctypes.CDLL(sys.modules[mujoco.mj_step.__module__].__file__)
-        ctypes.c_void_p.in_dll(bindings, "mjcb_time").value = None
+    """Clears the clock until `switch_back`, which belongs in a `finally`."""
+    if clock[0] == unwanted:
+        clock[0] = 0
+
+
+def switch_back() -> None:
+    if not clock[0]:
+        clock[0] = BINDINGS_CLOCK
 
 
 def switch_on() -> None:
-    """Makes MuJoCo time every simulation in the process from now on."""
-    global _may_switch_off
-    _may_switch_off = False
-    if mujoco.get_mjcb_time() is None:
-        mujoco.set_mjcb_time(None)  # which stands for the bindings' own clock
+    """Leaves the clock set from now on, so that our steps are timed too."""
+    global unwanted
+    unwanted = -1
+    switch_back()

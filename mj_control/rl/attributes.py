@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import functools
 import random
 import types
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from mj_control.utils import frozen, plain
+from mj_control.utils.caching import by_class
 from mj_control.utils.frozen import ATOMS, Frozen, Kind, Links, files
 
 GENERATOR = "task._random"
@@ -41,7 +41,7 @@ class Attributes:
         self.links = Links({**links.objects, **owners}, links.arrays)
 
     def read(self, written: Collection[str] = ()) -> dict[str, Any]:
-        """A function that is patched over a method is code, not state, unless it is among what episodes have written."""
+        """A function that is patched over a method is code, not state, unless episodes have `written` it."""
         return {
             label: value
             for role, owner in self._owners.items()
@@ -178,13 +178,13 @@ def _stored(owner: Any) -> dict[str, Any]:
     return stored
 
 
-@functools.lru_cache(maxsize=256)
+@by_class
 def _slots(cls: type) -> dict[str, Any]:
     members = (item for owner in cls.__mro__ if "__slots__" in vars(owner) for item in vars(owner).items())
     return {name: member for name, member in members if isinstance(member, types.MemberDescriptorType)}
 
 
-@functools.lru_cache(maxsize=256)
+@by_class
 def _not_saved(cls: type) -> frozenset[str]:
     lists = [vars(owner).get("not_saved", ()) for owner in cls.__mro__]
     if any(isinstance(names, str) for names in lists):
@@ -192,7 +192,7 @@ def _not_saved(cls: type) -> frozenset[str]:
     return frozenset(_SETTINGS).union(*lists)
 
 
-@functools.lru_cache(maxsize=256)
+@by_class
 def _skipped(cls: type, role: str, known: frozenset[str]) -> frozenset[str]:
     return _not_saved(cls) | {label.removeprefix(f"{role}.") for label in (*known, GENERATOR)}
 

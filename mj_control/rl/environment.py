@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import copy
+import dataclasses
 import math
 from collections.abc import Iterator
 from typing import Any, ClassVar, NamedTuple
@@ -165,7 +166,7 @@ class Environment(dm_env.Environment):
             if watched:
                 self._note_writes(*watched)
         if discount is None:
-            return dm_env.TimeStep(_MID, reward, 1.0, observation)
+            return tuple.__new__(dm_env.TimeStep, (_MID, reward, 1.0, observation))  # a third of the constructor's time
         self._reset_next_step = True
         return dm_env.TimeStep(_LAST, reward, discount, observation)
 
@@ -255,12 +256,21 @@ class Environment(dm_env.Environment):
     def set_loop_settings(self, settings: LoopSettings) -> None:
         self._n_sub_steps, self._step_limit, self._flat_observation, self._ends_on_divergence = settings
 
+    def is_in_episode(self) -> bool:
+        """Returns whether the next step goes on with an episode. If not, it starts one."""
+        return not self._reset_next_step
+
     def set_task(self, task: Any) -> None:
         self._task = task
 
     def describe_task(self) -> Record:
         """Returns what a snapshot must have been taken from for this environment to accept it."""
         return fingerprint.describe_task(self)
+
+    def set_origin(self, **fields: Any) -> None:
+        """Replaces these fields of its `Origin`."""
+        built = self.account.as_built
+        self.account.as_built = dataclasses.replace(built, origin=built.origin._replace(**fields))
 
     def stored(self) -> Attributes:
         """Returns what the task, the physics, and a subclass of this class, have stored on themselves."""
@@ -324,16 +334,16 @@ class Environment(dm_env.Environment):
         return {**vars(self), "_tied": (values, [*tied, *values.entangled]) if tied else None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
         if "_built_with" in state:
             self._upgrade_first_release()
-        elif tied := vars(self).pop("_tied"):
+        elif tied := self.__dict__.pop("_tied"):
             with contextlib.suppress(LookupError):  # cloudpickle has carried the closures by itself
                 self.stored().thaw(*tied)
 
     def __copy__(self) -> "Environment":
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
+        twin.__dict__.update(vars(self))
         return twin
 
     @property
@@ -363,12 +373,12 @@ class Environment(dm_env.Environment):
 
     def _upgrade_first_release(self) -> None:
         """Its pickles, as in checkpoints, have the account in several attributes."""
-        own = vars(self)
-        arguments, name_and_seed = own.pop("_built_with"), own.pop("_loaded_as", (None, None))
+        own = self.__dict__
+        arguments, (name, seed) = own.pop("_built_with"), own.pop("_loaded_as", (None, None))
         own.pop("_at_other_seeds")
         self._watches_steps = True
         self.account = Account.of_first_release(
-            self.stored(), arguments, own.pop("_stored_by_starts"), Origin(*name_and_seed, own.pop("_rebuild", None))
+            self.stored(), arguments, own.pop("_stored_by_starts"), Origin(name, seed, own.pop("_rebuild", None))
         )
 
     def _observe(self) -> Any:

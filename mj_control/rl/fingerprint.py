@@ -65,7 +65,10 @@ def _attributes(env: Any) -> list[Any]:
 
 def _without_modules(contents: Any) -> Any:
     """A script's classes are in "__main__" in one process, and under the script's name in another."""
-    nodes = [[kind, parts[0].partition(":")[2]] if kind == Kind.CODE else [kind, *parts] for kind, *parts in contents["nodes"]]
+    nodes = [
+        [kind, parts[0].partition(":")[2]] if kind == Kind.CODE else [kind, *parts]
+        for kind, *parts in contents["nodes"]
+    ]
     return contents["values"], nodes
 
 

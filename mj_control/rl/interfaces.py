@@ -124,7 +124,7 @@ class Physics(abc.ABC):
         return ""
 
     def plan_change(self, request: ChangeRequest, task_name: str, samples: Iterator[Any]) -> Any:
-        """Checks a request, and returns it for `apply_change`. `samples` is a copy: as it is, then after a few starts."""
+        """Checks a request for `apply_change`. `samples` yields a copy: as it is, then after each of a few starts."""
         raise TypeError(f"{type(self).__name__} has no parameters to change: that takes a mujoco.Physics.")
 
     def apply_change(self, plan: Any) -> None:
@@ -147,7 +147,7 @@ class _Undeclared(Physics):
 
 def with_defaults(simulation: Any) -> Physics:
     """Returns a `Physics` through which to ask a simulation for anything but its abstract methods."""
-    return simulation if isinstance(simulation, Physics) else _Undeclared(simulation)  # type: ignore[abstract]
+    return simulation if isinstance(simulation, Physics) else _Undeclared(simulation)
 
 
 class Task(abc.ABC):

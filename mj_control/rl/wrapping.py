@@ -39,7 +39,7 @@ def memory_key(wrapper: Any) -> str:
 def snapshot_of(env: Any, row: int | None = None) -> Snapshot:
     """Returns `env.snapshot()`, also where `env` is a wrapper that knows nothing of snapshots."""
     if hasattr(type(env), "snapshot") or inner(env) is None:
-        return env.snapshot() if row is None else env.snapshot(row)  # type: ignore[no-any-return]
+        return env.snapshot() if row is None else env.snapshot(row)
     return with_attributes(env, snapshot_of(inner(env), row))
 
 

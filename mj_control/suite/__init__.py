@@ -60,12 +60,13 @@ def load(
         arguments["environment_kwargs"] = environment_kwargs
     spelling.check_keywords(f"keyword in the task_kwargs of {domain_name}-{task_name}:", arguments, factory)
     env: Environment = factory(**arguments)
-    if not is_built_in(factory) and "random" in inspect.signature(factory).parameters and type(env) is Environment:
-        others = {name: value for name, value in arguments.items() if name != "random"}
-        env._rebuild = functools.partial(_rebuilt, domain_name, task_name, others)  # it may use the seed for anything
     env.task.visualize_reward = visualize_reward
-    seed = arguments.get("random")
-    wrappers.base.unwrapped(env)._loaded_as = f"{domain_name}-{task_name}", seed if type(seed) is int else None
+    bare, seed = wrappers.base.unwrapped(env), arguments.pop("random", None)
+    if isinstance(bare, Environment):
+        bare.set_origin(name=f"{domain_name}-{task_name}", seed=seed if type(seed) is int else None)
+        if not is_built_in(factory) and "random" in inspect.signature(factory).parameters:
+            # A user's factory may use the seed for anything.
+            bare.set_origin(rebuild=functools.partial(_rebuilt, domain_name, task_name, arguments))
     return env
 
 
@@ -160,7 +161,7 @@ def is_built_in(factory: containers.Factory) -> bool:
 
 def _rebuilt(domain_name: str, task_name: str, arguments: Mapping[str, Any], seed: int) -> Environment:
     """Finds the factory by name, so that an environment pickles even if its factory does not."""
-    return base.rebuilt(find_factory(domain_name, task_name), arguments, seed)
+    return wrappers.base.unwrapped(base.rebuilt(find_factory(domain_name, task_name), arguments, seed))
 
 
 def _with_seed(task_kwargs: Mapping[str, Any] | None, seed: Seed) -> dict[str, Any]:

@@ -103,7 +103,7 @@ def make_environment(
 
 
 def rebuilt(factory: Callable[..., Any], arguments: Mapping[str, Any], seed: int) -> control.Environment:
-    """Returns what a factory builds from a seed, less the textures: an environment's `_rebuild`."""
+    """Returns what a factory builds from a seed, less the textures: the `rebuild` of an environment's origin."""
     with source.shared_textures():
         return factory(**{**arguments, "random": seed})
 

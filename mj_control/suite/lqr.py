@@ -78,7 +78,7 @@ def _make_lqr(
     physics = Physics.from_xml_string(*get_model_and_assets(n_bodies, n_actuators, task.random))
     env = base.make_environment(physics, task, time_limit, environment_kwargs)
     this_chain = functools.partial(_make_lqr, n_bodies, n_actuators, control_cost_coef, time_limit)
-    env._rebuild = functools.partial(base.rebuilt, this_chain, {"environment_kwargs": environment_kwargs})
+    env.set_origin(rebuild=functools.partial(base.rebuilt, this_chain, {"environment_kwargs": environment_kwargs}))
     return env
 
 

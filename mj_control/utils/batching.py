@@ -1,8 +1,9 @@
 """How a class says that its code also works on a batch."""
 
-import functools
 import inspect
 from typing import Any, NamedTuple, TypeVar
+
+from mj_control.utils.caching import by_class
 
 _C = TypeVar("_C", bound=type)
 
@@ -24,8 +25,12 @@ def batched(cls: _C) -> _C:
     it when it is built.
     """
     setattr(cls, _DECLARED, _methods(cls))
-    _declaration.cache_clear()
+    _declaration.cache_clear()  # type: ignore[attr-defined]  # the class may have been asked about already
     return cls
+
+
+def is_declared(class_or_instance: object) -> bool:
+    return hasattr(class_or_instance, _DECLARED)
 
 
 def works_on_batches(instance: object) -> bool:
@@ -44,7 +49,7 @@ def steps_with_our_code(instance: object) -> bool:
     return _declaration(type(instance)).is_ours and not undeclared_methods(instance)
 
 
-@functools.lru_cache(maxsize=256)
+@by_class
 def _declaration(cls: type) -> _Declaration:
     declaring = [owner for owner in reversed(cls.__mro__) if vars(owner).get(_DECLARED)]
     methods = {name: code for owner in declaring for name, code in vars(owner)[_DECLARED].items()}
@@ -58,7 +63,9 @@ def _methods(cls: type) -> dict[str, Any]:
     declared = {name for owner in covered for name in vars(owner).get(_DECLARED, ())}
     methods: dict[str, Any] = {}
     for owner in reversed(cls.__mro__[:-1]):
-        methods.update({name: code for name, code in vars(owner).items() if owner not in covered or name not in declared})
+        methods.update(
+            {name: code for name, code in vars(owner).items() if owner not in covered or name not in declared}
+        )
     return {
         name: code
         for name, code in methods.items()

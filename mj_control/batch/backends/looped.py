@@ -57,9 +57,9 @@ class LoopedEnvironment(BatchEnvironment):
             env.close()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
         if "_prototype" in state:  # from the first release
-            self.prototype = vars(self).pop("_prototype")
+            self.prototype = self.__dict__.pop("_prototype")
             self._example, self.why_looped = copy.deepcopy(self.prototype), "it was pickled so."
 
     def _start(self, rows: Array, seeds: RowSeeds) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 from mj_control.evaluation import user_code
 from mj_control.evaluation.policies.baselines import LqrPolicy, RandomPolicy, ZeroPolicy
 from mj_control.evaluation.policies.planner import Planner
-from mj_control.utils import spelling
+from mj_control.utils import batching, spelling
 
 Policy = Callable[[dm_env.TimeStep], Any]
 Factory = Callable[..., Policy]
@@ -56,7 +56,7 @@ def build(factory: Factory, env: Any, arguments: Mapping[str, Any]) -> Policy:
 
 
 def is_batched(factory_or_policy: object) -> bool:
-    return getattr(factory_or_policy, "batched", False) is True or hasattr(factory_or_policy, "_batched_methods")
+    return getattr(factory_or_policy, "batched", False) is True or batching.is_declared(factory_or_policy)
 
 
 def for_task(arguments: Mapping[str, Any], task: str) -> dict[str, Any]:

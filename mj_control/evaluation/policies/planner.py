@@ -1,6 +1,5 @@
 """Predictive control by sampling: it tries action sequences in the true simulator, and follows the best."""
 
-import copy
 import dataclasses
 import math
 from typing import Any, NamedTuple
@@ -10,6 +9,8 @@ import numpy as np
 
 from mj_control import batch
 from mj_control.mujoco import actions
+from mj_control.rl.account import copy_of
+from mj_control.rl.attributes import GENERATOR
 from mj_control.suite.wrappers.base import unwrapped
 from mj_control.utils import spelling
 from mj_control.utils.vectors import Array
@@ -69,7 +70,7 @@ class Planner:
         times = self.settings.horizon, self.settings.replan_every, self.settings.knot_every
         self._horizon, self._replan_every, self._knot_every = (math.ceil(steps / self._hold) for steps in times)
         self._envs = batch.build(self._imagined_env, self.settings.samples, 0, seed_reaches_only_task=True)
-        self._imagined_task = self._envs.snapshot(0).task
+        self._imagined_task = self._envs.describe_task()
         self.reset(None)
 
     def reset(self, seed: int | None) -> None:
@@ -140,10 +141,12 @@ class Planner:
         return self._low + (self._high - self._low) * (unit_actions + 1) / 2
 
     def _imagined_env(self, seed: int) -> Any:
-        env = copy.deepcopy(self._env)
-        env.task._random, env.task.visualize_reward = np.random.RandomState(seed), False
-        env.step_limit, env._ends_on_divergence = None, True
-        env._n_sub_steps *= self._hold  # the same motion as that many steps, for less of Python's time
+        env = copy_of(self._env)
+        env.task.visualize_reward = False
+        env.stored().write({GENERATOR: np.random.RandomState(seed)})
+        settings = env.loop_settings()
+        held = settings.n_sub_steps * self._hold  # the same motion as that many steps, for less of Python's time
+        env.set_loop_settings(settings._replace(n_sub_steps=held, step_limit=math.inf, ends_on_divergence=True))
         return env
 
 

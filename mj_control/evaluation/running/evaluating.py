@@ -159,7 +159,7 @@ class _Evaluator:
             if policy.name in policies.BUILT_IN:
                 policies.make_policy(policy.name, env, arguments=policy.arguments)
         substeps = env.step_limit * env.control_timestep() / env.physics.timestep()
-        return _TaskFacts(env.fingerprint(), substeps * env.action_spec().generate_value().size)
+        return _TaskFacts(run_folder.Fingerprint.of(env), substeps * env.action_spec().generate_value().size)
 
     def _settings(self, policy: PolicyOptions) -> run_folder.Record:
         """Returns all that a later call has to repeat in order to resume this policy's run."""

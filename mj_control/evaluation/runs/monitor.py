@@ -15,12 +15,15 @@ from mj_control.evaluation.runs import run_folder
 from mj_control.evaluation.runs.run_folder import EVALUATION, TRAINING, Record
 from mj_control.evaluation.runs.training_log import TrainingLog
 from mj_control.evaluation.setups import OBSERVATIONS
+from mj_control.rl.account import Origin
 from mj_control.suite.wrappers import base
 from mj_control.utils import spelling
 
 
 class Monitor(base.Wrapper):
     """Logs the episodes of an environment or a batch. Monitors on one folder, in one process, write one run."""
+
+    not_saved = ("_bare", "_log", "_closed", "_tally", "_is_training")  # a restore takes back no step that was taken
 
     def __init__(
         self,
@@ -102,7 +105,7 @@ class Monitor(base.Wrapper):
         if stored:
             run_folder.require_same(folder, stored, {"kind": TRAINING, "settings": settings, "fingerprints": {}})
         checkpoint = None if isinstance(resume, bool) else spelling.require_count("resume", resume, 0)
-        log = TrainingLog.join(folder) or TrainingLog(folder, settings, self._bare.fingerprint())
+        log = TrainingLog.join(folder) or TrainingLog(folder, settings, run_folder.Fingerprint.of(self._bare))
         if self._is_training and checkpoint is not None:
             log.rewind(lambda episode, _: episode.get("env_steps", 0) <= checkpoint)
             log.go_on_from(checkpoint)
@@ -115,7 +118,8 @@ class Monitor(base.Wrapper):
 def describe(env: Any) -> Record:
     """Returns the settings of a run that its environment shows, and the defaults of the others."""
     bare, specs = base.unwrapped(env), env.observation_spec()
-    task, seed = getattr(getattr(bare, "_prototype", bare), "_loaded_as", (None, None))
+    account = getattr(base.unwrapped(getattr(bare, "prototype", bare)), "account", None)
+    task, seed, _ = account.as_built.origin if account else Origin()
     images = [
         s.dtype == np.uint8 and len(s.shape) > 2 for s in (specs.values() if hasattr(specs, "values") else [specs])
     ]

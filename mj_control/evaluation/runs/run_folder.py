@@ -5,7 +5,7 @@ import json
 import os
 import platform
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,11 +16,24 @@ import mj_control
 FORMAT, VERSION = "mj_control run", 1
 HEADER, EPISODES = "run.json", "episodes.jsonl"
 DONE = "done.json"  # in a run of a sweep, once its function has returned
+EARLIER_FINGERPRINTS = "fingerprints_v1"  # a header that lacks this has those under "fingerprints"
 TRAINING, EVALUATION = "training", "evaluation"
 
 Record = dict[str, Any]
 
 _LONGEST_LINE = 1 << 16
+
+
+class Fingerprint(str):
+    """A task's fingerprint, which also knows what version 1 made of the task: older runs hold only that."""
+
+    version_1: str
+
+    @classmethod
+    def of(cls, env: Any) -> "Fingerprint":
+        fingerprint = cls(env.fingerprint())
+        fingerprint.version_1 = env.fingerprint(version=1)
+        return fingerprint
 
 
 class RunWriter:
@@ -30,8 +43,10 @@ class RunWriter:
         self.folder = folder
         folder.mkdir(parents=True, exist_ok=True)
         self._file = open_locked(folder / EPISODES, f"{folder} is in use by another run. Wait, or use another folder.")
+        earlier = {task: each.version_1 for task, each in fingerprints.items() if isinstance(each, Fingerprint)}
+        header = {"kind": kind, "settings": settings, "fingerprints": fingerprints, EARLIER_FINGERPRINTS: earlier}
         try:
-            self._agree_on(as_stored({"kind": kind, "settings": settings, "fingerprints": fingerprints}, "Settings"))
+            self._agree_on(as_stored(header, "Settings"))
             self._mend_last_line()
         except BaseException:
             self.close()
@@ -82,12 +97,20 @@ def require_same(folder: Path, stored: Record, wanted: Record) -> None:
                 f"{folder} holds a run with other settings: its {name} is {before.get(name)!r}, not {now[name]!r}. "
                 "To go on with that run, repeat its settings. For a new one, use another folder."
             )
-    for task, fingerprint in wanted["fingerprints"].items():
-        if stored["fingerprints"].get(task, fingerprint) != fingerprint:
+    for task in wanted["fingerprints"]:
+        if task in stored["fingerprints"] and not same_fingerprints(task, [stored, wanted]):
             raise ValueError(
                 f"{folder} holds a run on another version of {task}: the task or MuJoCo has changed since. "
                 "Use another folder."
             )
+
+
+def same_fingerprints(task: str, headers: Iterable[Record]) -> bool:
+    """Returns whether these runs met the same task, by the latest version of the fingerprint that each two have."""
+    pairs = {(each["fingerprints"].get(task), each.get(EARLIER_FINGERPRINTS, {}).get(task)) for each in headers}
+    latest = {fingerprint for fingerprint, earlier in pairs if earlier}
+    earliest = {earlier or fingerprint for fingerprint, earlier in pairs if earlier or fingerprint not in latest}
+    return len(latest) <= 1 and len(earliest) <= 1
 
 
 def read_header(folder: Path) -> Record:

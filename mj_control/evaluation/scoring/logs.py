@@ -114,9 +114,9 @@ def fitting(logs: Iterable[Log], benchmark: Benchmark, notes: Notes) -> Iterator
 
 def note_mismatches(logs: Iterable[Log], notes: Notes, budgets_apart: bool = False) -> None:
     """Warns of runs that would be taken for seeds of one agent, and are not quite that."""
-    fingerprints, variants, runs = collections.defaultdict(set), collections.defaultdict(set), set()
+    headers, variants, runs = collections.defaultdict(list), collections.defaultdict(set), set()
     for log in logs:
-        fingerprints[log.task].add(log.header["fingerprints"].get(log.task))
+        headers[log.task].append(log.header)
         budget = log.setting("budget") if budgets_apart else None
         group = run_folder.canonical_json([log.task, budget, *map(log.setting, ("agent", "params", "observation"))])
         variants[group].add((log.setting("action_repeat"), log.setting("step_limit")))
@@ -128,7 +128,7 @@ def note_mismatches(logs: Iterable[Log], notes: Notes, budgets_apart: bool = Fal
         runs.add(run)
         if (log.setting("sub_sample") or 1) > 1 and not log.is_evaluation.any():
             notes.add("These runs have no evaluation, so their scores rest on what sub_sample left", log.folder)
-    if differing := [task for task, found in fingerprints.items() if len(found) > 1]:
+    if differing := [task for task, found in headers.items() if not run_folder.same_fingerprints(task, found)]:
         notes.add("Fingerprints differ, so not all runs met the same version of these tasks", *differing)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mj_control.evaluation.runs.monitor import Monitor
-from mj_control.evaluation.runs.run_folder import DONE, EVALUATION, TRAINING, Record, write_json
+from mj_control.evaluation.runs.run_folder import DONE, EVALUATION, TRAINING, Fingerprint, Record, write_json
 from mj_control.evaluation.runs.training_log import TrainingLog
 from mj_control.evaluation.setups import Setup
 from mj_control.evaluation.sweeps.resuming import CheckpointWatcher
@@ -41,7 +41,7 @@ class Run:
         self.folder = folder
         self._setup = Setup(self.task, settings["observation"] == "pixels", settings["action_repeat"])
         self._seeds_taken = {TRAINING: 0, EVALUATION: 0}
-        self._log = TrainingLog(folder, settings, self._setup.load_bare(0).fingerprint())
+        self._log = TrainingLog(folder, settings, Fingerprint.of(self._setup.load_bare(0)))
         self._watcher = CheckpointWatcher(folder, self._log)
         self._log.before_writing = self._watcher.look
         if self._watcher.may_resume and (folder / _SEEDS).exists():  # or training would meet its first starts again

@@ -48,7 +48,7 @@ class ModelEdits:
 
     def with_new_draws(self) -> "ModelEdits":
         generator = np.random.RandomState([self.stream, self.draws])
-        drawn = tuple(edit.with_number(generator.uniform(*edit.numbers)) for edit in self.ranges)
+        drawn = tuple(edit.with_number(generator.uniform(edit.numbers[0], edit.numbers[1])) for edit in self.ranges)
         return self.replace(drawn=drawn, draws=self.draws + 1)
 
     def drawn_parameters(self) -> dict[str, Any]:

@@ -63,12 +63,20 @@ def warn_of_overruled_friction(model: MjModel, newest: Sequence[Edit], earlier: 
     unchanged = np.ones(model.ngeom, bool)
     unchanged[geoms([*newest, *earlier])] = False
     for geom in geoms(newest):
-        meets = (model.geom_contype & model.geom_conaffinity[geom]) | (model.geom_conaffinity & model.geom_contype[geom])
+        meets = (model.geom_contype & model.geom_conaffinity[geom]) | (
+            model.geom_conaffinity & model.geom_contype[geom]
+        )
         apart = model.body_weldid[model.geom_bodyid] != model.body_weldid[model.geom_bodyid[geom]]
         above = np.flatnonzero((meets != 0) & apart & unchanged & (model.geom_priority > model.geom_priority[geom]))
         paired = [*model.pair_geom2[model.pair_geom1 == geom], *model.pair_geom1[model.pair_geom2 == geom]]
         if len(above) or paired:
-            others = ", ".join(repr(model.id2name(i, "geom") or f"geom {i}") for i in (above if len(above) else paired)[:4])
-            cause = "which have a higher priority. Change theirs too" if len(above) else "which are <pair>s of their own"
-            warning.warn(f"The friction of {model.id2name(geom, 'geom')!r} is not used in contacts with {others}, {cause}.")
+            others = ", ".join(
+                repr(model.id2name(i, "geom") or f"geom {i}") for i in (above if len(above) else paired)[:4]
+            )
+            cause = (
+                "which have a higher priority. Change theirs too" if len(above) else "which are <pair>s of their own"
+            )
+            warning.warn(
+                f"The friction of {model.id2name(geom, 'geom')!r} is not used in contacts with {others}, {cause}."
+            )
             return

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import mujoco
 import numpy as np
 
-from mj_control.mujoco import fields, timers
+from mj_control.mujoco import fields
 from mj_control.mujoco.source import Source, load
 from mj_control.utils import spelling
 from mj_control.utils.vectors import Array
@@ -153,7 +153,6 @@ class MjData(_Struct):
 
     def __init__(self, model: MjModel, ptr: Any = None) -> None:
         vars(self).update(model=model, ptr=mujoco.MjData(model.ptr) if ptr is None else ptr)
-        timers.switch_off_unless_wanted()
 
     def copy(self, share_model: bool = False) -> "MjData":
         return self._copy_onto(self.model if share_model else self.model.copy())

@@ -88,7 +88,7 @@ class Wrapper(dm_env.Environment):
 class ObservationAdder(Wrapper):
     """Adds one entry to every observation, or puts it in place of all others."""
 
-    not_saved = ("_observation_key", "_alone", "_observation_spec")
+    not_saved: ClassVar[tuple[str, ...]] = ("_observation_key", "_alone", "_observation_spec")
 
     def __init__(self, env: Any, spec: specs.Array, alone: bool = False) -> None:
         super().__init__(env)

@@ -16,7 +16,7 @@ import numpy as np
 from mj_control.utils import plain
 from mj_control.utils.frozen.nodes import ATOMS, NO_LINKS, Frozen, Kind, Links, Node
 
-_COLLECTIONS = {tuple: Kind.TUPLE, list: Kind.LIST, set: Kind.SET, frozenset: Kind.FROZENSET}
+_COLLECTIONS: dict[type, Kind] = {tuple: Kind.TUPLE, list: Kind.LIST, set: Kind.SET, frozenset: Kind.FROZENSET}
 _NEVER_COPIED = (type, types.ModuleType, np.ufunc, np.dtype, enum.Enum, logging.Logger)
 _NODE_BYTES = 200
 
@@ -116,7 +116,8 @@ class _Freezer:
         if isinstance(reduced, str):  # there is only one of it
             node.kind, node.parts, node.original = Kind.CODE, [name_of(value)], value
             return
-        function, arguments, state, items, keyed_items = (*reduced, None, None, None)[:5]
+        function, arguments, *rest = reduced
+        state, items, keyed_items = (*rest, None, None, None)[:3]
         parts = function, list(arguments), state, list(items or ()), list(keyed_items or ())
         node.kind, node.parts = Kind.OBJECT, self._each(parts)
 

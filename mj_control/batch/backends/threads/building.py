@@ -42,7 +42,9 @@ def build(
     scratch.env.run_start()
     scratch.require_fit()
     if checks and _looks(scratch.model) != _looks(model):
-        require(f"{type(first.task).__name__}.initialize_episode changes model.vis or model.stat, which all rows share.")
+        require(
+            f"{type(first.task).__name__}.initialize_episode changes model.vis or model.stat, which all rows share."
+        )
     written = scratch.physics.model_watcher.changes_since(first.physics.model_watcher.read())
 
     row_bytes = _GENERATOR_BYTES + 8 * mujoco.mj_stateSize(model.ptr, STATE) + first.physics.data.nbuffer // 4

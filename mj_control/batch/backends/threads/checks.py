@@ -51,7 +51,7 @@ class CheckedHooks:
         if self._rows.take_up_edits():
             self._singles.clear()
         if self._simulations.states.tobytes() != self._states:
-            self._simulations.forward(self._changed_states().any(axis=1).nonzero()[0])
+            self._simulations.forward(np.flatnonzero(self._changed_states().any(axis=1)))
         self.note_states()
 
     def note_states(self) -> None:
@@ -96,8 +96,13 @@ class CheckedHooks:
             if list(alone) != list(together):
                 self._fail("get_observation", "gives other keys in a batch than alone. Give the same")
             for key, value in alone.items():
-                if not isinstance(value, np.ndarray | np.generic | numbers.Number) or np.result_type(value).kind not in "biufc":
-                    self._fail("get_observation", f"gives a {type(value).__name__} as {key!r}. Return arrays of numbers")
+                if (
+                    not isinstance(value, np.ndarray | np.generic | numbers.Number)
+                    or np.asarray(value).dtype.kind not in "biufc"
+                ):
+                    self._fail(
+                        "get_observation", f"gives a {type(value).__name__} as {key!r}. Return arrays of numbers"
+                    )
                 if np.asarray(value).dtype != np.asarray(together[key]).dtype:
                     self._fail("get_observation", f"gives {key!r} another dtype in a batch than alone. Give the same")
                 self._compare("get_observation", repr(key or "its observation"), row, together[key], value)
@@ -115,13 +120,17 @@ class CheckedHooks:
             self._fail(hook, "writes into the model, or advances the simulation. Do that in initialize_episode")
         if simulations.states.tobytes() != self._states:
             if (self._changed_states() & ~(self._is_input & bool(actions))).any():
-                self._fail(hook, "writes to the simulation's state. Set only controls and applied forces, in before_step")
+                self._fail(
+                    hook, "writes to the simulation's state. Set only controls and applied forces, in before_step"
+                )
             self._states = simulations.states.tobytes()
         for label in (*self._tasks.watched.edited(), *self._rows.watched_physics.edited()):
             self._fail(hook, f"changes {label}, which all rows share. Store things only in initialize_episode")
         for name in list(simulations.outputs)[known_outputs:]:
             if not (physics.legacy_step and name in CURRENT_AFTER_STEP):
-                self._fail(hook, f"reads data.{name} only now and then, so the batch has not kept it. Read it every time")
+                self._fail(
+                    hook, f"reads data.{name} only now and then, so the batch has not kept it. Read it every time"
+                )
             for row, single in zip(self._sample, self._singles, strict=False):
                 setattr(single.data, name, simulations.outputs[name][row])
         return result
@@ -187,8 +196,8 @@ def naming(task: Any, hook: str) -> Iterator[None]:
         raise
     except Exception as error:
         error.add_note(
-            f"{type(task).__name__}.{hook} raised {type(error).__name__} on a whole batch. Write it over trailing axes, "
-            f"with no branch on data and nothing stored or written, {_OR_LOOP}."
+            f"{type(task).__name__}.{hook} raised {type(error).__name__} on a whole batch. Write it over trailing "
+            f"axes, with no branch on data and nothing stored or written, {_OR_LOOP}."
         )
         raise
 
@@ -200,4 +209,6 @@ def entries_of(observation: Any) -> Mapping[Any, Any]:
 def _positions_of_inputs(model: Any) -> Array:
     """Returns where in the integration state the controls and the applied forces are."""
     parts = [part for part in (1 << bit for bit in range(int(mujoco.mjtState.mjNSTATE))) if part & int(STATE)]
-    return np.repeat([bool(part & int(_INPUTS)) for part in parts], [mujoco.mj_stateSize(model, part) for part in parts])
+    return np.repeat(
+        [bool(part & int(_INPUTS)) for part in parts], [mujoco.mj_stateSize(model, part) for part in parts]
+    )

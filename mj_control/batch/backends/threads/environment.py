@@ -81,7 +81,9 @@ class VectorizedEnvironment(BatchEnvironment):
         super().close()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state["_editor"].upgraded(state) if "_editor" in state else state)  # from the first release
+        self.__dict__.update(
+            state["_editor"].upgraded(state) if "_editor" in state else state
+        )  # from the first release
 
     def _keep_what_hooks_read(self) -> None:
         """Runs the task's hooks once, so that the fields they read are kept for each row from the first start on."""

@@ -48,7 +48,9 @@ def objection_to_code(env: Any) -> str | None:
 
 def objection_to_model(model: Any) -> str | None:
     feature = hidden_state(model)
-    return feature and f"the simulation uses {feature}, which MuJoCo's threads would not run as a single simulation does."
+    return (
+        feature and f"the simulation uses {feature}, which MuJoCo's threads would not run as a single simulation does."
+    )
 
 
 def objection_to_stored(env: Any, physics_as_built: Frozen | None = None) -> str | None:
@@ -78,7 +80,7 @@ def objection_to_start(env: Any, model_before: Any) -> str | None:
 def frozen_without_generator(env: Any) -> Frozen:
     stored = env.stored()
     values = stored.read(env.account.written)
-    return stored.freeze({label: value for label, value in values.items() if label != GENERATOR})  # type: ignore[no-any-return]
+    return stored.freeze({label: value for label, value in values.items() if label != GENERATOR})
 
 
 def of_physics(values: Frozen) -> Frozen:

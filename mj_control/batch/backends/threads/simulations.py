@@ -175,10 +175,13 @@ class Simulations:
 
     def _run(self, rows: Array | None, nstep: int, stage: int) -> dict[int, str]:
         """Returns MuJoCo's message for each row that it could not step."""
+        timers.switch_off_unless_wanted()
         try:
             self._engine.step(rows, nstep, stage)
         except batch.SimulationError as error:
             return {row: self._engine.error(row) for row in error.ids.tolist()}
+        finally:
+            timers.switch_back()
         return {}
 
     def _gains_from_idle_sensors(self) -> bool:
@@ -220,7 +223,6 @@ class Simulations:
             self.outputs[name] = field.view()
             self.outputs[name].flags.writeable = True
         self._data_fields[name] = field
-        timers.switch_off_unless_wanted()  # binding makes an MjData
         return field
 
     def _send(self, name: str, rows: Array) -> None:

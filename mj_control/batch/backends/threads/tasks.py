@@ -98,13 +98,13 @@ class RowTasks:
 
     def frozen(self, row: int) -> Frozen:
         if self._restored[row] is not None:
-            return self._restored[row]  # type: ignore[no-any-return]
+            return self._restored[row]
         stored = _stored(self._tasks[row])
         return stored.freeze(stored.read(self.written[row]))
 
     def generators(self) -> list[np.random.RandomState]:
         self.take_up_edits()
-        for row in np.flatnonzero(self._restored):
+        for row in np.flatnonzero(self._restored).tolist():
             self.single(row)
         return list(self._columns[GENERATOR])
 
@@ -139,7 +139,9 @@ class RowTasks:
     def like(self, started: Any) -> Any:
         """Returns what `task` would be if every row were this one. What it has stored is by row from now on."""
         task, shown = copy.copy(self.task), self.watched.stored.read()
-        values = {k: v for k, v in _stored(started).read().items() if k != GENERATOR and not _same(v, shown.get(k, self))}
+        values = {
+            k: v for k, v in _stored(started).read().items() if k != GENERATOR and not _same(v, shown.get(k, self))
+        }
         _stored(task).write({label: _with_leading_axis([value] * len(self._tasks)) for label, value in values.items()})
         for label in values.keys() & shown.keys():
             self._column(label, shown[label])
