@@ -31,6 +31,15 @@ def flatten(observation):
     return np.concatenate(list(observation.values()), axis=None)
 
 
+def trace(env, actions, *first):
+    """Returns every number of every time step, after those of a `first` one."""
+    steps = [*first, *(env.step(action) for action in actions)]
+    return np.concatenate(
+        [part for s in steps for part in (s.step_type, 0 if s.reward is None else s.reward, flatten(s.observation))],
+        axis=None,
+    )
+
+
 def assert_close(ours, theirs):
     """Two time steps agree as promised: to 1e-9, and exactly in their structure."""
     assert (ours.step_type, ours.discount) == (theirs.step_type, theirs.discount)

@@ -35,11 +35,14 @@ def test_rows_equal_single_environments_across_ends_and_masked_resets(task):
     assert_batch_follows(envs, singles, 50)  # the rows now end at different steps
 
 
-@pytest.mark.parametrize("task", [("quadruped", "escape"), ("manipulator", "insert_peg"), ("cheetah", "run")], ids=str)
+@pytest.mark.parametrize("task", [("dog", "fetch"), ("reacher", "hard"), ("cheetah", "run")], ids=str)
 def test_rows_that_share_their_data_equal_single_environments(task, monkeypatch):
     """Large batches keep no MjData for each row."""
+    assert suite.load_batch(*task, 5).physics.simulations._engine.persistent  # or this would try nothing new
     monkeypatch.setattr("mj_control.batch.backends.threads.building._PERSISTENT_BUDGET", 0)
-    assert_batch_follows(*load_pair(task, 5, task_kwargs=short_episodes(task, 60)), 130)
+    envs, singles = load_pair(task, 5, task_kwargs=short_episodes(task, 60))
+    assert not envs.physics.simulations._engine.persistent
+    assert_batch_follows(envs, singles, 130)
 
 
 @pytest.mark.parametrize("task", [("walker", "run"), ("finger", "turn_easy")], ids=str)

@@ -56,12 +56,6 @@ class HoldAngle(base.Task):
         return rewards.tolerance(physics.pole_vertical() - self.goal[..., 0], margin=self.episodes)
 
 
-@batched
-class WronglyDeclared(pendulum.SwingUp):
-    def get_observation(self, physics):
-        return {"angle": physics.data.qpos.ravel()}
-
-
 def pendulum_with(task, text=None):
     physics = pendulum.Physics.from_xml_string(text or common.read_model("pendulum.xml"), common.ASSETS)
     return control.Environment(physics, task, time_limit=0.2)
@@ -120,14 +114,10 @@ def dimmed(random=None):
     return env
 
 
-def wrongly_declared(random=None):
-    return pendulum_with(WronglyDeclared(random))
-
-
 @pytest.fixture(autouse=True)
 def _domain(registry):
     tasks = containers.TaggedTasks()
-    for factory in (backflip, hold_angle, heavy_by_seed, different_by_seed, wrapped, wrongly_declared):
+    for factory in (backflip, hold_angle, heavy_by_seed, different_by_seed, wrapped):
         tasks.add()(factory)
     for factory in (fast_by_seed, patched, goal_on_physics, dimmed):
         tasks.add()(factory)
@@ -172,11 +162,6 @@ def test_rows_of_a_looped_batch_do_not_each_hold_the_textures():
     models = [env.physics.model for env in suite.load_batch("mine", "backflip", 2).envs]
     assert models[0].nbuffer < 100_000
     assert np.shares_memory(models[0].tex_data, models[1].tex_data) and models[0].tex_data.size > 10**7
-
-
-def test_a_false_declaration_is_reported():
-    with pytest.raises(ValueError, match=r"declared @batched, but its observation 'angle' has shape \(3,\)"):
-        suite.load_batch("mine", "wrongly_declared", 3)
 
 
 def test_the_declaration_does_not_cover_replaced_methods(monkeypatch):

@@ -1,15 +1,17 @@
-"""Changed and randomised parameters, divergence, and fingerprints."""
+"""Changed and randomised parameters, and divergence."""
+
+import warnings
 
 import numpy as np
 import pytest
-from helpers import assert_batch_follows, assert_row_equals, every_task, flatten, random_actions, run_code
+from helpers import assert_batch_follows, assert_row_equals, every_task, flatten, random_actions
 from lxml import etree
 
 from mj_control import mujoco, suite
 from mj_control.mujoco.edits.watcher import ModelWatcher
 from mj_control.mujoco.fields import read_field
 from mj_control.rl import control
-from mj_control.suite import common, wrappers
+from mj_control.suite import common, pendulum, wrappers
 from mj_control.utils import xml_tools
 
 SHORT = {"environment_kwargs": {"step_limit": 6}}
@@ -55,12 +57,137 @@ def test_a_change_equals_compiling_the_edited_mjcf(domain, change, edits):
     env.change_physics(**change)
     env.change_physics(**change)  # factors do not pile up
 
-    model = expected.physics.model.ptr
-    for name, values in ModelWatcher(env.physics.model.ptr).differences_from(ModelWatcher(model)).items():
-        np.testing.assert_allclose(values, read_field(model, name), rtol=1e-9, atol=1e-12, err_msg=name)
+    assert_same_model(env, expected)
     for action in random_actions(env, 15):
         mine, theirs = env.step(action), expected.step(action)
         np.testing.assert_allclose(flatten(mine.observation), flatten(theirs.observation), rtol=0, atol=1e-9)
+
+
+DERIVING = """
+<mujoco>
+  <worldbody>
+    <geom name="floor" type="plane" size="1 1 1" pos="0 0 -2"/>
+    <body name="upper">
+      <joint name="shoulder" axis="0 1 0" springdamper="0.1 0.8" armature="{armature}" range="-90 90"/>
+      <geom name="upper" type="capsule" size="{size}" fromto="0 0 0 0.3 0 0"/>
+      <body name="lower" pos="0.3 0 0">
+        <joint name="elbow" axis="0 1 0" range="-90 90"/>
+        <geom name="lower" type="box" size="0.1 0.02 0.03" pos="0.1 0 0" euler="10 20 0" density="{density}"/>
+      </body>
+    </body>
+  </worldbody>
+  <actuator>
+    <position name="servo" joint="elbow" kp="5" dampratio="1" gear="{gear}"/>
+    <muscle name="muscle" joint="shoulder" gear="{gear}"/>
+  </actuator>
+</mujoco>
+"""
+
+
+class Idle(pendulum.SwingUp):
+    def initialize_episode(self, physics):
+        pass
+
+
+def deriving(**figures):
+    text = DERIVING.format(**{"armature": 0.01, "size": 0.03, "density": 1000, "gear": 1} | figures)
+    return control.Environment(mujoco.Physics.from_xml_string(text), Idle(0))
+
+
+def assert_same_model(env, expected):
+    model = expected.physics.model.ptr
+    for name, values in ModelWatcher(env.physics.model.ptr).differences_from(ModelWatcher(model)).items():
+        np.testing.assert_allclose(values, read_field(model, name), rtol=1e-9, atol=1e-12, err_msg=name)
+
+
+@pytest.mark.parametrize(
+    ("changes", "figures"),
+    [
+        ([{"mass": {"lower": 3}}], {"density": 3000}),
+        ([{"armature": {"shoulder": 5}}], {"armature": 0.05}),
+        ([{"gear": {"*": 2}}], {"gear": 2}),
+        ([{"size": {"upper": (2, 1)}}], {"size": 0.06}),
+        (
+            [{"mass": {"lower": 3}}, {"size": {"upper": (2, 1)}}, {"gear": {"*": 2}}],
+            {"density": 3000, "size": 0.06, "gear": 2},
+        ),
+    ],
+    ids=str,
+)
+def test_what_the_compiler_derives_follows(changes, figures):
+    env = deriving()
+    for change in changes:
+        env.change_physics(**change, scale=True)
+    assert_same_model(env, deriving(**figures))
+
+
+def test_what_the_compiler_derives_follows_a_draw():
+    env = deriving()
+    env.randomize_physics(mass={"lower": (1, 3)}, scale=True)
+    for _ in range(2):
+        env.run_start()
+        assert_same_model(env, deriving(density=repr(1000 * env.drawn_physics()["mass"]["lower"])))
+
+
+def test_a_size_carries_mass_where_the_inertials_are_spelled_out():
+    env = suite.load("cheetah", "run")
+    env.change_physics(size={"bthigh": 1.5 * 0.046})
+    assert env.physics.named.model.body_mass["bthigh"] == pytest.approx(3.257, abs=1e-3)
+    assert env.physics.model.body_mass.sum() == pytest.approx(14)
+
+
+def test_a_change_that_would_lose_an_edit_by_hand_is_refused():
+    env = suite.load("walker", "walk")
+    env.physics.named.model.body_mass["torso"] = 20
+    before = env.fingerprint()
+    with pytest.raises(ValueError, match="body_mass anew"):
+        env.change_physics(gravity=-1, size={"torso": 0.1})
+    assert env.fingerprint() == before
+
+
+def test_a_second_change_replaces_only_its_own_entries():
+    env = suite.load("walker", "walk", seed=0)
+    model = env.physics.named.model
+    env.change_physics(gravity=(1, 2, -3), friction={"floor": (2, 0.3, 0.4)}, size={"torso": (0.1, 0.25)})
+    env.change_physics(gravity=-5, friction={"floor": 3}, size={"torso": 0.08})
+    env.reset(seed=1)
+    assert env.physics.model.opt.gravity.tolist() == [1, 2, -5]
+    assert model.geom_friction["floor"].tolist() == [3, 0.3, 0.4] and model.geom_size["torso", :2].tolist() == [
+        0.08,
+        0.25,
+    ]
+
+
+def test_an_edit_by_hand_of_a_changed_entry_stays_until_it_is_changed_again():
+    env = suite.load("walker", "walk", seed=0)
+    gravity = env.physics.model.opt.gravity
+    env.change_physics(gravity=-3)
+    before, gravity[2] = env.fingerprint(), -20
+    assert env.fingerprint() != before
+    env.change_physics(mass={"torso": 5}), env.randomize_physics(damping={"*": (1, 2)})
+    env.reset(), env.reset(seed=0)
+    assert gravity[2] == -20
+    env.change_physics(gravity=-3)
+    assert gravity[2] == -3
+
+
+def test_friction_that_a_priority_overrules_is_named():
+    env = suite.load("quadruped", "fetch")
+    with pytest.warns(
+        UserWarning, match="friction of 'floor' is not used in contacts with 'ball', which have a higher"
+    ):
+        env.change_physics(friction={"floor": 2})
+    with warnings.catch_warnings(action="error"):
+        env.change_physics(friction={"floor": 2, "ball": 2})
+
+
+@pytest.mark.parametrize("row", [0, 1])
+def test_rows_that_have_not_drawn_yet_show_nan(row):
+    envs = suite.load_batch("walker", "walk", 2, seed=0)
+    envs.reset(), envs.randomize_physics(gravity=(-11, -9), mass={"torso": (5, 6)})
+    envs.reset(np.arange(2) == row)
+    for drawn in (envs.drawn_physics()["gravity"], envs.drawn_physics()["mass"]["torso"]):
+        assert np.isnan(drawn).tolist() == [row == 1, row == 0]
 
 
 def test_a_change_holds_at_once_and_wins_over_a_tasks_constants():
@@ -178,31 +305,3 @@ def test_rows_that_do_not_diverge_finish_their_step_through_wrappers():
     with pytest.raises(control.PhysicsError, match="row 1") as caught:
         envs.step(0.1)
     assert_row_equals(caught.value.time_step, 0, single.step(0.1))
-
-
-def test_fingerprints_tell_tasks_apart_and_ignore_seeds_and_episodes():
-    prints = {}
-    for task in suite.ALL_TASKS:
-        env = suite.load(*task, seed=0, visualize_reward=True)
-        prints[task] = env.fingerprint()
-        env.reset(seed=5), env.step(0.3)
-        assert env.fingerprint() == suite.load_batch(*task, 1, seed=9).fingerprint() == prints[task], task
-    assert len(set(prints.values())) == 51
-    code = "from mj_control import suite; print(suite.load('stacker', 'stack_2').fingerprint())"
-    assert run_code(code).stdout.strip() == prints["stacker", "stack_2"]
-
-
-def test_a_fingerprint_follows_the_physics_and_the_definition():
-    env = suite.load("walker", "walk")
-    prints = [env.fingerprint()]
-    for change in (
-        lambda: env.change_physics(mass={"torso": 1.001}, scale=True),
-        lambda: env.randomize_physics(gravity=(-10, -9)),
-        lambda: env.physics.model.dof_damping.put(4, 7),
-        lambda: setattr(env, "step_limit", 500),
-        lambda: setattr(env.task, "_move_speed", 2),
-    ):
-        change()
-        prints.append(env.fingerprint())
-    env.reset()
-    assert len(set(prints)) == 6 and env.fingerprint() == prints[-1]

@@ -67,12 +67,15 @@ class RandomActionSpec(cartpole.Balance):
         return specs.BoundedArray((1,), float, -1, np.random.default_rng().random())
 
 
-class KeepsAnIterator(cartpole.Balance):
+ELSEWHERE = {}
+
+
+class KeepsStateElsewhere(cartpole.Balance):
     def initialize_episode(self, physics):
-        self.ticks = itertools.count()
+        ELSEWHERE[id(self)] = itertools.count()
 
     def get_reward(self, physics):
-        return float(next(self.ticks))
+        return float(next(ELSEWHERE.setdefault(id(self), itertools.count())))
 
 
 @batched
@@ -115,7 +118,7 @@ FAULTS = {
     "unseeded": ({"seeded": False}, "seeding", 0, "observation['position']"),
     "noisy reward": ({"task_class": with_reward(lambda p: np.random.rand())}, "seeding", 1, "reward"),
     "random actions": ({"task_class": RandomActionSpec}, "seeding", 0, "action"),
-    "hidden state": ({"task_class": KeepsAnIterator}, "snapshot", 11, "reward"),
+    "hidden state": ({"task_class": KeepsStateElsewhere}, "snapshot", 11, "reward"),
     "mixed rows": ({"task_class": MixesRows}, "batch", 1, "reward"),
 }
 

@@ -8,7 +8,7 @@ import weakref
 
 import numpy as np
 import pytest
-from helpers import ROOT, assert_batch_follows, assert_row_equals, every_task, flatten, random_actions, run_code
+from helpers import ROOT, assert_batch_follows, assert_row_equals, every_task, flatten, random_actions, run_code, trace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -18,15 +18,6 @@ from mj_control.suite import reacher, wrappers
 
 SHORT = {"environment_kwargs": {"step_limit": 12}}
 DUPLICATES = [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))]
-
-
-def trace(env, actions):
-    """Returns every number of every time step."""
-    steps = [env.step(action) for action in actions]
-    return np.concatenate(
-        [part for s in steps for part in (s.step_type, 0 if s.reward is None else s.reward, flatten(s.observation))],
-        axis=None,
-    )
 
 
 def wrapped(env):
@@ -194,7 +185,7 @@ def test_files_that_are_not_whole_snapshots(tmp_path):
         path.write_bytes(contents)
         with pytest.raises(ValueError, match="not a snapshot, or is cut short"):
             Snapshot.load(path)
-    path.write_bytes(gzip.compress(gzip.decompress(whole).replace(b'"version":1', b'"version":2')))
+    path.write_bytes(gzip.compress(gzip.decompress(whole).replace(b'"version":2', b'"version":3')))
     with pytest.raises(ValueError, match="upgrade mj_control"):
         Snapshot.load(path)
 

@@ -1,7 +1,7 @@
 """Many environments of one task, stepped together on threads."""
 
-from mj_control.batch.backends.threads.requirements import NotVectorizableError
+from mj_control.batch.backends.threads.requirements import FalseDeclarationError, NotVectorizableError
 from mj_control.batch.building import MAX_ENVS, build
 from mj_control.batch.environment import BatchEnvironment, DivergenceError
 
-__all__ = ["MAX_ENVS", "BatchEnvironment", "DivergenceError", "NotVectorizableError", "build"]
+__all__ = ["MAX_ENVS", "BatchEnvironment", "DivergenceError", "FalseDeclarationError", "NotVectorizableError", "build"]

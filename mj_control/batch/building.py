@@ -1,5 +1,6 @@
 """Choosing the backend that suits a task, and saying why if that is the slow one."""
 
+import copy
 import secrets
 from collections.abc import Callable
 from typing import Any
@@ -49,7 +50,7 @@ def build(
         try:
             return _vectorized(make_env, seeds, num_threads, seed_reaches_only_task)
         except requirements.NotVectorizableError as error:
-            reason = str(error)
+            reason = copy.copy(error)  # without its traceback, which would keep the trial's environments
         example = make_env(seeds[0])
         example.reset()
         if not _uses_textures(example):
@@ -69,14 +70,14 @@ def _vectorized(
     checks = threads.checks_for(first, seed_reaches_only_task and _starts_with_our_code(first))
     persistent = threads.should_persist(first, len(seeds))
     if checks is not Checks.NOTHING:
-        requirements.require(trial.objection(make_env, seeds, persistent))
+        trial.run(make_env, seeds, persistent)
     rows_are_copies = seed_reaches_only_task and _has_not_drawn(first.task.random, seeds[0])
     others = None if rows_are_copies else map(make_env, seeds[1:])
     return threads.build(first, others, seeds, num_threads, checks, persistent)
 
 
 def _looped(
-    make_env: Callable[[int], Any], example: Any, seeds: range, num_threads: int, reason: str
+    make_env: Callable[[int], Any], example: Any, seeds: range, num_threads: int, reason: Exception
 ) -> LoopedEnvironment:
     first = make_env(seeds[0])
     model, data = getattr(first.physics, "model", None), getattr(first.physics, "data", None)

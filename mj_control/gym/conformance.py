@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import dm_env
 import numpy as np
 
-from mj_control import suite
+from mj_control import batch, suite
 from mj_control.gym.options import Options
 from mj_control.gym.translation import Translator
 from mj_control.rl import control
@@ -138,13 +138,16 @@ class _Checker:
             env.snapshot().save(Path(folder, "snapshot"))
             saved = control.Snapshot.load(Path(folder, "snapshot"))
         self._replay(env, middle, middle + _SECOND_EPISODE_STEPS, "taking a snapshot changed the episode")
-        problem = "a restored episode differs. Keep state on the task, as numbers, arrays, lists or dicts"
+        problem = "a restored episode differs. Keep all state on the task"
         for restored in (env, self._load(self._seed + 1)):
             restored.restore(saved)
             self._replay(restored, middle, None, problem)
 
     def batch(self) -> None:
         envs, other = suite.load_batch(*self._task, 2, self._seed), self._load(self._seed + 1)
+        if isinstance(reason := getattr(envs, "reason", None), batch.FalseDeclarationError):
+            self._step = reason.step
+            raise _BrokenError(reason.hook.removeprefix("get_"), str(reason))
         envs.step_limit = other.step_limit
         advice = "In a @batched class, work on trailing axes only" if envs.vectorized else "Rows must share no state"
         with envs:

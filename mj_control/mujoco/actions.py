@@ -41,3 +41,10 @@ def usable_bounds(spec: Any) -> tuple[Array, Array]:
     """Returns the least and greatest action, with -1 and 1 for an actuator that has no limits."""
     low, high = (np.broadcast_to(bound, spec.shape) for bound in (spec.minimum, spec.maximum))
     return np.where(low <= -mujoco.mjMAXVAL, -1.0, low), np.where(high >= mujoco.mjMAXVAL, 1.0, high)
+
+
+def random_actions(spec: Any, count: int, generator: np.random.RandomState) -> Array:
+    """Returns so many actions that fit a spec, end to end along a new first axis."""
+    low, high = usable_bounds(spec) if isinstance(spec, specs.BoundedArray) else (-1, 1)
+    actions = generator.uniform(low, high, (count, *spec.shape))
+    return (actions if np.issubdtype(spec.dtype, np.floating) else actions.round()).astype(spec.dtype)

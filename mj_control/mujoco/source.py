@@ -15,6 +15,7 @@ import mujoco
 from lxml import etree
 
 from mj_control import rendering
+from mj_control.mujoco import callbacks
 
 _shared_sources: contextvars.ContextVar[dict["Source", "Source"] | None] = contextvars.ContextVar(
     "shared_sources", default=None
@@ -29,6 +30,7 @@ class Source:
     assets: tuple[tuple[str, bytes], ...] = ()
     path: str | None = None
 
+    @callbacks.without_python()
     def compile(self) -> Any:
         if self.text is None:
             return mujoco.MjModel.from_xml_path(self.path, dict(self.assets))
@@ -58,6 +60,7 @@ class Source:
         return rendering.Renderer(self.textured)
 
     @functools.cached_property
+    @callbacks.without_python()
     def untextured(self) -> Any:
         return self.spec_without_textures().compile()
 
@@ -90,7 +93,7 @@ def load(source: Source) -> tuple[Any, Source, bool]:
     source = shared.setdefault(source, source)
     if len(shared) > 16:  # every row has MJCF of its own, so there is nothing to gain from keeping them
         del shared[source]
-        return source.spec_without_textures().compile(), source, True
+        return copy.copy(source).untextured, source, True
     return copy.copy(source.untextured), source, True
 
 

@@ -23,13 +23,15 @@ class LoopedEnvironment(BatchEnvironment):
 
     Attributes:
         envs: The single environment of each row.
+        reason: The error that kept it from being vectorized.
     """
 
     vectorized = False
+    reason: Exception | None = None
 
-    def __init__(self, envs: Sequence[Any], example: Any, seed: int, num_threads: int, why_looped: str) -> None:
+    def __init__(self, envs: Sequence[Any], example: Any, seed: int, num_threads: int, reason: Exception) -> None:
         super().__init__(envs[0], example, len(envs), seed, 1 if callbacks.installed() else num_threads)
-        self.envs, self.why_looped = tuple(envs), why_looped
+        self.envs, self.reason, self.why_looped = tuple(envs), reason, str(reason)
         self._observations: list[Any] = [None] * len(envs)
         self._starters = Workers(self.num_threads, worthwhile_seconds=300e-6)
         self._steppers = Workers(self.num_threads, worthwhile_seconds=120e-6)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import mujoco
 import numpy as np
 
+from mj_control.mujoco import callbacks
 from mj_control.mujoco.edits import resizing
 from mj_control.mujoco.edits.patch import Patch
 from mj_control.mujoco.edits.resizing import Inertials
@@ -29,6 +30,7 @@ class Traits(NamedTuple):
 
 
 @functools.lru_cache(maxsize=32)
+@callbacks.without_python()
 def traits(source: Source) -> Traits:
     spec = source.spec_without_textures()
     springs = any(np.any(joint.springdamper) for joint in spec.joints)
@@ -39,6 +41,7 @@ def traits(source: Source) -> Traits:
 
 
 @functools.lru_cache(maxsize=8)
+@callbacks.without_python()
 def resized(source: Source, inertials: Inertials, sizes: Sizes) -> Recompiled:
     """Returns all that the compiler does otherwise when geoms have these sizes."""
     before, after = (_spec(source, inertials, each).compile() for each in ((), sizes))
@@ -52,6 +55,7 @@ def dependents(source: Source, inertials: Inertials, sizes: Sizes, model: Any) -
 
 
 @functools.lru_cache(maxsize=8)
+@callbacks.without_python()
 def _dependents(source: Source, inertials: Inertials, sizes: Sizes, inputs: tuple[bytes, ...]) -> Recompiled:
     spec = _spec(source, inertials, sizes)
     before = spec.compile()

@@ -1,15 +1,14 @@
 """Holding a user's `@batched` hooks to their word, at every step."""
 
-import contextlib
 import enum
 import numbers
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import mujoco
 import numpy as np
 
-from mj_control.batch.backends.threads.requirements import NotVectorizableError
+from mj_control.batch.backends.threads.requirements import FalseDeclarationError
 from mj_control.batch.backends.threads.rows import Rows
 from mj_control.batch.backends.threads.simulations import Simulations
 from mj_control.batch.backends.threads.tasks import RowTasks
@@ -114,8 +113,7 @@ class CheckedHooks:
     def _run(self, hook: str, physics: Any, *actions: Array) -> Any:
         simulations = self._simulations
         writes, known_outputs = simulations.writes, len(simulations.outputs)
-        with naming(self._tasks.task, hook):
-            result = getattr(self._tasks.task, hook)(*actions, physics)
+        result = call_on_batch(self._tasks.task, hook, *actions, physics)
         if simulations.writes != writes:
             self._fail(hook, "writes into the model, or advances the simulation. Do that in initialize_episode")
         if simulations.states.tobytes() != self._states:
@@ -184,22 +182,21 @@ class CheckedHooks:
         warning.warn(f"{type(self._tasks.task).__name__}.{hook} {problem}, {_OR_LOOP}.")
 
     def _fail(self, hook: str, problem: str) -> None:
-        raise NotVectorizableError(f"{type(self._tasks.task).__name__}.{hook} {problem}, {_OR_LOOP}.")
+        raise FalseDeclarationError(f"{type(self._tasks.task).__name__}.{hook} {problem}, {_OR_LOOP}.", hook)
 
 
-@contextlib.contextmanager
-def naming(task: Any, hook: str) -> Iterator[None]:
-    """Adds to an error which hook raised it, and that it ran on a whole batch."""
+def call_on_batch(task: Any, hook: str, *arguments: Any) -> Any:
+    """Calls a hook, and says of an error in it that it came from a whole batch."""
     try:
-        yield
+        return getattr(task, hook)(*arguments)
     except control.PhysicsError:
         raise
     except Exception as error:
-        error.add_note(
-            f"{type(task).__name__}.{hook} raised {type(error).__name__} on a whole batch. Write it over trailing "
-            f"axes, with no branch on data and nothing stored or written, {_OR_LOOP}."
-        )
-        raise
+        raise FalseDeclarationError(
+            f"{type(task).__name__}.{hook} raises {error!r} on a whole batch. Write it over trailing axes, with no "
+            f"branch on data and nothing stored or written, {_OR_LOOP}.",
+            hook,
+        ) from error
 
 
 def entries_of(observation: Any) -> Mapping[Any, Any]:

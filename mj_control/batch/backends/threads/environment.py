@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from mj_control.batch.backends.threads.checks import CheckedHooks, Checks, entries_of, naming
+from mj_control.batch.backends.threads.checks import CheckedHooks, Checks, call_on_batch, entries_of
 from mj_control.batch.backends.threads.frames import RowPoser
 from mj_control.batch.backends.threads.physics import BatchPhysics
 from mj_control.batch.backends.threads.rows import Rows
 from mj_control.batch.backends.threads.simulations import Simulations
 from mj_control.batch.backends.threads.tasks import RowTasks
 from mj_control.batch.environment import LAST, MID, BatchEnvironment, DivergenceError, RowSeeds
+from mj_control.mujoco.actions import random_actions
 from mj_control.mujoco.fields import STATE
 from mj_control.rl import control, flattening, meaning
 from mj_control.rl.interfaces import ChangeRequest, Record
@@ -92,11 +93,10 @@ class VectorizedEnvironment(BatchEnvironment):
         task.visualize_reward = False
         vars(physics.data)["example"] = example.physics.data
         physics.simulations.states[:] = example.physics.get_state(STATE)
-        with naming(task, "before_step"):
-            task.before_step(np.zeros(self._action_shape, example.action_spec().dtype), physics)
+        actions = random_actions(example.action_spec(), self.num_envs, np.random.RandomState(0))
+        call_on_batch(task, "before_step", actions, physics)
         for hook in ("after_step", "get_reward", "get_termination", "get_observation"):
-            with naming(task, hook):
-                getattr(task, hook)(physics)
+            call_on_batch(task, hook, physics)
         for name in _LAGGING if physics.legacy_step else _LAGGING_WITHOUT_LEGACY_STEP:
             getattr(physics.data, name)
         vars(physics.data)["example"], physics.simulations.states[:] = None, states

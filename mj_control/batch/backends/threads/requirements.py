@@ -18,6 +18,19 @@ class NotVectorizableError(RuntimeError):
     """A task does something that its rows could not do together. While a batch is built, that sends it to the loop."""
 
 
+class FalseDeclarationError(NotVectorizableError):
+    """A hook that is declared `@batched` does not keep that promise.
+
+    Attributes:
+        hook: Its name, such as "get_reward".
+        step: At which step of a trial that showed.
+    """
+
+    def __init__(self, message: str, hook: str = "") -> None:
+        super().__init__(message)
+        self.hook, self.step = hook, 0
+
+
 def require(objection: str | None) -> None:
     if objection:
         raise NotVectorizableError(objection)

@@ -158,6 +158,15 @@ class RowTasks:
         for label in self.watched.edited():
             self._pass_on(label)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy of a row's task would lose its views and share its closures, so it is given them anew."""
+        values = map(self.frozen, range(len(self._tasks)))
+        tied = (each if any(each.has(k, Kind.VIEW, Kind.CLOSURE) for k in each.values) else None for each in values)
+        return {
+            **vars(self),
+            "_restored": np.array([a or b for a, b in zip(self._restored, tied, strict=True)], object),
+        }
+
     def _pass_on(self, label: str) -> None:
         shown, count = self.watched.stored.read(), len(self._tasks)
         if label in self._columns and not (hasattr(shown.get(label), "__len__") and len(shown[label]) == count):
@@ -227,7 +236,7 @@ def _with_leading_axis(values: list[Any]) -> Any:
     return list(values)
 
 
-def _is_numeric(value: Any) -> bool:
+def _is_numeric(value: Any, depth: int = 32) -> bool:
     if type(value) in (list, tuple):
-        return all(map(_is_numeric, value))
+        return depth > 0 and all(_is_numeric(item, depth - 1) for item in value)
     return isinstance(value, numbers.Number | np.ndarray | np.bool_)
