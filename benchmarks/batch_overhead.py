@@ -23,11 +23,12 @@ def measure(domain: str, task: str) -> tuple[float, float, float]:
     envs.reset()
     bare = batch.Batch(single.physics.model.ptr, ROWS, THREADS)
     bare.state[:], controls = envs.physics.simulations.states, bare.ctrl
-    timers.switch_off_unless_wanted()
 
     def step_bare(actions: np.ndarray) -> None:
+        timers.switch_off_unless_wanted()
         for controls[:] in actions:
             bare.step(nstep=substeps, stage=mujoco.mjtStage.mjSTAGE_VEL)
+        timers.switch_back()
 
     theirs = ours = 0.0
     for turn in np.random.default_rng(0).uniform(-1, 1, (STEPS // TURN, TURN, *controls.shape)):

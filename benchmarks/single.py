@@ -1,7 +1,6 @@
 """One environment against dm_control: whole episodes of random actions, resets included, on every benchmark task.
 
-The two take turns, on one core. Each has a process of its own, since importing mj_control switches MuJoCo's profiler
-off for the whole process, and dm_control's users have it on.
+The two take turns, on one core, each in a process of its own.
 """
 
 import os

@@ -100,7 +100,7 @@ def test_runs_of_the_first_release_go_on_and_are_compared(tmp_path):
                 pass
 
     def notes():
-        return [note for note in evaluation.score([tmp_path], "benchmarking").notes if "Fingerprints" in note]
+        return [note for note in evaluation.score([tmp_path], "benchmarking").warnings if "Fingerprints" in note]
 
     train("old", 0), train("new", 1)
     header = json.loads((tmp_path / "old/run.json").read_text())

@@ -5,7 +5,7 @@ import copy
 import dataclasses
 import functools
 import zlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -182,6 +182,16 @@ def copy_of(env: Any) -> Any:
     attributes.require_savable(stored.freeze(stored.read()))
     kept = [env.account.as_built, *attributes.unsaved_values(env.task)]
     return copy.deepcopy(env, {id(value): value for value in kept})
+
+
+def sample_starts(env: Any) -> Iterator[Any]:
+    """Yields the physics of a copy: as it is, and then after each of a few starts."""
+    trial = copy_of(env)
+    yield trial.physics
+    for seed in _SAMPLED_SEEDS:
+        trial.stored().write({GENERATOR: np.random.RandomState(seed)})
+        trial.run_start()
+        yield trial.physics
 
 
 def stream_of(generator: Any) -> int:

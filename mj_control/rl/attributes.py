@@ -37,14 +37,14 @@ class Attributes:
     """The stored values of a few objects, less those that their classes list in `not_saved`."""
 
     def __init__(self, owners: Mapping[str, Any], links: Links = frozen.NO_LINKS) -> None:
-        self._owners = owners
+        self.owners = owners
         self.links = Links({**links.objects, **owners}, links.arrays)
 
     def read(self, written: Collection[str] = ()) -> dict[str, Any]:
         """A function that is patched over a method is code, not state, unless episodes have `written` it."""
         return {
             label: value
-            for role, owner in self._owners.items()
+            for role, owner in self.owners.items()
             for name, value in _stored(owner).items()
             if name not in _not_saved(type(owner))
             and ((label := f"{role}.{name}") in written or not (callable(value) and _is_method(type(owner), name)))
@@ -54,7 +54,7 @@ class Attributes:
         """Goes past any `__setattr__` or property, as unpickling does."""
         for label in (*values, *remove):
             role, _, name = label.partition(".")
-            owner = self._owners[role]
+            owner = self.owners[role]
             slot = _slots(type(owner)).get(name)
             if label in values:
                 slot.__set__(owner, values[label]) if slot else vars(owner).update({name: values[label]})
@@ -82,7 +82,7 @@ class Attributes:
         changed = [label for label in saved.values if label in differing or (label in shared and differing & shared)]
         known = self.known_code([present, *as_built])
         for label in changed:
-            if label.partition(".")[0] not in self._owners:
+            if label.partition(".")[0] not in self.owners:
                 raise UnsavableError(label, "this environment is of another class", "restored")
             from_elsewhere = any(node.kind is Kind.CODE and node.original is None for node in saved.nodes[label])
             if (saved.from_file or from_elsewhere) and (reason := known.complaint(saved, label)):
@@ -90,20 +90,21 @@ class Attributes:
         return changed
 
     def known_code(self, held: Iterable[Frozen]) -> files.KnownCode:
-        return files.KnownCode([type(owner) for owner in self._owners.values()], held)
+        return files.KnownCode([type(owner) for owner in self.owners.values()], held)
 
     def glance(self, known: frozenset[str]) -> list[dict[str, Any]]:
         """Returns something that changes if a value that is not `known` does. Of a large one it sees only a part."""
         glances = []
-        for role, owner in self._owners.items():
-            skipped = _skipped(type(owner), role, known)
-            stored = _stored(owner).items()
-            glances.append({k: v if type(v) in ATOMS else self._parts(v) for k, v in stored if k not in skipped})
+        for role, owner in self.owners.items():
+            stored, glance = _stored(owner), {}
+            for name in stored.keys() - _skipped(type(owner), role, known):
+                glance[name] = value if type(value := stored[name]) in ATOMS else self._parts(value)
+            glances.append(glance)
         return glances
 
     def differences(self, before: list[dict[str, Any]], after: list[dict[str, Any]]) -> Iterator[str]:
         """Yields the labels in which two glances differ."""
-        for role, old, new in zip(self._owners, before, after, strict=True):
+        for role, old, new in zip(self.owners, before, after, strict=True):
             for name in old.keys() | new.keys():
                 if not _same_glance(old.get(name, before), new.get(name, after)):
                     yield f"{role}.{name}"

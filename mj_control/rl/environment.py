@@ -5,7 +5,6 @@ import contextlib
 import copy
 import dataclasses
 import math
-from collections.abc import Iterator
 from typing import Any, ClassVar, NamedTuple
 
 import dm_env
@@ -13,7 +12,7 @@ import numpy as np
 from dm_env import specs
 
 from mj_control.rl import fingerprint, meaning
-from mj_control.rl.account import Account, AsBuilt, Origin, copy_of, stream_of
+from mj_control.rl.account import Account, AsBuilt, Origin, sample_starts, stream_of
 from mj_control.rl.attributes import GENERATOR, Attributes
 from mj_control.rl.flattening import flatten_observation
 from mj_control.rl.interfaces import ChangeRequest, Physics, PhysicsError, Record, with_defaults
@@ -43,8 +42,10 @@ class Environment(dm_env.Environment):
 
     not_saved: ClassVar[tuple[str, ...]] = (
         *("_physics", "_task", "_n_sub_steps", "_step_limit", "_flat_observation", "_ends_on_divergence"),
-        *("_step_count", "_reset_next_step", "diverged", "account", "_watches_steps"),
+        *("_step_count", "_reset_next_step", "diverged", "account", "_watches_steps", "_watched"),
     )
+    _watches_steps = True  # for what the task's hooks write. Ours write nothing, so they are spared that.
+    _watched: Attributes | None = None
 
     def __init__(
         self,
@@ -93,7 +94,6 @@ class Environment(dm_env.Environment):
         self.diverged = False
         if step_limit is not None:
             self.step_limit = step_limit
-        self._watches_steps = True  # for what the task's hooks write. Ours write nothing, so they are spared that.
         stored = self.stored()
         self.account = Account(AsBuilt.of(stored, stored.read(), Origin()))
         self._simulation.seed_randomization(stream_of(stored.read().get(GENERATOR)))
@@ -132,7 +132,7 @@ class Environment(dm_env.Environment):
         self.run_start()
         self._step_count = 0
         self._reset_next_step = self.diverged = False
-        self._watches_steps = not self._steps_with_our_code()
+        self._decide_on_watching()
         watched = self._watches_steps and self._watch()
         try:
             return dm_env.TimeStep(_FIRST, None, None, self._observe())
@@ -320,18 +320,18 @@ class Environment(dm_env.Environment):
         self._simulation.restore_state(shared, state.simulation)
         restore_attributes()
         self._step_count, self._reset_next_step, self.diverged = state.step_count, state.ended, state.diverged
-        self._watches_steps = not self._steps_with_our_code()
+        self._decide_on_watching()
 
     def plan_change(self, request: ChangeRequest) -> Any:
         """Checks a change of the physics, and returns what `physics.apply_change` takes."""
-        return self._simulation.plan_change(request, type(self._task).__name__, self._sample_starts())
+        return self._simulation.plan_change(request, type(self._task).__name__, sample_starts(self))
 
     def __getstate__(self) -> dict[str, Any]:
         """Views and closures that lead to the simulation have to lead to the copy's."""
         stored = self.stored()
         values = stored.freeze(stored.read(self.account.written))
         tied = [label for label in values.values if values.has(label, Kind.VIEW, Kind.CLOSURE)]
-        return {**vars(self), "_tied": (values, [*tied, *values.entangled]) if tied else None}
+        return {**vars(self), "_watched": None, "_tied": (values, [*tied, *values.entangled]) if tied else None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -350,33 +350,25 @@ class Environment(dm_env.Environment):
     def _simulation(self) -> Physics:
         return with_defaults(self._physics)
 
-    def _steps_with_our_code(self) -> bool:
-        return type(self) is Environment and steps_with_our_code(self._task) and steps_with_our_code(self._physics)
+    def _decide_on_watching(self) -> None:
+        ours = type(self) is Environment and steps_with_our_code(self._task) and steps_with_our_code(self._physics)
+        self._watches_steps, self._watched = not ours, None
 
     def _watch(self) -> tuple[Attributes, Any]:
-        stored = self.stored()
+        if self._watched is None:  # with no link to this environment, which could then not be freed at once
+            self._watched = Attributes(self.stored().owners, self._simulation.linked_parts())
         self._simulation.watch_model()
-        return stored, stored.glance(self.account.written)
+        return self._watched, self._watched.glance(self.account.written)
 
     def _note_writes(self, stored: Attributes, glance: Any) -> None:
         self._simulation.note_model_writes()
         self.account.note_writes(stored, glance)
-
-    def _sample_starts(self) -> Iterator[Any]:
-        """Yields the physics of a copy: as it is, and then after each of a few starts."""
-        trial = copy_of(self)
-        yield trial.physics
-        for seed in range(4):
-            trial.stored().write({GENERATOR: np.random.RandomState(seed)})
-            trial.run_start()
-            yield trial.physics
 
     def _upgrade_first_release(self) -> None:
         """Its pickles, as in checkpoints, have the account in several attributes."""
         own = self.__dict__
         arguments, (name, seed) = own.pop("_built_with"), own.pop("_loaded_as", (None, None))
         own.pop("_at_other_seeds")
-        self._watches_steps = True
         self.account = Account.of_first_release(
             self.stored(), arguments, own.pop("_stored_by_starts"), Origin(name, seed, own.pop("_rebuild", None))
         )

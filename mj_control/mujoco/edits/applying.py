@@ -15,7 +15,6 @@ from mj_control.mujoco.edits.watcher import ModelWatcher
 from mj_control.mujoco.fields import read_field
 from mj_control.mujoco.wrapper import MjModel
 from mj_control.utils import vectors
-from mj_control.utils.vectors import Array
 
 _READ_BY_COMPILER = ("mass", "armature", "gear")
 # What a compilation may change, and `mj_setConst` does not work out anew afterwards.
@@ -28,7 +27,6 @@ class Editor:
     def __init__(self, model: MjModel, watcher: ModelWatcher, inertials: Inertials, spare_data: Any) -> None:
         self._model, self._watcher, self._inertials, self._spare_data = model, watcher, inertials, spare_data
         self._requested = NO_PATCH
-        self._own: dict[str, Array] = {}  # each parameter as the task would have it, which is what factors multiply
 
     def apply(self, edits: ModelEdits, newest: Sequence[Edit] = (), base: Patch = NO_PATCH) -> ModelEdits:
         """Returns the edits with their patches brought up to date. If it raises, the model is as it was.
@@ -73,14 +71,12 @@ class Editor:
 
     def _set(self, edits: ModelEdits, parameters: Iterable[str]) -> None:
         for layer in (edits.changes, edits.drawn):
-            self._own.clear()  # draws go on top of the changes
-            for edit in (edit for edit in layer if edit.parameter in parameters):
-                patch = self._patch_of(edit, edits.task_values)
-                if edit.parameter == "mass":  # as if the body were made of something denser
-                    bodies, masses = patch.fields[edit.field]
+            for parameter in {edit.parameter for edit in layer}.intersection(parameters):
+                patch = self._request([edit for edit in layer if edit.parameter == parameter], edits.task_values)
+                if parameter == "mass":  # as if the body were made of something denser
+                    bodies, masses = patch.fields["body_mass"]
                     self._model.ptr.body_inertia[bodies] *= (masses / self._model.ptr.body_mass[bodies])[:, None]
                 patch.apply(self._model.ptr)
-                self._requested = patch.over(self._requested)
 
     def _resize(self, edits: Sequence[Edit], task_values: Patch) -> compiling.Sizes:
         model = self._model
@@ -88,9 +84,7 @@ class Editor:
             return ()
         if model.source is None:
             raise ValueError("Changing a size compiles the MJCF again, so the model must have been loaded from MJCF.")
-        for edit in edits:
-            self._requested = self._patch_of(edit, task_values).over(self._requested)
-        wanted = self._requested.onto("geom_size", self._own["geom_size"])
+        wanted = self._request(edits, task_values).over(task_values).onto("geom_size", model.geom_size)
         sizes = tuple({e.element: tuple(wanted[model.name2id(e.element, "geom")].tolist()) for e in edits}.items())
         self._take_over(compiling.resized(model.source, self._inertials, sizes))
         return sizes
@@ -103,13 +97,17 @@ class Editor:
             )
         self._requested.over(recompiled.after).apply(self._model.ptr)
 
-    def _patch_of(self, edit: Edit, task_values: Patch) -> Patch:
-        if edit.field not in self._own:
-            present = read_field(self._model.ptr, edit.field)
-            self._own[edit.field] = self._requested.onto(edit.field, task_values.onto(edit.field, present))
-        at = positions(self._model, edit)
-        values = self._own[edit.field].flat[at] * edit.numbers if edit.scale else np.full(at.shape, edit.numbers)
-        return Patch({edit.field: Entries(at, values)})
+    def _request(self, edits: Sequence[Edit], task_values: Patch) -> Patch:
+        """Returns what these edits of one parameter ask for. Factors go on the task's values, or a lower layer's."""
+        field = edits[0].field
+        own = self._requested.over(task_values).onto(field, read_field(self._model.ptr, field)).ravel()
+        wanted, is_named = own.copy(), np.zeros(len(own), bool)
+        for edit in edits:
+            at = positions(self._model, edit)
+            wanted[at], is_named[at] = own[at] * edit.numbers if edit.scale else edit.numbers, True
+        patch = Patch({field: Entries(is_named.nonzero()[0], wanted[is_named])})
+        self._requested = patch.over(self._requested)
+        return patch
 
     def _entries_of(self, edits: Iterable[Edit]) -> Patch:
         patch = NO_PATCH

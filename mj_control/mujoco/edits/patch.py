@@ -64,7 +64,7 @@ class Patch:
         fields = dict(self.fields)
         for name, theirs in other.fields.items():
             ours = fields.setdefault(name, theirs)
-            if ours.positions.tobytes() != theirs.positions.tobytes():
+            if ours is not theirs and ours.positions.tobytes() != theirs.positions.tobytes():
                 positions, first = np.unique(np.concatenate([ours.positions, theirs.positions]), return_index=True)
                 fields[name] = Entries(positions, np.concatenate([ours.values, theirs.values])[first])
         return Patch(fields)
@@ -80,8 +80,8 @@ class Patch:
 
     def unlike(self, model: Any) -> "Patch":
         """Returns the entries in which an MjModel has other values."""
-        present = self.present(model).fields
-        return self._where({name: entries.values != present[name].values for name, entries in self.fields.items()})
+        pairs = zip(self.fields.items(), self.present(model).fields.values(), strict=True)
+        return self._where({k: a.values != b.values for (k, a), b in pairs if a.values.tobytes() != b.values.tobytes()})
 
     def _common(self, other: "Patch") -> list[tuple[str, Entries]]:
         return [(name, entries) for name, entries in self.fields.items() if name in other.fields]

@@ -72,7 +72,8 @@ class ModelWatcher:
             self._marked = [bytearray(span) for span in self._spans], self.read()
 
     def undo_since_mark(self) -> Patch:
-        return NO_PATCH if self._marked[0] in ([], self._spans) else self.undo_since(self._marked[1])
+        copies, reading = self._marked
+        return self.undo_since(reading) if copies and copies != self._spans else NO_PATCH
 
     def record(self) -> dict[str, Any]:
         """Returns all of the watched fields, as plain data."""
