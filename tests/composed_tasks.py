@@ -81,6 +81,11 @@ def with_view():
     return {"whole": whole, "part": whole[1:3]}
 
 
+def with_default():
+    values = []
+    return lambda values=values: values
+
+
 def in_a_circle():
     values = [0.0]
     values.append(values)
@@ -122,6 +127,11 @@ VALUES = {
     "closure": Value(counter, lambda v, x: v(x) and None, lambda v: v(0)),
     "partial": Value(lambda: functools.partial(add), lambda v, x: functools.partial(add, x), lambda v: sum(v.args)),
     "view": Value(with_view, lambda v, x: add(v["part"], 0, x), lambda v: v["whole"].sum()),
+    "large": Value(
+        lambda: Curriculum(np.zeros((32, 32))), lambda v, x: add(v.level, (9, 9), x), lambda v: v.level.sum()
+    ),
+    "spawn": Value(lambda: np.random.default_rng(3), lambda v, x: None, lambda v: v.spawn(1)[0].random()),
+    "default": Value(with_default, lambda v, x: v().append(x), lambda v: sum(v())),
     "circle": Value(in_a_circle, lambda v, x: add(v[1], 0, x), lambda v: v[0]),
 }
 

@@ -76,6 +76,7 @@ DERIVING = """
       </body>
     </body>
   </worldbody>
+  <tendon><fixed armature="0.2"><joint joint="elbow" coef="1"/></fixed></tendon>
   <actuator>
     <position name="servo" joint="elbow" kp="5" dampratio="1" gear="{gear}"/>
     <muscle name="muscle" joint="shoulder" gear="{gear}"/>
@@ -127,6 +128,13 @@ def test_what_the_compiler_derives_follows_a_draw():
     for _ in range(2):
         env.run_start()
         assert_same_model(env, deriving(density=repr(1000 * env.drawn_physics()["mass"]["lower"])))
+
+
+def test_a_number_that_the_compiler_would_overrule_is_set_with_a_warning():
+    env = deriving()
+    with pytest.warns(UserWarning, match="damping of 'shoulder' is set as asked, as if the MJCF's springdamper"):
+        env.change_physics(damping={"shoulder": 3})
+    assert env.physics.named.model.dof_damping["shoulder"] == 3
 
 
 def test_a_size_carries_mass_where_the_inertials_are_spelled_out():
@@ -209,6 +217,7 @@ def test_a_change_holds_at_once_and_wins_over_a_tasks_constants():
 
 
 @every_task
+@pytest.mark.filterwarnings("ignore:The damping of .* is set as asked")
 def test_rows_are_changed_and_randomised_as_single_environments_are(task):
     envs, singles = suite.load_batch(*task, 2, seed=0, **SHORT), [suite.load(*task, seed=s, **SHORT) for s in (0, 1)]
     assert_batch_follows(envs, singles, 3)

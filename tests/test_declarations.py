@@ -5,7 +5,7 @@ import warnings
 import mujoco as plain_mujoco
 import numpy as np
 import pytest
-from composed_tasks import MJCF
+from composed_tasks import MJCF, Curriculum
 from helpers import assert_batch_follows, random_actions
 
 from mj_control import batch, mujoco, suite
@@ -177,6 +177,52 @@ def test_a_subclass_with_its_own_starts_stays_vectorized_and_unchecked():
     singles = [make(seed) for seed in range(3)]
     assert_batch_follows(envs, singles, 25)
     assert envs.task.drop.tolist() == [env.task.drop for env in singles]
+
+
+def test_a_late_start_may_make_an_argument_of_ours_vary_by_row():
+    class Faster(walker.PlanarWalker):
+        episodes = 0
+
+        def initialize_episode(self, physics):
+            super().initialize_episode(physics)
+            self.episodes += 1
+            if self.episodes > 12:
+                self._move_speed = self.random.choice([0, 2])
+
+    def make(seed):
+        physics = walker.Physics.from_xml_string(*walker.get_model_and_assets())
+        return control.Environment(physics, Faster(1, seed), step_limit=3)
+
+    envs = batch.build(make, 3, 0)
+    with pytest.warns(UserWarning, match=r"row by row, because task\._move_speed"):
+        assert_batch_follows(envs, [make(seed) for seed in range(3)], 70)
+
+
+def test_a_hook_that_is_patched_later_is_checked():
+    envs = suite.load_batch("cartpole", "swingup", 3, seed=0)
+    envs.reset()
+    envs.task.get_reward = lambda physics: np.linalg.norm(physics.data.qpos)
+    with pytest.raises(batch.FalseDeclarationError, match="get_reward gives row"):
+        envs.step(0)
+
+
+def test_settings_that_every_row_is_given_stay_the_callers():
+    def start(task, physics):
+        physics.data.qpos[2] = task.settings.level * task.random.rand()
+
+    def make(seed):
+        env = maker(task)(seed)
+        env.task.settings = settings
+        return env
+
+    task = task_with(initialize_episode=start, get_reward=lambda task, physics: task.settings.level + physics.time())
+    settings = Curriculum(0.1)
+    envs, singles = batch.build(make, 3, 0), [make(seed) for seed in range(3)]
+    assert_batch_follows(envs, singles, 5)
+    envs.restore(envs.snapshot())
+    settings.level = 0.5
+    assert_batch_follows(envs, singles, 70)
+    assert envs.vectorized
 
 
 def test_our_own_tasks_are_not_tried(monkeypatch):

@@ -86,10 +86,21 @@ def test_these_count(task, edit):
 def test_the_class_of_the_physics_and_the_contents_of_an_argument_count():
     def fingerprint(physics=pendulum.Physics, level=0):
         task = pendulum.SwingUp()
-        task.settings = Curriculum(level)
+        task.settings = Curriculum(level, [task.random])
         return control.Environment(physics.from_xml_string(*pendulum.get_model_and_assets()), task).fingerprint()
 
     assert len({fingerprint(), fingerprint(), fingerprint(level=1), fingerprint(mujoco.Physics)}) == 3
+
+
+def test_an_argument_counts_though_it_holds_the_seeded_generator(registry):
+    @pendulum.SUITE.add()
+    def noisy(level, random=None):
+        task = pendulum.SwingUp(random)
+        task.noise = Curriculum(level, [task.random])
+        return control.Environment(pendulum.Physics.from_xml_string(*pendulum.get_model_and_assets()), task)
+
+    first, again, other = (suite.load("pendulum", "noisy", {"level": n // 2}, seed=n).fingerprint() for n in range(3))
+    assert first == again != other
 
 
 def test_runs_of_the_first_release_go_on_and_are_compared(tmp_path):

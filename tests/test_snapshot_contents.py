@@ -14,7 +14,7 @@ import pytest
 from composed_tasks import Curriculum
 from helpers import ROOT, assert_batch_follows, random_actions, trace
 
-from mj_control import batch, suite
+from mj_control import batch, mujoco, suite
 from mj_control.rl import control
 from mj_control.rl.control import Snapshot
 from mj_control.suite import base, cartpole, wrappers
@@ -144,6 +144,22 @@ def test_an_object_that_the_user_shares_with_the_task_stays_shared():
     settings.level = env.task._sparse = 7  # the user's own edits
     env.reset(), env.reset(seed=0)
     assert (curriculum.level, env.task.settings.level, env.task._sparse) == (1, 7, 7)
+
+
+def test_an_object_too_large_to_watch_is_left_with_a_warning():
+    env = cartpole_with(visits=Curriculum(np.zeros(100_000)))
+    env.reset(seed=0)
+    env.task.visits.level[-1] = 1
+    with pytest.warns(UserWarning, match=r"task\.visits has changed since it was built, and is too large"):
+        env.reset(seed=0)
+
+
+def test_gravity_compensation_is_restored():
+    env, other = (suite.load("pendulum", "swingup", seed=0) for _ in range(2))
+    env.physics.model.body_gravcomp[:] = 1
+    mujoco.mj_setConst(env.physics.model.ptr, env.physics.data.ptr)
+    env.reset(), other.restore(env.snapshot())
+    np.testing.assert_array_equal(trace(other, [0] * 5), trace(env, [0] * 5))
 
 
 class Smoothed(wrappers.base.Wrapper):

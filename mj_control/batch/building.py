@@ -72,8 +72,8 @@ def _vectorized(
     if checks is not Checks.NOTHING:
         trial.run(make_env, seeds, persistent)
     rows_are_copies = seed_reaches_only_task and _has_not_drawn(first.task.random, seeds[0])
-    others = None if rows_are_copies else map(make_env, seeds[1:])
-    return threads.build(first, others, seeds, num_threads, checks, persistent)
+    rows = None if rows_are_copies else map(make_env, seeds)
+    return threads.build(first, rows, seeds, num_threads, checks, persistent)
 
 
 def _looped(

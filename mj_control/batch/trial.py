@@ -18,10 +18,10 @@ _STEPS = 16  # halfway through which one row starts again
 def run(make_env: Callable[[int], Any], seeds: Sequence[int], persistent: bool) -> None:
     """Raises a NotVectorizableError if the rows of such a batch are seen to differ from single environments."""
     seeds = [seeds[row % len(seeds)] for row in range(_ROWS)]  # the factory may know no others
-    singles, (first, *others) = ([make_env(seed) for seed in seeds] for _ in range(2))
+    singles = [make_env(seed) for seed in seeds]
     generator, step = np.random.RandomState(0), 0
     try:
-        with building.build(first, others, seeds, 1, Checks.ALL_ROWS, persistent) as envs:
+        with building.build(make_env(seeds[0]), map(make_env, seeds), seeds, 1, Checks.ALL_ROWS, persistent) as envs:
             for step in range(_STEPS):
                 if step == _STEPS // 2:
                     _require_equal(envs.reset(np.arange(_ROWS) == 1), 1, singles[1].reset(), singles[1].task)

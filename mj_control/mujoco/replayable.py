@@ -128,6 +128,7 @@ class Replayable(control.Physics):
         next(samples).forget_changes()
         entries = [edit.with_number(0) for edit in edits] if request.are_ranges else edits
         task_values = planning.task_values(self.model, task_name, entries, samples)
+        planning.warn_of_overruled_compiler(self.model, edits)
         planning.warn_of_overruled_friction(self.model, edits, (*self.model_edits.changes, *self.model_edits.ranges))
         return planning.Plan(edits, request.are_ranges, task_values)
 

@@ -1,11 +1,10 @@
 """Keeping an environment's account of state: what it was built with, and what episodes have written since."""
 
-import collections
 import copy
 import dataclasses
 import functools
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,12 +13,12 @@ from mj_control.rl import attributes
 from mj_control.rl.attributes import GENERATOR, Attributes, UnsavableError
 from mj_control.rl.interfaces import Record
 from mj_control.rl.state import EpisodeState
-from mj_control.utils import frozen, plain
+from mj_control.rl.watching import CONTAINERS, GENERATORS, Contents
+from mj_control.utils import frozen, plain, warning
 from mj_control.utils.frozen import Frozen, Kind
 
 _SAMPLED_SEEDS = range(4)
 _MOST_BYTES_AS_BUILT = 64e6  # of one value. A task may well refer to the agent, and that to its replay buffer.
-_CONTAINERS = (np.ndarray, list, dict, set, collections.deque)
 
 
 class Origin(NamedTuple):
@@ -101,10 +100,9 @@ class Account:
         values |= {f"task.{name}": plain.thaw(value) for name, value in built_with.items()}
         return cls(AsBuilt.of(stored, values, origin), labels)
 
-    def note_writes(self, stored: Attributes, glance_before: Any) -> None:
-        glance = stored.glance(self.written)
-        if glance != glance_before:
-            self.written = self.written.union(stored.differences(glance_before, glance))
+    def note_writes(self, labels: Sequence[str]) -> None:
+        if labels and not self.written.issuperset(labels):
+            self.written = self.written.union(labels)
 
     def capture(self, stored: Attributes) -> tuple[Frozen, dict[str, str]]:
         """Returns the attributes, and why some could not come back from a file."""
@@ -115,7 +113,10 @@ class Account:
     def not_portable(self, stored: Attributes, values: Frozen, written: Iterable[str]) -> dict[str, str]:
         """What episodes have left alone need not be made again: the same task has it in any process."""
         known = stored.known_code([self.as_built.values])
-        reasons = {label: known.complaint(values, label) for label in written if label in values.values}
+        built = self.as_built.values.values
+        suspects = (k for k in values.values if k in written or (k in built and values.has(k, Kind.OBJECT, Kind.CODE)))
+        changed = (k for k in suspects if k in written or not frozen.same(values.values[k], built[k]))
+        reasons = {label: known.complaint(values, label) for label in changed}
         return {label: reason for label, reason in reasons.items() if reason}
 
     def plan_restore(self, stored: Attributes, state: EpisodeState) -> Callable[[], None]:
@@ -148,13 +149,15 @@ class Account:
         target = fresh.account.as_built if fresh else built
         present, originals = stored.read(self.written), fresh.stored().read() if fresh else {}
         seeded = built.seeded | differing_labels([built, target]) if fresh else frozenset()
-        containers = {label for label, value in present.items() if isinstance(value, _CONTAINERS)}
-        labels = self.written | seeded | (containers & target.values.values.keys()) | {GENERATOR}
+        labels = self.written | seeded | self._changed_in_place(stored, present, target.values) | {GENERATOR}
         if labels & target.values.entangled:
             labels |= target.values.entangled
 
-        # A new generator, since the old may be the caller's.
-        given = {GENERATOR: originals[GENERATOR] if fresh else np.random.RandomState(seed)}
+        # A new generator, since the old may be the caller's. What every load is given is the caller's too.
+        given: Record = {
+            label: value for label, value in originals.items() if label in labels and value is present.get(label)
+        }
+        given[GENERATOR] = originals[GENERATOR] if fresh else np.random.RandomState(seed)
         for label in labels & target.values.values.keys():
             if target.values.has(label, Kind.OPAQUE):
                 if not fresh and label in self.written:
@@ -165,6 +168,27 @@ class Account:
         stored.write(given, remove=labels - target.values.values.keys() - given.keys())
         self.written = seeded - built.seeded  # so that the next seeded reset knows of them too
         return given[GENERATOR]
+
+    def _changed_in_place(self, stored: Attributes, present: Mapping[str, Any], built: Frozen) -> set[str]:
+        """Returns the containers and generators that are not as they were built, whoever has changed them."""
+        changed = set()
+        for label in present.keys() & built.values.keys() - self.written - {GENERATOR}:
+            value = present[label]
+            goes_back = isinstance(value, CONTAINERS + GENERATORS)
+            if goes_back or not Contents(value, stored.links.objects.values()).is_complete:
+                if _alike(
+                    stored.freeze({label: value}, most_bytes=_MOST_BYTES_AS_BUILT, borrow=True).values[label],
+                    built.values[label],
+                ):
+                    continue
+                if goes_back:
+                    changed.add(label)
+                else:
+                    warning.warn(
+                        f"{label} has changed since it was built, and is too large to tell whether an episode did "
+                        "that, so a seeded reset leaves it. Set it up in initialize_episode, or list it in not_saved."
+                    )
+        return changed
 
 
 def differing_labels(builds: list[AsBuilt]) -> frozenset[str]:
@@ -179,7 +203,7 @@ def differing_labels(builds: list[AsBuilt]) -> frozenset[str]:
 def copy_of(env: Any) -> Any:
     """Returns a deep copy of an environment that shares only what its task lists in `not_saved`."""
     stored = env.stored()
-    attributes.require_savable(stored.freeze(stored.read()))
+    attributes.require_savable(stored.freeze(stored.read(), borrow=True))
     kept = [env.account.as_built, *attributes.unsaved_values(env.task)]
     return copy.deepcopy(env, {id(value): value for value in kept})
 
@@ -207,4 +231,4 @@ def _alike(a: Any, b: Any) -> bool:
 
 
 def _is_generator(value: Any) -> bool:
-    return isinstance(value, np.random.RandomState | np.random.Generator)
+    return isinstance(value, GENERATORS)

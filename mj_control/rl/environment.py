@@ -18,6 +18,7 @@ from mj_control.rl.flattening import flatten_observation
 from mj_control.rl.interfaces import ChangeRequest, Physics, PhysicsError, Record, with_defaults
 from mj_control.rl.snapshot import Snapshot, require_same_task
 from mj_control.rl.state import EpisodeState
+from mj_control.rl.watching import WriteWatch
 from mj_control.utils import spelling
 from mj_control.utils.batching import steps_with_our_code
 from mj_control.utils.frozen import Kind, Links
@@ -42,10 +43,10 @@ class Environment(dm_env.Environment):
 
     not_saved: ClassVar[tuple[str, ...]] = (
         *("_physics", "_task", "_n_sub_steps", "_step_limit", "_flat_observation", "_ends_on_divergence"),
-        *("_step_count", "_reset_next_step", "diverged", "account", "_watches_steps", "_watched"),
+        *("_step_count", "_reset_next_step", "diverged", "account", "_watches_steps", "_watch"),
     )
     _watches_steps = True  # for what the task's hooks write. Ours write nothing, so they are spared that.
-    _watched: Attributes | None = None
+    _watch: WriteWatch | None = None
 
     def __init__(
         self,
@@ -133,12 +134,12 @@ class Environment(dm_env.Environment):
         self._step_count = 0
         self._reset_next_step = self.diverged = False
         self._decide_on_watching()
-        watched = self._watches_steps and self._watch()
+        watch = self._watches_steps and self._begin_watching()
         try:
             return dm_env.TimeStep(_FIRST, None, None, self._observe())
         finally:
-            if watched:
-                self._note_writes(*watched)
+            if watch:
+                self._note_writes(watch)
 
     def step(self, action: Any) -> dm_env.TimeStep:
         """Applies an action. After a LAST time step, or before any reset, it ignores the action and resets."""
@@ -146,7 +147,7 @@ class Environment(dm_env.Environment):
             return self.reset()
 
         task, physics = self._task, self._physics
-        watched = self._watches_steps and self._watch()
+        watch = self._watches_steps and self._begin_watching()
         try:
             task.before_step(action, physics)
             try:
@@ -163,8 +164,8 @@ class Environment(dm_env.Environment):
             self._step_count += 1
             discount = 1.0 if self._step_count >= self._step_limit else task.get_termination(physics)
         finally:
-            if watched:
-                self._note_writes(*watched)
+            if watch:
+                self._note_writes(watch)
         if discount is None:
             return tuple.__new__(dm_env.TimeStep, (_MID, reward, 1.0, observation))  # a third of the constructor's time
         self._reset_next_step = True
@@ -294,13 +295,13 @@ class Environment(dm_env.Environment):
 
     def run_start(self) -> None:
         """Does the part of `reset` that writes the start state."""
-        stored = self.stored()
-        glance = stored.glance(self.account.written)
+        watch = WriteWatch(self.stored(), self.account.written)
+        watch.begin()
         try:
             with self._simulation.episode_start():
                 self._task.initialize_episode(self._physics)
         finally:
-            self.account.note_writes(stored, glance)
+            self.account.note_writes(watch.end())
 
     def observe_again(self) -> Any:
         """Returns the present observation, and undoes whatever making it has drawn or stored."""
@@ -331,7 +332,7 @@ class Environment(dm_env.Environment):
         stored = self.stored()
         values = stored.freeze(stored.read(self.account.written))
         tied = [label for label in values.values if values.has(label, Kind.VIEW, Kind.CLOSURE)]
-        return {**vars(self), "_watched": None, "_tied": (values, [*tied, *values.entangled]) if tied else None}
+        return {**vars(self), "_watch": None, "_tied": (values, [*tied, *values.entangled]) if tied else None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -352,17 +353,19 @@ class Environment(dm_env.Environment):
 
     def _decide_on_watching(self) -> None:
         ours = type(self) is Environment and steps_with_our_code(self._task) and steps_with_our_code(self._physics)
-        self._watches_steps, self._watched = not ours, None
+        self._watches_steps, self._watch = not ours, None
 
-    def _watch(self) -> tuple[Attributes, Any]:
-        if self._watched is None:  # with no link to this environment, which could then not be freed at once
-            self._watched = Attributes(self.stored().owners, self._simulation.linked_parts())
+    def _begin_watching(self) -> WriteWatch:
+        if self._watch is None:  # with no link to this environment, which could then not be freed at once
+            stored = Attributes(self.stored().owners, self._simulation.linked_parts())
+            self._watch = WriteWatch(stored, self.account.written)
         self._simulation.watch_model()
-        return self._watched, self._watched.glance(self.account.written)
+        self._watch.begin()
+        return self._watch
 
-    def _note_writes(self, stored: Attributes, glance: Any) -> None:
+    def _note_writes(self, watch: WriteWatch) -> None:
         self._simulation.note_model_writes()
-        self.account.note_writes(stored, glance)
+        self.account.note_writes(watch.end())
 
     def _upgrade_first_release(self) -> None:
         """Its pickles, as in checkpoints, have the account in several attributes."""

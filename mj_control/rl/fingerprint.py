@@ -8,8 +8,9 @@ import numpy as np
 
 from mj_control.rl.attributes import GENERATOR
 from mj_control.rl.interfaces import Record, with_defaults
+from mj_control.rl.watching import CONTAINERS, GENERATORS
 from mj_control.utils import plain, spelling
-from mj_control.utils.frozen import Kind, files
+from mj_control.utils.frozen import Frozen, Kind, files
 
 VERSION = 2
 
@@ -54,19 +55,32 @@ def _present_arguments(env: Any, as_built: Record) -> Record:
 def _attributes(env: Any) -> list[Any]:
     """Returns all that the task and the physics store, as the user has left it, less what seeds and episodes decide."""
     built, stored, written = env.account.as_built, env.stored(), env.account.written
-    present = stored.freeze({k: v for k, v in stored.read().items() if k not in written and k != GENERATOR})
-    sources = dict.fromkeys(present.values, present) | dict.fromkeys(written & built.values.values.keys(), built.values)
+    values = {label: value for label, value in stored.read().items() if label not in written}
+    # Containers count as they were built, since that is what a seeded reset makes of them.
+    edited = {
+        k: v for k, v in values.items() if k not in built.values.values or not isinstance(v, CONTAINERS + GENERATORS)
+    }
+    present = stored.freeze(edited)
+    sources = dict.fromkeys(built.values.values, built.values) | dict.fromkeys(edited, present)
+    samples = [each.account.as_built.values for each in built.at_sampled_seeds]
     return [
-        _without_modules(files.to_json(source, [label]))
+        _comparable(source, label)
         for label, source in sorted(sources.items())
-        if label not in built.seeded and not source.has(label, Kind.GENERATOR, Kind.OPAQUE)
+        if label != GENERATOR and not source.has(label, Kind.OPAQUE)
+        if label not in built.seeded
+        or all(_comparable(each, label) == _comparable(samples[0], label) for each in samples)
     ]
 
 
-def _without_modules(contents: Any) -> Any:
-    """A script's classes are in "__main__" in one process, and under the script's name in another."""
+def _comparable(values: Frozen, label: str) -> Any:
+    """Leaves out generators' states, and modules: a script's is "__main__" in one process and not in another."""
+    contents = files.to_json(values, values.values.keys() & {label})
     nodes = [
-        [kind, parts[0].partition(":")[2]] if kind == Kind.CODE else [kind, *parts]
+        [kind]
+        if kind == Kind.GENERATOR
+        else [kind, parts[0].partition(":")[2]]
+        if kind == Kind.CODE
+        else [kind, *parts]
         for kind, *parts in contents["nodes"]
     ]
     return contents["values"], nodes

@@ -59,7 +59,7 @@ class Editor:
         every, model = (*edits.changes, *edits.drawn), self._model
         if not every:
             return
-        traits = compiling.traits(model.source) if model.source else compiling.Traits(False, False)
+        traits = compiling.traits(model.source)
         sizes = self._resize([edit for edit in edits.changes if edit.parameter == "size"], edits.task_values)
         self._set(edits, _READ_BY_COMPILER)
         if model.source and traits.has_dependents and any(edit.parameter in _READ_BY_COMPILER for edit in every):
@@ -67,7 +67,15 @@ class Editor:
         self._set(edits, {edit.parameter for edit in every} - {"size", *_READ_BY_COMPILER})
         mujoco.mj_setConst(model.ptr, self._spare_data)
         if model.nv and not traits.fixes_mean_inertia:  # the solver's scale, which only the compiler sets
-            model.stat.meaninertia = vectors.mean(model.dof_M0)
+            model.stat.meaninertia = self._mean_inertia()
+
+    def _mean_inertia(self) -> float:
+        model, data = self._model.ptr, self._spare_data
+        if not model.tendon_armature.any() and not model.actuator_armature.any():
+            return float(vectors.mean(model.dof_M0))
+        mujoco.mj_resetData(model, data)
+        mujoco.mj_fwdPosition(model, data)
+        return float(vectors.mean(data.M[model.M_rowadr + model.M_rownnz - 1]))
 
     def _set(self, edits: ModelEdits, parameters: Iterable[str]) -> None:
         for layer in (edits.changes, edits.drawn):

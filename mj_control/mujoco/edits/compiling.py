@@ -25,19 +25,27 @@ class Recompiled(NamedTuple):
 
 
 class Traits(NamedTuple):
-    has_dependents: bool  # whether anything follows from masses, armatures or gears that `mj_setConst` leaves alone
-    fixes_mean_inertia: bool
+    has_dependents: bool = (
+        False  # whether anything follows from masses, armatures or gears that `mj_setConst` leaves alone
+    )
+    fixes_mean_inertia: bool = False
+    mass_rules: tuple[str, ...] = ()  # the compiler's options that would overrule a body's mass or inertia
+    sprung_joints: tuple[str, ...] = ()  # those with a `springdamper`
 
 
 @functools.lru_cache(maxsize=32)
 @callbacks.without_python()
-def traits(source: Source) -> Traits:
+def traits(source: Source | None) -> Traits:
+    if source is None:
+        return Traits()
     spec = source.spec_without_textures()
-    springs = any(np.any(joint.springdamper) for joint in spec.joints)
+    springs = tuple(joint.name for joint in spec.joints if np.any(joint.springdamper))
+    rules = tuple(name for name in ("settotalmass", "boundmass", "boundinertia") if getattr(spec.compiler, name) > 0)
     ratios = any(actuator.biasprm[2] > 0 for actuator in spec.actuators)
     fixed = not np.isnan(spec.stat.meaninertia)
     model = spec.compile()
-    return Traits(bool(springs or ratios or model.actuator_lengthrange.any() or model.nflex or model.nplugin), fixed)
+    has_dependents = springs or ratios or model.actuator_lengthrange.any() or model.nflex or model.nplugin
+    return Traits(bool(has_dependents), fixed, rules, springs)
 
 
 @functools.lru_cache(maxsize=8)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mj_control.mujoco.edits import compiling
 from mj_control.mujoco.edits.layers import ModelEdits
 from mj_control.mujoco.edits.parameters import PARAMETERS, Edit, positions
 from mj_control.mujoco.edits.patch import Patch
@@ -52,6 +53,18 @@ def task_values(model: MjModel, task_name: str, edits: Sequence[Edit], started: 
                 "Change the task's initialize_episode instead."
             )
     return Patch({name: entries for name, entries in written.fields.items() if name in _FIELDS})
+
+
+def warn_of_overruled_compiler(model: MjModel, edits: Sequence[Edit]) -> None:
+    """The value that was asked for is set, though the compiler would have set another."""
+    traits = compiling.traits(model.source)
+    for edit in edits:
+        rules = traits.mass_rules if edit.parameter == "mass" else ()
+        if edit.parameter in ("damping", "stiffness") and edit.element in traits.sprung_joints:
+            rules = ("springdamper",)
+        if rules:
+            warning.warn(f"The {edit} is set as asked, as if the MJCF's {' and '.join(rules)} did not apply to it.")
+            return
 
 
 def warn_of_overruled_friction(model: MjModel, newest: Sequence[Edit], earlier: Sequence[Edit]) -> None:

@@ -21,7 +21,9 @@ _ARRAYS = sorted(name for name in fields.MODEL_EXTENTS if not name.startswith(_L
 _DEFAULT_OPTIONS = {name: np.asarray(getattr(mujoco.MjOption(), name)) for name in fields.OPTIONS}
 _OPTION_NUMBERS = sorted(name for name, value in _DEFAULT_OPTIONS.items() if not value.ndim)
 _OPTION_ARRAYS = sorted(f"opt.{name}" for name, value in _DEFAULT_OPTIONS.items() if value.ndim)
-_NUMBERS = [*(f"opt.{name}" for name in _OPTION_NUMBERS), "stat.meaninertia"]
+_FLAGS = ("flg_gravcomp", "flg_surfacevel", "flg_adhesion")  # which `mj_setConst` sets
+_NUMBERS = [*(f"opt.{name}" for name in _OPTION_NUMBERS), "stat.meaninertia", *_FLAGS]
+_read_flags = operator.attrgetter(*_FLAGS)
 _read_option_numbers = operator.attrgetter(*_OPTION_NUMBERS)
 _OPTION_STRUCT = np.dtype(
     [(name, "f8" if value.dtype.kind == "f" else "i4", value.shape) for name, value in _DEFAULT_OPTIONS.items()], True
@@ -47,7 +49,8 @@ class ModelWatcher:
         self._marked: tuple[list[bytearray], Reading] = [], (b"", ())
 
     def read(self) -> Reading:
-        return b"".join(self._memory), (*_read_option_numbers(self._options), self._statistics.meaninertia)
+        numbers = *_read_option_numbers(self._options), self._statistics.meaninertia, *_read_flags(self._model)
+        return b"".join(self._memory), numbers
 
     def changes_since(self, reading: Reading) -> dict[str, Array]:
         """Returns a copy of each field that is not as it was."""
@@ -101,7 +104,7 @@ class ModelWatcher:
     def _completed(self, record: dict[str, Any]) -> Reading:
         """Returns the reading of a record that has fewer fields, as those of format 1 do, with ours for the rest."""
         (memory, numbers), theirs = record["reading"], record["layout"].split()
-        if not {*_NUMBERS} <= {*theirs} <= {*self.layout.split()}:
+        if not {*_NUMBERS} - {*_FLAGS} <= {*theirs} <= {*self.layout.split()}:
             raise ValueError(
                 f"The snapshot's model, from MuJoCo {record['mujoco']}, has other fields or sizes than this one, from "
                 f"MuJoCo {mujoco.__version__}. Restore it into the same task, under the same version."
@@ -109,7 +112,7 @@ class ModelWatcher:
         sizes = {name: int(size) for name, _, size in (entry.partition(":") for entry in theirs) if size}
         ends = dict(zip(sizes, itertools.accumulate(sizes.values()), strict=True))
         parts = (memory[ends[k] - sizes[k] : ends[k]] if k in sizes else v.data for k, v in self._arrays.items())
-        return b"".join(parts), numbers
+        return b"".join(parts), (*numbers, *self.read()[1][len(numbers) :])
 
     def _as_they_were(self, reading: Reading) -> dict[str, Array]:
         """Returns the old values, flattened, of the fields that have changed."""

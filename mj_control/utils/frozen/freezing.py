@@ -21,9 +21,14 @@ _NEVER_COPIED = (type, types.ModuleType, np.ufunc, np.dtype, enum.Enum, logging.
 _NODE_BYTES = 200
 
 
-def freeze(values: Mapping[str, Any], links: Links = NO_LINKS, most_bytes: float = math.inf) -> Frozen:
-    """Returns a frozen copy. A value that cannot be copied, or takes more than `most_bytes`, becomes an OPAQUE node."""
-    freezer = _Freezer(links, most_bytes)
+def freeze(
+    values: Mapping[str, Any], links: Links = NO_LINKS, most_bytes: float = math.inf, borrow: bool = False
+) -> Frozen:
+    """Returns a frozen copy. A value that cannot be copied, or takes more than `most_bytes`, becomes an OPAQUE node.
+
+    With `borrow`, arrays are not copied. That is for a result that is only looked at, before they change.
+    """
+    freezer = _Freezer(links, most_bytes, borrow)
     frozen = {name: value if type(value) in ATOMS else freezer.freeze_whole(value) for name, value in values.items()}
     freezer.join_views()
     return Frozen(frozen)
@@ -38,16 +43,16 @@ def name_of(code: Any) -> str:
     if isinstance(code, np.dtype):
         return f"numpy:{code!r}"
     name = getattr(code, "__qualname__", None) or getattr(code, "__name__", type(code).__qualname__)
-    if name.endswith("<lambda>"):
-        body = code.__code__
-        constants = [each for each in body.co_consts if type(each) in ATOMS]
+    if "<" in name and isinstance(code, types.FunctionType):  # a lambda or a local function, whose name says too little
+        body, defaults = code.__code__, (*(code.__defaults__ or ()), *(code.__kwdefaults__ or {}).values())
+        constants = [each for each in (*body.co_consts, *defaults) if type(each) in ATOMS]
         name += f"{zlib.crc32(body.co_code + repr((body.co_names, constants)).encode()):08x}"
     return f"{getattr(code, '__module__', None)}:{name}"
 
 
 class _Freezer:
-    def __init__(self, links: Links, most_bytes: float) -> None:
-        self._links = links
+    def __init__(self, links: Links, most_bytes: float, borrow: bool) -> None:
+        self._links, self._borrows = links, borrow
         self._link_names = {id(linked): name for name, linked in links.objects.items()}
         self._most_bytes = self._room = most_bytes
         self._seen: dict[int, tuple[Node, Any]] = {}  # with the value, lest its id go to another
@@ -79,7 +84,7 @@ class _Freezer:
             return self._seen[id(value)][0]
         if id(value) in self._link_names:
             return Node(Kind.LINK, [self._link_names[id(value)]])
-        if _is_code(value):
+        if is_code(value):
             return _code(value)
         node = Node(Kind.OPAQUE, [])
         self._seen[id(value)] = node, value
@@ -96,12 +101,15 @@ class _Freezer:
         elif kind is np.ndarray and value.dtype.kind in "biufcSU":
             node.kind, node.parts = self._array(value)
         elif kind in (np.random.RandomState, np.random.Generator, plain.GeneratorState):
-            node.kind, node.parts = Kind.GENERATOR, [plain.freeze(value)]
+            node.kind, node.parts = Kind.GENERATOR, [plain.freeze(value), _seed_sequence_of(value)]
         elif kind is types.MethodType:
             function = value.__func__
             node.kind, node.parts = Kind.METHOD, [_code(function), *self._each([value.__self__])]
         elif kind is types.FunctionType:
-            node.kind, node.parts = Kind.CLOSURE, [_code(value), *self._each(value.__closure__)]
+            node.kind, node.parts = (
+                Kind.CLOSURE,
+                [_code(value), *self._each([value.__defaults__, value.__kwdefaults__, *(value.__closure__ or ())])],
+            )
         elif kind is types.CellType:
             contents = []
             with contextlib.suppress(ValueError):  # a variable that has no value yet
@@ -135,7 +143,7 @@ class _Freezer:
         if not base.flags.writeable and not array.flags.writeable:
             return Kind.ARRAY, [array, False]
         self._take_room(array.nbytes)
-        return Kind.ARRAY, [array.copy("K"), True]
+        return Kind.ARRAY, [array if self._borrows else array.copy("K"), True]
 
     def _take_room(self, size: int) -> None:
         self._room -= size
@@ -143,12 +151,20 @@ class _Freezer:
             raise ValueError(f"it is larger than {self._most_bytes / 1e6:.0f} MB")
 
 
-def _is_code(value: Any) -> bool:
+def is_code(value: Any) -> bool:
+    """Returns whether this is a class, a function or the like that holds no state, and so is never copied."""
     if isinstance(value, types.FunctionType):
-        return not value.__closure__
+        defaults = (*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values())
+        return not value.__closure__ and all(type(each) in ATOMS for each in defaults)
     if isinstance(value, types.BuiltinFunctionType):
         return isinstance(value.__self__, types.ModuleType | type | None)
     return isinstance(value, _NEVER_COPIED) or type(value) is object
+
+
+def _seed_sequence_of(generator: Any) -> dict[str, Any] | None:
+    """That is what `Generator.spawn` draws from."""
+    sequence = generator.bit_generator.seed_seq if isinstance(generator, np.random.Generator) else None
+    return dict(sequence.state) if isinstance(sequence, np.random.SeedSequence) else None
 
 
 def _code(value: Any) -> Node:

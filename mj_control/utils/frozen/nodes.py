@@ -26,10 +26,10 @@ class Kind(enum.StrEnum):
     DICT = "dict"  # keys and values in turn
     ARRAY = "array"  # a NumPy array that nobody writes to, and whether the original could be written to
     VIEW = "view"  # an ARRAY or a MEMORY; then the view's dtype, shape, strides and offset
-    GENERATOR = "generator"  # a plain.GeneratorState
+    GENERATOR = "generator"  # a plain.GeneratorState, and the state of its SeedSequence or None
     OBJECT = "object"  # what `__reduce_ex__` gives: a function, its arguments, a state, items, and keyed items
     METHOD = "method"  # a function, and the object that it is bound to
-    CLOSURE = "closure"  # a function, then its CELLs
+    CLOSURE = "closure"  # a function, its defaults, its keyword defaults, then its CELLs
     CELL = "cell"  # its contents, if it has any
     CODE = "code"  # the name of a class, a function or the like, which is never copied
     LINK = "link"  # the name of one of `Links.objects`
@@ -98,8 +98,8 @@ def same(a: Any, b: Any, pairs: dict[Node, Node] | None = None) -> bool:
     if type(a) is not type(b):
         return False
     if isinstance(a, np.ndarray):
-        return a.dtype == b.dtype and a.shape == b.shape and a.tobytes() == b.tobytes()
-    if isinstance(a, plain.GeneratorState):
+        return a.dtype == b.dtype and a.shape == b.shape and (np.array_equal(a, b) or a.tobytes() == b.tobytes())
+    if isinstance(a, plain.GeneratorState | dict):
         return plain.same(a, b)
     if not isinstance(a, Node):
         return bool(a == b or (a != a and b != b))
@@ -113,6 +113,9 @@ def same(a: Any, b: Any, pairs: dict[Node, Node] | None = None) -> bool:
     pairs[a] = b
     if a.kind is Kind.ARRAY:  # whether it can be written to is no part of its value
         return same(a.parts[0], b.parts[0])
+    types = list(map(type, a.parts))
+    if ATOMS.issuperset(types) and types == list(map(type, b.parts)) and a.parts == b.parts:  # quick, for a long list
+        return True
     return all(same(ours, theirs, pairs) for ours, theirs in zip(a.parts, b.parts, strict=True))
 
 
@@ -121,8 +124,7 @@ def _same_code(a: Node, b: Node) -> bool:
     code = getattr(a.original, "__code__", None)
     if a.kind is not Kind.CODE or code is None or code is not getattr(b.original, "__code__", None):
         return False
-    defaults = [(each.original.__defaults__, each.original.__kwdefaults__) for each in (a, b)]
-    return plain.is_plain(defaults) and plain.same(*defaults)
+    return a.parts == b.parts
 
 
 def _walk(value: Any) -> Iterator[Node]:

@@ -71,7 +71,7 @@ class _Thawer:
             case Kind.VIEW:
                 return _view(*thawed)
             case Kind.GENERATOR:
-                return plain.thaw(parts[0], reuse=self._into.get(node))
+                return _generator(parts[0], parts[1], self._into.get(node))
             case Kind.OBJECT:
                 self._make_object(node)
             case Kind.METHOD:
@@ -109,16 +109,26 @@ class _Thawer:
 
     def _make_closure(self, node: Node) -> None:
         original = self.thaw(node.parts[0])
-        empty = [cell for cell in node.parts[1:] if cell not in self._made]
-        cells = tuple(self._made.setdefault(cell, types.CellType()) for cell in node.parts[1:])
-        function = types.FunctionType(original.__code__, original.__globals__, None, original.__defaults__, cells)
-        function.__kwdefaults__, function.__qualname__ = original.__kwdefaults__, original.__qualname__
+        empty = [cell for cell in node.parts[3:] if cell not in self._made]
+        cells = tuple(self._made.setdefault(cell, types.CellType()) for cell in node.parts[3:])
+        function = types.FunctionType(original.__code__, original.__globals__, None, None, cells)
+        function.__qualname__ = original.__qualname__
         function.__name__, function.__module__ = original.__name__, original.__module__
         vars(function).update(vars(original))
         self._made[node] = function
+        function.__defaults__, function.__kwdefaults__ = map(self.thaw, node.parts[1:3])
         for cell in empty:
             for contents in cell.parts:
                 self._made[cell].cell_contents = self.thaw(contents)
+
+
+def _generator(state: plain.GeneratorState, seed_sequence: dict[str, Any] | None, reuse: Any) -> Any:
+    generator = plain.thaw(state, reuse=reuse)
+    if seed_sequence is None or plain.same(getattr(generator.bit_generator.seed_seq, "state", None), seed_sequence):
+        return generator
+    return plain.thaw(
+        state, np.random.Generator(type(generator.bit_generator)(np.random.SeedSequence(**seed_sequence)))
+    )
 
 
 def _array(array: np.ndarray, writeable: bool) -> np.ndarray:

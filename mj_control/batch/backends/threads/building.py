@@ -14,7 +14,7 @@ from mj_control.batch.backends.threads.rows import Scratch, store_model_fields
 from mj_control.batch.backends.threads.simulations import STRUCTURE_BYTES, Simulations, needs_own_models
 from mj_control.batch.backends.threads.tasks import RowTasks, copies_of
 from mj_control.mujoco.fields import STATE
-from mj_control.rl.account import copy_of, stream_of
+from mj_control.rl.account import stream_of
 from mj_control.utils import frozen, memory
 from mj_control.utils.batching import steps_with_our_code
 
@@ -25,13 +25,13 @@ _MOST_PERSISTENT_SUBSTEPS = 3
 
 
 def build(
-    first: Any, others: Iterable[Any] | None, seeds: Sequence[int], num_threads: int, checks: Checks, persistent: bool
+    first: Any, rows: Iterable[Any] | None, seeds: Sequence[int], num_threads: int, checks: Checks, persistent: bool
 ) -> VectorizedEnvironment:
     """Returns the batch, or raises a NotVectorizableError.
 
     Args:
-        first: The environment of row 0.
-        others: Those of the other rows. With None, they are like `first` but for their generators.
+        first: An environment like that of row 0, which becomes the batch's prototype.
+        rows: The environment of each row. With None, they are like `first` but for their generators.
         seeds: Of all rows.
         num_threads: For MuJoCo, and for the starts.
         checks: How much of the task to check while it runs.
@@ -55,7 +55,7 @@ def build(
     simulations = Simulations(model, len(seeds), num_threads, persistent)
     if needs_own_models(written):
         simulations.use_own_models()
-    tasks = _copied_rows(first, seeds, simulations) if others is None else _built_rows(first, others, simulations)
+    tasks = _copied_rows(first, seeds, simulations) if rows is None else _built_rows(first, rows, simulations)
     return VectorizedEnvironment(first, scratch.env, simulations, tasks, seeds[0], checks)
 
 
@@ -80,23 +80,24 @@ def _copied_rows(first: Any, seeds: Sequence[int], simulations: Simulations) -> 
     return RowTasks(copies_of(first.task, generators), [first.account.written] * len(seeds))
 
 
-def _built_rows(first: Any, others: Iterable[Any], simulations: Simulations) -> RowTasks:
+def _built_rows(first: Any, rows: Iterable[Any], simulations: Simulations) -> RowTasks:
     """The rows may differ in their generators and in their models' fields, and in nothing else."""
     common, values = _common_parts(first), requirements.frozen_without_generator(first)
-    tasks, written, edits = [copy_of(first).task], [first.account.written], [first.physics.model_edits]
-    model_fields: list[Any] = [{}]
-    for env in others:
+    tasks, written, edits, model_fields = [], [], [], []
+    given = {label: value for label, value in first.stored().read().items() if type(value) not in frozen.ATOMS}
+    for env in rows:
         require(requirements.objection_to_code(env))
         differing = [name for name, part in _common_parts(env).items() if part != common[name]]
         for what in differing + requirements.differing(values, requirements.frozen_without_generator(env)):
             require(f"its rows differ in {what}. Let the seed reach only the task's generator and the model's numbers.")
         model_fields.append(env.physics.model_watcher.differences_from(first.physics.model_watcher))
+        given = {label: value for label, value in env.stored().read().items() if given.get(label, given) is value}
         tasks.append(env.task)
         written.append(env.account.written)
         edits.append(env.physics.model_edits)
     store_model_fields(simulations, np.arange(simulations.count), model_fields)
     simulations.edits[:] = [each.replace(seeded_fields=tuple(sorted(simulations.varying))) for each in edits]
-    return RowTasks(tasks, written)
+    return RowTasks(tasks, written, common=[label for label in given if label.startswith("task.")])
 
 
 def _common_parts(env: Any) -> dict[str, Any]:

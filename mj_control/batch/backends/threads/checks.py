@@ -140,16 +140,9 @@ class CheckedHooks:
         return [(row, getattr(self._tasks.single(row), hook)(single)) for row, single in pairs]
 
     def _load_sample(self) -> None:
-        simulations = self._simulations
         self._singles = self._singles or [self._prototype.physics.copy() for _ in self._sample]
         for row, single in zip(self._sample, self._singles, strict=True):
-            simulations.write_row_model(row, single.model.ptr)
-            mujoco.mj_setState(single.model.ptr, single.data.ptr, simulations.states[row], STATE)
-            for name, values in simulations.outputs.items():
-                if values.ndim > 1:
-                    getattr(single.data, name)[...] = values[row]
-                else:
-                    setattr(single.data, name, values[row])
+            self._simulations.write_row(row, single)
         self._is_loaded = True
 
     def _changed_states(self) -> Array:
@@ -174,7 +167,7 @@ class CheckedHooks:
             self._fail(
                 hook,
                 f"gives row {row} other values for {what} in a batch than alone. Work on trailing axes only, with no "
-                "sum, norm or branch across rows",
+                "sum, norm or branch across rows" + ("" if self._is_exact else " (earlier steps may be wrong too)"),
             )
         problem = f"rounds {what} otherwise in a batch than alone. Use utils.vectors, whose sums have a fixed order"
         if self._is_exact:

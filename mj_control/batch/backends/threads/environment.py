@@ -11,6 +11,7 @@ import numpy as np
 from mj_control.batch.backends.threads.checks import CheckedHooks, Checks, call_on_batch, entries_of
 from mj_control.batch.backends.threads.frames import RowPoser
 from mj_control.batch.backends.threads.physics import BatchPhysics
+from mj_control.batch.backends.threads.row_by_row import RowByRowHooks
 from mj_control.batch.backends.threads.rows import Rows
 from mj_control.batch.backends.threads.simulations import Simulations
 from mj_control.batch.backends.threads.tasks import RowTasks
@@ -20,6 +21,8 @@ from mj_control.mujoco.fields import STATE
 from mj_control.rl import control, flattening, meaning
 from mj_control.rl.interfaces import ChangeRequest, Record
 from mj_control.rl.state import EpisodeState
+from mj_control.utils import warning
+from mj_control.utils.batching import steps_with_our_code
 from mj_control.utils.vectors import Array
 
 # These cannot be worked out from the state, so the batch keeps them whether or not the task reads them.
@@ -49,10 +52,10 @@ class VectorizedEnvironment(BatchEnvironment):
         self.task = tasks.task
         self._tasks = tasks
         self._rows = Rows(prototype, self.physics, tasks, self.num_threads, checks_starts=checks >= Checks.STARTS)
-        self._checks = None
+        self._checks: CheckedHooks | None = None
         if checks >= Checks.SOME_ROWS:
             self._checks = CheckedHooks(prototype, self.physics, tasks, self._rows, checks is Checks.ALL_ROWS)
-        self._hooks = self._checks or self.task
+        self._hooks: Any = self._checks or self.task
         self._flat_observation = prototype.loop_settings().flat_observation
         # One clock serves all rows, so that the usual step, where no episode ends, counts nothing row by row.
         self._clock = 0
@@ -62,6 +65,7 @@ class VectorizedEnvironment(BatchEnvironment):
         if not prototype.physics.legacy_step:  # such poses lag the state, so they could not be worked out later
             self._poser.keep_poses(example.physics.data)
         self._keep_what_hooks_read()
+        self._tried_by_row, self._attribute_count = tasks.labels_by_row(), len(vars(self.task))
 
     @property
     def generators(self) -> list[np.random.RandomState]:
@@ -110,6 +114,8 @@ class VectorizedEnvironment(BatchEnvironment):
         self._earliest_start = int(self._started_at.min())
 
     def _advance(self, actions: Array, rows: Array | None) -> DivergenceError | None:
+        if len(self.task.__dict__) != self._attribute_count:
+            self._notice_patches()
         if self._checks:
             self._checks.take_up_edits()
         if rows is None:
@@ -180,8 +186,23 @@ class VectorizedEnvironment(BatchEnvironment):
         try:
             yield
         finally:
+            self._notice_patches()
+            self._notice_untried_values()
             if self._checks:
                 self._checks.note_states()
+
+    def _notice_patches(self) -> None:
+        """Hooks that replace ours after the batch was built are checked from then on."""
+        self._attribute_count = len(vars(self.task))
+        if not self._checks and not steps_with_our_code(self.task):
+            self._hooks = self._checks = CheckedHooks(self.prototype, self.physics, self._tasks, self._rows, False)
+
+    def _notice_untried_values(self) -> None:
+        """Our hooks may branch on an argument, which a user's start or a restore can make differ by row."""
+        untried = self._tasks.labels_by_row() - self._tried_by_row
+        if self._hooks is self.task and (labels := untried & self.prototype.account.as_built.values.values.keys()):
+            warning.warn(f"This batch now rewards and observes row by row, because {min(labels)} varies by row.")
+            self._hooks = RowByRowHooks(self.prototype, self._tasks)
 
     def _singles(self) -> Sequence[Any]:
         return [self.prototype]

@@ -76,7 +76,7 @@ def objection_to_stored(env: Any, physics_as_built: Frozen | None = None) -> str
             return f"{label} cannot be copied. Store plain data, or list it in the class's not_saved."
     if physics_as_built is None:
         return None
-    for label in differing(physics_as_built, of_physics(values)):
+    for label in differing(physics_as_built, frozen_physics(env)):
         return f"{label} is stored on the physics, which all rows share. Store it on the task in initialize_episode."
     return None
 
@@ -91,13 +91,15 @@ def objection_to_start(env: Any, model_before: Any) -> str | None:
 
 
 def frozen_without_generator(env: Any) -> Frozen:
+    """To look at only: its arrays are not copies."""
     stored = env.stored()
     values = stored.read(env.account.written)
-    return stored.freeze({label: value for label, value in values.items() if label != GENERATOR})
+    return stored.freeze({label: value for label, value in values.items() if label != GENERATOR}, borrow=True)
 
 
-def of_physics(values: Frozen) -> Frozen:
-    return Frozen({label: value for label, value in values.values.items() if label.startswith("physics.")})
+def frozen_physics(env: Any) -> Frozen:
+    stored = env.stored()
+    return stored.freeze({k: v for k, v in stored.read(env.account.written).items() if k.startswith("physics.")})
 
 
 def differing(a: Frozen, b: Frozen) -> list[str]:

@@ -30,7 +30,7 @@ class Scratch:
     def __init__(self, prototype: Any) -> None:
         self.env = copy_of(prototype)
         self.physics, self.model, self.spare_task = self.env.physics, self.env.physics.model, self.env.task
-        self.physics_as_built = requirements.of_physics(requirements.frozen_without_generator(self.env))
+        self.physics_as_built = requirements.frozen_physics(self.env)
         self._shared_model = prototype.physics.model.ptr
         self._as_shared = self.physics.model_watcher.read()
 
@@ -96,7 +96,7 @@ class Rows:
         """The states say nothing of the rows' progress, which the environment keeps."""
         self.take_up_edits()
         env, states = self._prototype, []
-        of_physics, stored = requirements.of_physics(requirements.frozen_without_generator(env)), env.stored()
+        of_physics, stored = requirements.frozen_physics(env), env.stored()
         for row in rows:
             values, written = Frozen({**self._tasks.frozen(row).values, **of_physics.values}), self._tasks.written[row]
             not_portable = env.account.not_portable(stored, values, written)

@@ -11,7 +11,7 @@ from mujoco import batch
 from mj_control.batch.backends.threads import requirements
 from mj_control.batch.environment import DivergenceError
 from mj_control.mujoco import callbacks, timers
-from mj_control.mujoco.fields import CURRENT_AFTER_STEP, read_field, write_field
+from mj_control.mujoco.fields import CURRENT_AFTER_STEP, STATE, read_field, write_field
 from mj_control.mujoco.physics import describe_warnings
 from mj_control.mujoco.state import SimulationState
 from mj_control.mujoco.wrapper import MjModel
@@ -149,6 +149,16 @@ class Simulations:
         """Makes a copy of the shared model into this row's."""
         for name, values in self.varying.items():
             write_field(model, name, values[row])
+
+    def write_row(self, row: int, single: Any) -> None:
+        """Gives a single Physics the row's model and state, and the derived fields that the batch keeps."""
+        self.write_row_model(row, single.model.ptr)
+        mujoco.mj_setState(single.model.ptr, single.data.ptr, self.states[row], STATE)
+        for name, values in self.outputs.items():
+            if values.ndim > 1:
+                getattr(single.data, name)[...] = values[row]
+            else:
+                setattr(single.data, name, values[row])
 
     def close(self) -> None:
         del self._engine

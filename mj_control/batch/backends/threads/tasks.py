@@ -2,19 +2,19 @@
 
 import contextlib
 import copy
+import functools
 import numbers
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from mj_control.rl.attributes import GENERATOR, Attributes
+from mj_control.rl.watching import MOST_WATCHED_BYTES, Contents
 from mj_control.utils import frozen
 from mj_control.utils.frozen import ATOMS, Frozen, Kind
 from mj_control.utils.vectors import Array
-
-_LARGEST_WRITABLE = 1 << 16  # bytes of an array that the rows have in common. Comparing it at every step would be slow.
 
 
 class Watched:
@@ -22,47 +22,39 @@ class Watched:
 
     def __init__(self, role: str, owner: Any) -> None:
         self.stored = Attributes({role: owner})
-        self._owner = owner
         self._own: dict[str, Any] = {}
-        self._contents: dict[str, Any] = {}
+        self._contents: dict[str, tuple[Callable[[Any], bool], Any]] = {}
+        self._by_row: frozenset[str] = frozenset()
 
     def mark(self, labels: Iterable[str], by_row: Iterable[str] = ()) -> None:
         """Of the lists among `by_row`, only the items are watched, and not what is in them: the rows own those."""
-        values = self.stored.read()
+        values, self._by_row = self.stored.read(), self._by_row.union(by_row)
         for label in labels:
             value = values.get(label)
             if type(value) in ATOMS:
                 self._contents.pop(label, None)
-            elif label in by_row:
-                self._contents[label] = value.tobytes() if isinstance(value, np.ndarray) else list(value)  # type: ignore[arg-type]
+            elif label in self._by_row:
+                self._contents[label] = functools.partial(_has_changed, value), copy.copy(value)
             else:
-                self._contents[label] = self.stored.freeze({label: value})
+                self._contents[label] = (contents := Contents(value)).has_changed, contents.read()
         self._own = values
 
     def edited(self) -> list[str]:
         """Returns the labels of those that have been set, removed or changed in place since."""
         values, own = self.stored.read(), self._own
-        labels = [label for label, contents in self._contents.items() if not self._is_intact(label, contents)]
+        labels = [label for label, (has_changed, before) in self._contents.items() if has_changed(before)]
         if len(values) == len(own) and all(map(operator.is_, values.values(), own.values())):
             return labels
         return [k for k in {**own, **values} if k in labels or values.get(k, values) is not own.get(k, own)]
 
-    def _is_intact(self, label: str, contents: Any) -> bool:
-        value = self._own[label]
-        if isinstance(contents, bytes):
-            return bool(value.tobytes() == contents)
-        if isinstance(contents, list):
-            return len(value) == len(contents) and all(map(operator.is_, value, contents))
-        return frozen.same(self.stored.freeze({label: value}).values[label], contents.values[label])
-
     def __getstate__(self) -> dict[str, Any]:
-        """A copy of a number is another object, which would pass for an edit."""
-        return {**vars(self), "_own": list(self._own.keys() - self.edited())}
+        """What is watched goes by identity, which a copy does not keep."""
+        return {**vars(self), "_own": list(self._own.keys() - self.edited()), "_contents": {}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._own = {label: value for label, value in self.stored.read().items() if label in state["_own"]}
-        self._contents = {label: contents for label, contents in self._contents.items() if label in self._own}
+        self.mark(state["_own"])
+        self._own = {label: value for label, value in self._own.items() if label in state["_own"]}
 
 
 class RowTasks:
@@ -74,7 +66,8 @@ class RowTasks:
         written: For each row, the labels of the attributes that its episodes have written.
     """
 
-    def __init__(self, tasks: Sequence[Any], written: Sequence[frozenset[str]]) -> None:
+    def __init__(self, tasks: Sequence[Any], written: Sequence[frozenset[str]], common: Iterable[str] = ()) -> None:
+        """`common` labels the values that every load is given, such as a caller's settings. They are never copied."""
         self.task = copy.copy(tasks[0])
         self.written = np.array(written, object)
         self.watched = Watched("task", self.task)
@@ -82,7 +75,9 @@ class RowTasks:
         self._restored = np.full(len(tasks), None)  # frozen attributes, for a row's task to take when it is next needed
         self._columns: dict[str, list[Any]] = {GENERATOR: [_stored(task).read()[GENERATOR] for task in tasks]}
         self._unsaved = self._unsaved_attributes()
-        self._share(_stored(tasks[0]).read())
+        self._common = set(common)
+        self._share({label: value for label, value in _stored(tasks[0]).read().items() if label not in self._common})
+        self.watched.mark(self._common)
         self._show([GENERATOR])
 
     def single(self, row: int) -> Any:
@@ -91,7 +86,8 @@ class RowTasks:
         if restored is not None:
             stored, self._restored[row] = _stored(task), None
             present = stored.read(self.written[row])
-            stored.thaw(restored, restored.values, into={GENERATOR: present[GENERATOR]})
+            common = {label: present[label] for label in self._common}
+            stored.thaw(restored, restored.values, into={GENERATOR: present[GENERATOR]}, given=common)
             stored.write({}, remove=present.keys() - restored.values.keys())
             self._columns[GENERATOR][row] = stored.read()[GENERATOR]
         return task
@@ -119,14 +115,15 @@ class RowTasks:
                     self._column(label, shown.get(label, value))[row] = value
                     changed.add(label)
         self._show(changed)
+        self.watched.mark(self._common)
 
     def restore(self, rows: Array, values: Frozen, written: frozenset[str]) -> None:
         """Gives these rows the same attributes."""
-        self._restored[rows], self.written[rows] = [values], [written]
         shown, changed = self.watched.stored.read(), []
         for label, value in frozen.thaw(values, values.values.keys() - {GENERATOR}).items():
             if label not in self._columns and _same(value, shown.get(label, self)):
                 continue
+            self._common.discard(label)
             if label not in self._columns and label not in written and len(rows) == len(self._tasks):
                 self._share({label: value})
                 continue
@@ -134,19 +131,25 @@ class RowTasks:
             for row in rows.tolist():
                 column[row] = value
             changed.append(label)
+        self._restored[rows], self.written[rows] = [values], [written]
         self._show(changed)
 
     def like(self, started: Any) -> Any:
         """Returns what `task` would be if every row were this one. What it has stored is by row from now on."""
         task, shown = copy.copy(self.task), self.watched.stored.read()
         values = {
-            k: v for k, v in _stored(started).read().items() if k != GENERATOR and not _same(v, shown.get(k, self))
+            k: v
+            for k, v in _stored(started).read().items()
+            if k not in (GENERATOR, *self._common) and not _same(v, shown.get(k, self))
         }
         _stored(task).write({label: _with_leading_axis([value] * len(self._tasks)) for label, value in values.items()})
         for label in values.keys() & shown.keys():
             self._column(label, shown[label])
         self._show(values.keys() & shown.keys())
         return task
+
+    def labels_by_row(self) -> frozenset[str]:
+        return frozenset(self._columns)
 
     def take_up_edits(self) -> None:
         """Passes on to the rows what the user has done to `task`."""
@@ -169,6 +172,10 @@ class RowTasks:
 
     def _pass_on(self, label: str) -> None:
         shown, count = self.watched.stored.read(), len(self._tasks)
+        if label in self._common and shown.get(label) is _stored(self._tasks[0]).read().get(label):
+            self.watched.mark([label])  # the rows have it already
+            return
+        self._common.discard(label)
         if label in self._columns and not (hasattr(shown.get(label), "__len__") and len(shown[label]) == count):
             self._show([label])
             raise ValueError(f"In a batch, {label} needs a value for each of the {count} rows.")
@@ -184,6 +191,7 @@ class RowTasks:
         self.watched.mark([label], self._columns)
 
     def _column(self, label: str, default: Any) -> list[Any]:
+        self._common.discard(label)
         if label not in self._columns:
             self._columns[label] = [default] * len(self._tasks)
         return self._columns[label]
@@ -196,7 +204,9 @@ class RowTasks:
     def _share(self, values: dict[str, Any]) -> None:
         copies = frozen.freeze({label: value for label, value in values.items() if label != GENERATOR})
         for node in (node for nodes in copies.nodes.values() for node in nodes):
-            if node.kind is Kind.ARRAY and node.parts[0].nbytes > _LARGEST_WRITABLE:
+            if (
+                node.kind is Kind.ARRAY and node.parts[0].nbytes > MOST_WATCHED_BYTES
+            ):  # too large to compare at every step
                 node.parts[1] = False
         self.watched.stored.thaw(copies, copies.values)
         self.watched.mark(copies.values)
@@ -215,6 +225,12 @@ def copies_of(task: Any, generators: Iterable[np.random.RandomState]) -> list[An
     return copies
 
 
+def _has_changed(by_row: Any, before: Any) -> bool:
+    if isinstance(by_row, np.ndarray):
+        return bool(by_row.tobytes() != before.tobytes())
+    return len(by_row) != len(before) or not all(map(operator.is_, by_row, before))
+
+
 def _stored(task: Any) -> Attributes:
     return Attributes({"task": task})
 
@@ -226,7 +242,7 @@ def _copy(value: Any) -> Any:
 def _same(a: Any, b: Any) -> bool:
     if a is b or type(a) is not type(b):
         return a is b
-    return frozen.same(*(frozen.freeze({"": each}).values[""] for each in (a, b)))
+    return frozen.same(*(frozen.freeze({"": each}, borrow=True).values[""] for each in (a, b)))
 
 
 def _with_leading_axis(values: list[Any]) -> Any:
