@@ -1,6 +1,5 @@
 """What a simulation accepts as an action."""
 
-import math
 from typing import Any
 
 import mujoco
@@ -22,8 +21,6 @@ def action_spec(physics: Any) -> specs.BoundedArray:
 
 def require_finite(action: Array, physics: Any) -> None:
     """Raises an InvalidActionError that names the first actuator, and the row of a batch, with NaN or infinity."""
-    if action.ndim == 1 and math.isfinite(sum(action.tolist())):  # for a few numbers, much the quickest
-        return
     if np.count_nonzero(np.isfinite(action)) == action.size:
         return
     place = tuple(np.argwhere(~np.isfinite(action))[0])

@@ -84,7 +84,7 @@ class Camera:
             self.height, self.width, depth, segmentation, overlays, render_flag_overrides, renderer
         )
         model, data, option = self._physics.model.ptr, self._physics.data.ptr, scene_option or self.option
-        draw = self._physics.get_renderer().render
+        draw = self._renderer().render
         return draw(model, data, self._render_camera, frame_spec, option, self._callback, self.scene)
 
     @property
@@ -110,6 +110,14 @@ class Camera:
         body = mujoco.mjv_select(model, data, self.option, aspect, *cursor_position, self.scene, point, *ids)
         body, geom, flex, skin = (index if index >= 0 else None for index in (body, *ids.ravel().tolist()))
         return Selected(body, geom, flex, skin, None if body is None else point)
+
+    def _renderer(self) -> rendering.Renderer:
+        return self._physics.get_renderer() if hasattr(self._physics, "get_renderer") else self._own_renderer
+
+    @functools.cached_property
+    def _own_renderer(self) -> rendering.Renderer:
+        """For a simulation from dm_control's `mjcf`."""
+        return rendering.Renderer(self._physics.model.ptr)
 
     def _placement(self) -> tuple[Array, Array, float]:
         model, data, index = self._physics.model, self._physics.data, self._render_camera.fixedcamid

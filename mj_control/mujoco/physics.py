@@ -45,7 +45,7 @@ class Physics(Replayable):
     named: index.NamedIndexStructs
     _renderer: rendering.Renderer | None = None
     _raises_errors = True
-    not_saved: ClassVar[tuple[str, ...]] = ("named", "_warning_counts", "_renderer", "_raises_errors")
+    not_saved: ClassVar[tuple[str, ...]] = ("named", "_warning_counts", "_for_step", "_renderer", "_raises_errors")
 
     def __init__(self, data: MjData) -> None:
         self._reload_from_data(data)
@@ -84,6 +84,7 @@ class Physics(Replayable):
         self.model, self.data = data.model, data
         self.named = index.index_by_name(data.model, data)
         self._warning_counts = data.ptr.warning.number
+        self._for_step = data.model.ptr, data.ptr, data.model.opt, self._warning_counts  # one look-up in place of seven
         self._renderer = self._model_watcher = self._spare_data = None
 
     def linked_parts(self) -> Links:
@@ -103,7 +104,7 @@ class Physics(Replayable):
     def set_control(self, control: npt.ArrayLike) -> None:
         """Copies `control` into `data.ctrl`. A scalar fills every entry."""
         try:
-            self.data.ctrl[:] = control
+            self.data.ctrl[...] = control
         except ValueError:
             raise ValueError(
                 f"The action has shape {np.shape(control)}, but the actuators take shape {self.data.ctrl.shape}."
@@ -111,7 +112,7 @@ class Physics(Replayable):
 
     def step(self, nstep: int = 1) -> None:
         """Advances by `nstep` time steps, and raises a PhysicsError if the simulation diverges."""
-        model, data, warnings = self.model.ptr, self.data.ptr, self._warning_counts
+        model, data, options, warnings = self._for_step
         if warnings.tobytes() != _NO_WARNINGS:  # tested here too, since a call is 2% of a small model's step
             self._clear_warnings()
         if clears_clock := _CLOCK[0] == timers.unwanted:  # `timers.switch_off_unless_wanted`, likewise
@@ -119,7 +120,7 @@ class Physics(Replayable):
         try:
             if not self.legacy_step:
                 mujoco.mj_step(model, data, nstep)
-            elif self.model.opt.integrator == _RK4:
+            elif options.integrator == _RK4:
                 mujoco.mj_step(model, data, nstep)
                 mujoco.mj_step1(model, data)
             else:
@@ -139,7 +140,11 @@ class Physics(Replayable):
     def forward(self) -> None:
         """Recomputes everything that derives from the state, without advancing."""
         self._clear_warnings()
-        mujoco.mj_forward(self.model.ptr, self.data.ptr)
+        timers.switch_off_unless_wanted()
+        try:
+            mujoco.mj_forward(self.model.ptr, self.data.ptr)
+        finally:
+            timers.switch_back()
         self._report_warnings()
 
     def reset(self, keyframe_id: int | None = None) -> None:
@@ -325,7 +330,7 @@ class Physics(Replayable):
         return self.copy()
 
     def __getstate__(self) -> dict[str, Any]:
-        derived = ("model", "named", "_warning_counts", "_renderer", "_model_watcher", "_spare_data")
+        derived = ("model", "named", "_warning_counts", "_for_step", "_renderer", "_model_watcher", "_spare_data")
         return {name: value for name, value in vars(self).items() if name not in derived}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

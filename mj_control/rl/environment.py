@@ -15,7 +15,7 @@ from mj_control.rl import fingerprint, meaning
 from mj_control.rl.account import Account, AsBuilt, Origin, sample_starts, stream_of
 from mj_control.rl.attributes import GENERATOR, Attributes
 from mj_control.rl.flattening import flatten_observation
-from mj_control.rl.interfaces import ChangeRequest, Physics, PhysicsError, Record, with_defaults
+from mj_control.rl.interfaces import ChangeRequest, Physics, PhysicsError, Record, is_foreign, with_defaults
 from mj_control.rl.snapshot import Snapshot, require_same_task
 from mj_control.rl.state import EpisodeState
 from mj_control.rl.watching import WriteWatch
@@ -275,10 +275,12 @@ class Environment(dm_env.Environment):
 
     def stored(self) -> Attributes:
         """Returns what the task, the physics, and a subclass of this class, have stored on themselves."""
-        owners, parts = {"task": self._task, "physics": self._physics}, self._simulation.linked_parts()
+        owners, parts = {"task": self._task}, self._simulation.linked_parts()
+        if not is_foreign(self._physics):
+            owners["physics"] = self._physics
         if type(self) is not Environment:
             owners["env"] = self
-        return Attributes(owners, Links({"env": self, **parts.objects}, parts.arrays))
+        return Attributes(owners, Links({"env": self, "physics": self._physics, **parts.objects}, parts.arrays))
 
     def rewind_to_seed(self, seed: int) -> None:
         """Undoes what earlier episodes have left in the model and on the task, and takes up the seed."""
@@ -357,7 +359,8 @@ class Environment(dm_env.Environment):
 
     def _begin_watching(self) -> WriteWatch:
         if self._watch is None:  # with no link to this environment, which could then not be freed at once
-            stored = Attributes(self.stored().owners, self._simulation.linked_parts())
+            parts = self._simulation.linked_parts()
+            stored = Attributes(self.stored().owners, Links({"physics": self._physics, **parts.objects}))
             self._watch = WriteWatch(stored, self.account.written)
         self._simulation.watch_model()
         self._watch.begin()

@@ -135,19 +135,31 @@ class Physics(abc.ABC):
         return {}
 
 
-class _Undeclared(Physics):
-    """Gives the defaults above to a simulation that has the abstract methods without deriving from `Physics`."""
+class _Foreign(Physics):
+    """Gives the defaults above to a simulation from elsewhere, such as dm_control's `mjcf.Physics`."""
 
     def __init__(self, simulation: Any) -> None:
+        self._name = type(simulation).__name__
         self.reset_context = simulation.reset_context  # type: ignore[method-assign]
         self.free = getattr(simulation, "free", self.free)  # type: ignore[method-assign]
+
+    def capture_state(self) -> tuple[Record, SimulationRecord]:
+        raise TypeError(f"The state of a {self._name} cannot be saved: it does not derive from mj_control's Physics.")
+
+    def model_fingerprint(self, at_several_seeds: Sequence[Any], version: int) -> str:
+        raise TypeError(f"A {self._name} has no fingerprint: it does not derive from mj_control's Physics.")
 
     step = time = timestep = reset = after_reset = None  # type: ignore[assignment]  # environments call the real ones
 
 
+def is_foreign(simulation: Any) -> bool:
+    """Unlike `isinstance`, this is not taken in by a class that is only registered as a Physics."""
+    return Physics not in type(simulation).__mro__
+
+
 def with_defaults(simulation: Any) -> Physics:
     """Returns a `Physics` through which to ask a simulation for anything but its abstract methods."""
-    return simulation if isinstance(simulation, Physics) else _Undeclared(simulation)
+    return _Foreign(simulation) if is_foreign(simulation) else simulation
 
 
 class Task(abc.ABC):

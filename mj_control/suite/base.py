@@ -52,7 +52,8 @@ class Task(control.Task):
     def before_step(self, action: Any, physics: Any) -> None:
         if type(action) is not np.ndarray:
             action = np.asarray(getattr(action, "continuous_actions", action), np.float64)
-        actions.require_finite(action, physics)
+        if action.ndim != 1 or not math.isfinite(sum(action.tolist())):  # for a few numbers, much the quickest test
+            actions.require_finite(action, physics)
         physics.set_control(action)
 
     def get_reward(self, physics: Any) -> Any:

@@ -41,8 +41,8 @@ def objection_to_code(env: Any) -> str | None:
         return f"its environment is a {type(env).__name__}. Return a plain Environment, and wrap the batch instead."
     for name in (name for name in vars(env) if hasattr(type(env), name)):
         return f"its environment's {name} has been replaced. Wrap the batch instead."
-    if not isinstance(env.physics, Physics):
-        return f"its physics is a {type(env.physics).__name__}, which is no mujoco.Physics."
+    if Physics not in type(env.physics).__mro__:
+        return f"its physics is a {type(env.physics).__name__}, which is no mj_control.mujoco.Physics."
     for name in _BYPASSED:
         if name in vars(env.physics) or getattr(type(env.physics), name) is not getattr(Physics, name):
             return (

@@ -107,7 +107,14 @@ class RowTasks:
     def show_rows(self, rows: Iterable[int]) -> None:
         """Brings `task` up to date with what these rows' own tasks have stored."""
         shown, changed = self.watched.stored.read(), set()
+        is_constant = len(self._columns) == 1 and all(type(v) in ATOMS for k, v in shown.items() if k != GENERATOR)
         for row in rows:
+            if (
+                is_constant
+                and not self.written[row]
+                and vars(self._tasks[row]).get("_random") is self._columns[GENERATOR][row]
+            ):
+                continue  # as in nearly every start of our own tasks
             for label, value in _stored(self._tasks[row]).read(self.written[row]).items():
                 if label == GENERATOR and value is self._columns[label][row]:
                     continue
