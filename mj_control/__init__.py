@@ -7,3 +7,13 @@ __version__ = "0.1.0"
 
 _startup.import_mujoco()
 _moved.install()
+
+
+def stand_in() -> None:
+    """Makes `import dm_control` give mj_control's suite: in this process, and in those that it starts from now on.
+
+    Call it before anything imports dm_control. `mj-control run` does the same for a program that you cannot edit.
+    """
+    from mj_control.compat import stand_in
+
+    stand_in.stand_in()

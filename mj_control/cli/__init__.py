@@ -5,13 +5,14 @@ import sys
 
 import typer
 
-from mj_control.cli import checking, results, running, sweeping, tasks, watching
+from mj_control.cli import checking, results, running, standing_in, sweeping, tasks, watching
 from mj_control.cli.common import Imports
 from mj_control.evaluation import user_code
 from mj_control.rendering import RenderError
 from mj_control.rl.control import PhysicsError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command(context_settings={"allow_extra_args": True}, options_metavar="PROGRAM...")(standing_in.run)
 app.command("list")(tasks.list_tasks)
 app.command()(tasks.info)
 app.command()(watching.video)
@@ -41,6 +42,8 @@ def _with_repeated_flag(arguments: list[str]) -> list[str]:
 
 def main() -> None:
     try:
+        if sys.argv[1:2] == ["run"] and sys.argv[2:3] != ["--help"]:
+            standing_in.run_arguments(sys.argv[2:])
         sys.exit(app(_with_repeated_flag(sys.argv[1:]), prog_name="mj-control", standalone_mode=False))
     except typer.TyperException as error:
         print(f"Error: {error.format_message()}", file=sys.stderr)

@@ -38,18 +38,26 @@ MOVED = {
 }
 
 
-class _Redirector:
-    """The finder and the loader of the old paths."""
+class Alias:
+    """Loads a module that is another name for `target`."""
 
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        return ModuleSpec(name, self) if name in MOVED else None  # type: ignore[arg-type]  # importlib.abc is slow
+    def __init__(self, target: str) -> None:
+        self._target = target
+
+    def spec(self, name: str) -> ModuleSpec:
+        return ModuleSpec(name, self)  # type: ignore[arg-type]  # importlib.abc is slow to import
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
         # An import gives whatever it finds here afterwards, so the real module keeps its own name and spec.
-        sys.modules[module.__name__] = importlib.import_module(MOVED[module.__name__])
+        sys.modules[module.__name__] = importlib.import_module(self._target)
+
+
+class _Redirector:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        return Alias(MOVED[name]).spec(name) if name in MOVED else None
 
 
 _REDIRECTOR = _Redirector()

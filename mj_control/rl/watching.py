@@ -19,7 +19,7 @@ GENERATORS = (np.random.RandomState, np.random.Generator, random.Random)
 CONTAINERS = (np.ndarray, list, dict, set, collections.deque, bytearray)
 
 MOST_WATCHED_BYTES = 1 << 16  # of one array
-_MOST_REFERENCES = 10_000  # in one value
+_MOST_REFERENCES = 2_000  # in one value
 
 Reading = tuple[list[Any], list[Any]]
 
@@ -31,14 +31,14 @@ class Contents:
         is_complete: False if the value is too large to be watched whole.
     """
 
-    def __init__(self, value: Any, outside: Collection[Any] = ()) -> None:
+    def __init__(self, value: Any, outside: Collection[Any] = (), room: int = _MOST_REFERENCES) -> None:
         """What is `outside` is not looked into."""
         self.is_complete = True
         self._holders: list[Any] = []
         self._arrays: list[Any] = []
         self._generators: list[Any] = []
         self._has_iterator = False
-        waiting, seen, room = [value], set(map(id, outside)), _MOST_REFERENCES
+        waiting, seen = [value], set(map(id, outside))
         for part in waiting:  # which grows meanwhile
             if type(part) in ATOMS or id(part) in seen or is_code(part):
                 continue
@@ -89,13 +89,15 @@ class WriteWatch:
     """Tells which attributes some code sets or removes, and which objects it changes in place.
 
     Containers and generators are not looked into, since a seeded reset takes those back whoever has changed them.
+    Nor are values that are too large, of which it warns.
     """
 
     def __init__(self, stored: Attributes, known: Collection[str]) -> None:
         self._stored = stored
         values = ((k, v) for k, v in stored.read().items() if k not in known and type(v) not in ATOMS)
         outside = stored.links.objects.values()
-        self._contents = {k: Contents(v, outside) for k, v in values if not isinstance(v, CONTAINERS + GENERATORS)}
+        contents = {k: Contents(v, outside) for k, v in values if not isinstance(v, CONTAINERS + GENERATORS)}
+        self._contents = {label: each for label, each in contents.items() if each.is_complete}
         self._before: tuple[list[dict[str, Any]], list[Reading]] = [], []
 
     def begin(self) -> None:

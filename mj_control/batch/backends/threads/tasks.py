@@ -16,6 +16,8 @@ from mj_control.utils import frozen
 from mj_control.utils.frozen import ATOMS, Frozen, Kind
 from mj_control.utils.vectors import Array
 
+_MOST_WATCHED_REFERENCES = 20_000  # in one value. A batch's step is long enough to afford more than a single one's.
+
 
 class Watched:
     """The attributes of an object that stands for all rows, with how they were when last marked."""
@@ -36,7 +38,10 @@ class Watched:
             elif label in self._by_row:
                 self._contents[label] = functools.partial(_has_changed, value), copy.copy(value)
             else:
-                self._contents[label] = (contents := Contents(value)).has_changed, contents.read()
+                self._contents[label] = (
+                    (contents := Contents(value, room=_MOST_WATCHED_REFERENCES)).has_changed,
+                    contents.read(),
+                )
         self._own = values
 
     def edited(self) -> list[str]:

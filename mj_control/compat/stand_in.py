@@ -1,0 +1,33 @@
+"""Switching the stand-in for dm_control on: for this process, and for all that it starts."""
+
+import os
+import signal
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from mj_control.compat import importing
+
+_VARIABLE = "MJ_CONTROL_STAND_IN"
+_STARTUP_FOLDER = str(Path(__file__).with_name("startup"))
+
+
+def stand_in() -> None:
+    importing.install()
+    os.environ.update(_variables(os.environ))
+
+
+def run(command: Sequence[str]) -> NoReturn:
+    """Becomes the command, so that its streams, its signals and its exit status are this process's own."""
+    for name in ("SIGPIPE", "SIGXFSZ"):  # Python ignores these, and the command would inherit that
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.SIG_DFL)
+    sys.stdout.flush()
+    os.execvpe(command[0], list(command), {**os.environ, **_variables(os.environ)})
+
+
+def _variables(present: Mapping[str, str]) -> dict[str, str]:
+    """Either reaches most children. The first outlasts a script that sets PYTHONPATH; the second needs no install."""
+    folders = [folder for folder in present.get("PYTHONPATH", "").split(os.pathsep) if folder != _STARTUP_FOLDER]
+    return {_VARIABLE: "1", "PYTHONPATH": os.pathsep.join([_STARTUP_FOLDER, *(folders if any(folders) else ())])}
