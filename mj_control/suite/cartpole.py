@@ -10,7 +10,7 @@ from mj_control import mujoco
 from mj_control.rl.control import Environment
 from mj_control.suite import base, common
 from mj_control.suite.base import Kwargs, Observation, Seed, Terms
-from mj_control.utils import containers, rewards, vectors, xml_tools
+from mj_control.utils import arrays, containers, rewards, vectors, xml_tools
 from mj_control.utils.batching import batched
 from mj_control.utils.vectors import Array, Scalar
 
@@ -149,10 +149,11 @@ class Balance(base.Task):
         cart, cosines = physics.cart_position(), physics.pole_angle_cosine()
         if self._sparse:
             each_up = [rewards.tolerance(cosine, self._ANGLE_COSINE_RANGE) for cosine in vectors.components(cosines)]
-            return {"centered": rewards.tolerance(cart, self._CART_RANGE), "upright": math.prod(each_up)}
+            upright = arrays.as_numpy(math.prod(each_up))
+            return {"centered": rewards.tolerance(cart, self._CART_RANGE), "upright": upright}
         return {
             "upright": (vectors.mean(cosines) + 1) / 2,
             "small_control": rewards.effort(physics.data.ctrl),
-            "slow": (1 + rewards.tolerance(vectors.largest(abs(physics.angular_vel())), margin=5)) / 2,
+            "slow": (1 + rewards.tolerance(vectors.largest_magnitude(physics.angular_vel()), margin=5)) / 2,
             "centered": (1 + rewards.tolerance(cart, margin=2)) / 2,
         }

@@ -203,7 +203,7 @@ class Stand(base.Task):
         return vectors.join(tall, upright, vectors.stack(on_paws))
 
     def get_reward_terms(self, physics: Physics) -> Terms:
-        factors = vectors.components(self.get_reward_factors(physics))
+        factors = map(arrays.as_numpy, vectors.components(self.get_reward_factors(physics)))
         names = itertools.chain(self._FACTOR_NAMES, map("factor_{}".format, itertools.count(len(self._FACTOR_NAMES))))
         return dict(zip(names, factors, strict=False))
 

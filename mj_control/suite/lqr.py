@@ -10,7 +10,7 @@ from mj_control import mujoco
 from mj_control.rl.control import Environment
 from mj_control.suite import base, common
 from mj_control.suite.base import Kwargs, Observation, Seed, Terms
-from mj_control.utils import containers, rewards, vectors, xml_tools
+from mj_control.utils import arrays, containers, rewards, vectors, xml_tools
 from mj_control.utils.batching import batched
 from mj_control.utils.vectors import Scalar
 
@@ -135,7 +135,7 @@ class LQRLevel(base.Task):
     def get_reward(self, physics: Physics) -> Scalar:
         """1 - `state_cost` - `control_cost`"""
         terms = self.get_reward_terms(physics)
-        return 1 - (terms["state_cost"] + terms["control_cost"])
+        return arrays.as_numpy(1 - (terms["state_cost"] + terms["control_cost"]))
 
     def get_evaluation(self, physics: Physics) -> Scalar:
         """1 if the chain is nearly at rest, else 0."""

@@ -125,8 +125,8 @@ class Physics(mujoco.Physics):
         """The world's origin, in the torso's frame."""
         return self._from_torso(np.zeros(3))
 
-    def origin_distance(self) -> Scalar:
-        return vectors.norm(self.named.data.site_xpos["workspace"])
+    def origin_distance(self) -> Array:
+        return arrays.asarray(vectors.norm(self.named.data.site_xpos["workspace"]))
 
     def ball_state(self) -> Array:
         """The ball's position, velocity and spin, relative to the torso."""
@@ -194,7 +194,7 @@ class Escape(base.Task):
 
     def get_reward_terms(self, physics: Physics) -> Terms:
         rim = physics.named.model.hfield_size[_HEIGHTFIELD_ID, 0]
-        escaped = rewards.tolerance(physics.origin_distance(), (rim, np.inf), rim, "linear", value_at_margin=0)
+        escaped = rewards.tolerance(physics.origin_distance()[()], (rim, np.inf), rim, "linear", value_at_margin=0)
         return {"upright": _upright_reward(physics, deviation_angle=20), "escaped": escaped}
 
 
@@ -251,4 +251,5 @@ def _common_observations(physics: Physics) -> Observation:
 def _upright_reward(physics: Physics, deviation_angle: float = 0) -> Scalar:
     """1 within `deviation_angle` degrees of upright, falling to 0 when upside down."""
     cosine = math.cos(math.radians(deviation_angle))
-    return rewards.tolerance(physics.torso_upright()[()], (cosine, np.inf), 1 + cosine, "linear", value_at_margin=0)
+    upright = rewards.tolerance(physics.torso_upright()[()], (cosine, np.inf), 1 + cosine, "linear", value_at_margin=0)
+    return arrays.as_numpy(upright)

@@ -72,6 +72,16 @@ def like(result: Any, argument: Any) -> Scalar:
     return np.asarray(result) if isinstance(argument, ndarray) else float(result)
 
 
+def as_numpy(scalar: Scalar) -> Scalar:
+    """Returns a float as NumPy's, which has methods such as `item`, and an array as it is."""
+    return np.float64(scalar) if type(scalar) is float else scalar
+
+
+def indicator(condition: Any) -> Scalar:
+    """Returns 1.0 where a condition holds, and 0.0 elsewhere."""
+    return (1.0 if condition else 0.0) if type(condition) in _USUAL_SCALARS else condition.astype(float)
+
+
 # Whole vectors. A step calls these often, so each tests for the usual types itself, and saves a call.
 
 
@@ -141,6 +151,8 @@ def minimum(a: Any, b: Any) -> Any:
 
 
 def maximum(a: Any, b: Any) -> Any:
+    if type(a) is float and type(b) is float:
+        return a if a > b or math.isnan(a) else b
     return namespace(a, b).maximum(a, b)
 
 

@@ -11,6 +11,7 @@ from mj_control.utils import arrays, spelling
 from mj_control.utils.arrays import FLOATS, NUMBER_TYPES, Array, Scalar
 
 _DEFAULT_VALUE_AT_MARGIN = 0.1
+_FLOAT64 = np.dtype(np.float64)
 
 
 class _Sigmoid(NamedTuple):
@@ -32,6 +33,8 @@ _SIGMOIDS = {
     "quadratic": _Sigmoid(lambda xp, d: 1 - d * d, lambda v: np.sqrt(1 - v), True),
     "tanh_squared": _Sigmoid(lambda xp, d: 1 - xp.square(xp.tanh(d)), lambda v: np.arctanh(np.sqrt(1 - v))),
 }
+
+_KEEP_DTYPE = ("linear", "reciprocal")  # in dm_control, the others give float64 for a float32 array
 
 
 def tolerance(
@@ -81,7 +84,7 @@ def effort(control: Array) -> Scalar:
     strain = 0.0
     for u in entries:
         strain += u * u if -1.0 < u < 1.0 else 1.0
-    return 1.0 - strain / (5 * len(entries))
+    return np.float64(1.0 - strain / (5 * len(entries)))  # as in dm_control, this makes the reward NumPy's float
 
 
 def _array_tolerance(x: Any, lower: Any, upper: Any, margin: Any, sigmoid: str, value_at_margin: float) -> Scalar:
@@ -101,6 +104,8 @@ def _array_tolerance(x: Any, lower: Any, upper: Any, margin: Any, sigmoid: str, 
     divisor = margin if smooth_everywhere else xp.where(sharp, 1.0, margin)
     distance = _distance_outside(xp, x, lower, upper) / divisor * scale
     value = shape.curve(xp, xp.fmin(distance, 1.0) if shape.reaches_zero else distance)
+    if xp is np and getattr(value, "dtype", None) is not _FLOAT64 and sigmoid not in _KEEP_DTYPE:
+        value = np.asarray(value, _FLOAT64)
     return arrays.like(value if smooth_everywhere else xp.where(sharp, (lower <= x) & (x <= upper), value), x)
 
 

@@ -47,6 +47,11 @@ def largest(vector: Array) -> Scalar:
     return max(entries) if entries else functools.reduce(arrays.namespace(vector).maximum, components(vector))
 
 
+def largest_magnitude(vector: Array) -> Scalar:
+    entries = floats(vector)
+    return max(map(abs, entries)) if entries else largest(abs(vector))
+
+
 def cross(a: Array, b: Array) -> Array:
     ax, ay, az = components(a)
     bx, by, bz = components(b)
