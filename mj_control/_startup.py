@@ -1,8 +1,8 @@
 """Imports MuJoCo so that it needs no OpenGL and leaves no log file. Runs before anything else in the package."""
 
+import contextlib
 import os
 import sys
-from typing import Any
 
 
 def import_mujoco() -> None:
@@ -29,10 +29,23 @@ def _import_without_opengl() -> None:
         else:
             os.environ["MUJOCO_GL"] = chosen
     # The user's own `mujoco.Renderer` needs the class that was just skipped.
-    mujoco.GLContext = gl_context.GLContext = _open_gl_context
+    mujoco.GLContext = gl_context.GLContext = GLContext
 
 
-def _open_gl_context(max_width: int, max_height: int) -> Any:
-    from mj_control.rendering import gl_platform
+class GLContext:
+    """An OpenGL context, on a platform that is chosen when the first one is made."""
 
-    return gl_platform.open_context(max_width, max_height)
+    def __init__(self, max_width: int, max_height: int) -> None:
+        from mj_control.rendering import gl_platform
+
+        self._platform_context = gl_platform.open_context(max_width, max_height)
+
+    def make_current(self) -> None:
+        self._platform_context.make_current()
+
+    def as_current(self) -> contextlib.AbstractContextManager[None]:
+        """Makes this context current for a block, and afterwards the one that was."""
+        return self._platform_context.as_current()
+
+    def free(self) -> None:
+        self._platform_context.free()

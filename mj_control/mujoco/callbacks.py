@@ -2,9 +2,12 @@
 
 import contextlib
 import ctypes
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import mujoco
+
+from mj_control.utils import spelling
 
 _GETTERS = {name.removeprefix("get_"): getattr(mujoco, name) for name in dir(mujoco) if name.startswith("get_mjcb_")}
 _C_FUNCTION = ctypes.CFUNCTYPE(None).__base__ or object
@@ -15,15 +18,37 @@ def installed() -> list[str]:
     return [name for name, getter in _GETTERS.items() if getter() is not None]
 
 
+def set_callback(name: str, new_callback: Callable[..., Any] | None = None) -> None:
+    """Sets the callback of this name, such as "mjcb_control", or with None takes it away."""
+    getattr(mujoco, f"set_{_known(name)}")(new_callback)
+
+
+@contextlib.contextmanager
+def callback_context(name: str, new_callback: Callable[..., Any] | None = None) -> Iterator[None]:
+    """Sets a callback for the block, and afterwards the one that was set."""
+    before = _GETTERS[_known(name)]()
+    set_callback(name, new_callback)
+    try:
+        yield
+    finally:
+        set_callback(name, before)
+
+
 @contextlib.contextmanager
 def without_python() -> Iterator[None]:
     """Takes those that are Python functions away for the block: the compiler takes a step, and fails in them."""
     present = {name: _GETTERS[name]() for name in installed()}
     in_python = {name: code for name, code in present.items() if not isinstance(code, _C_FUNCTION)}
     for name in in_python:
-        getattr(mujoco, f"set_{name}")(None)
+        set_callback(name, None)
     try:
         yield
     finally:
         for name, code in in_python.items():
-            getattr(mujoco, f"set_{name}")(code)
+            set_callback(name, code)
+
+
+def _known(name: str) -> str:
+    if name not in _GETTERS:
+        raise AttributeError(spelling.unknown("callback", name, _GETTERS))
+    return name

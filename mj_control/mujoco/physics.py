@@ -67,6 +67,11 @@ class Physics(Replayable):
     def from_binary_path(cls, file_path: str | os.PathLike[str]) -> Self:
         return cls.from_model(MjModel.from_binary_path(file_path))
 
+    @classmethod
+    def from_byte_string(cls, byte_string: bytes) -> Self:
+        """Loads what `model.to_bytes()` returned."""
+        return cls.from_model(MjModel.from_byte_string(byte_string))
+
     def reload_from_xml_string(self, xml_string: str | bytes, assets: Assets = None) -> None:
         """Replaces the model and the data. Arrays taken from the old ones no longer follow the simulation."""
         self._reload_from_data(MjData(MjModel.from_xml_string(xml_string, assets)))

@@ -51,3 +51,12 @@ def switch_on() -> None:
     global unwanted
     unwanted = -1
     switch_back()
+
+
+def enable_timer(enabled: bool = True) -> None:
+    """Chooses, for the whole process, whether our steps keep their durations in `data.timer`."""
+    global unwanted
+    if enabled:
+        switch_on()
+    else:
+        unwanted = BINDINGS_CLOCK

@@ -1,10 +1,13 @@
 """Cameras, options and scenes, as MuJoCo's visualiser wants them."""
 
+import contextlib
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import mujoco
 import numpy as np
 
+from mj_control.rendering.frame_spec import RENDER_FLAGS
 from mj_control.utils import spelling
 
 FREE_CAMERA = -1
@@ -12,22 +15,68 @@ _ROOM_FOR_DECORATIONS = 1000  # geoms
 _EVERYTHING, _FIXED = int(mujoco.mjtCatBit.mjCAT_ALL), int(mujoco.mjtCamera.mjCAMERA_FIXED)
 
 
-class MjvOption(mujoco.MjvOption):
-    """Chooses what a scene shows. As in dm_control, rangefinder rays start hidden."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.flags[mujoco.mjtVisFlag.mjVIS_RANGEFINDER] = False
+class _OwnPointer:
+    """Code written for dm_control hands `ptr` to MuJoCo's functions. These structures are MuJoCo's already."""
 
     @property
     def ptr(self) -> Any:
         return self
 
 
+class MjvOption(mujoco.MjvOption, _OwnPointer):
+    """Chooses what a scene shows. As in dm_control, rangefinder rays start hidden."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.flags[mujoco.mjtVisFlag.mjVIS_RANGEFINDER] = False
+
+
+class MjvCamera(mujoco.MjvCamera, _OwnPointer):
+    """A point of view."""
+
+    type_ = mujoco.MjvCamera.type
+
+
+class MjvPerturb(mujoco.MjvPerturb, _OwnPointer):
+    """The body that is selected, and how it is dragged."""
+
+
+class MjvFigure(mujoco.MjvFigure, _OwnPointer):
+    """A plot that OpenGL draws on a frame."""
+
+    range_ = mujoco.MjvFigure.range
+
+
+class MjvScene(mujoco.MjvScene, _OwnPointer):
+    """What is drawn of a model. Without `max_geom` it has room for all of that, and without a model for nothing."""
+
+    def __init__(self, model: Any = None, max_geom: int | None = None) -> None:
+        if model is None:
+            super().__init__()
+            return
+        if max_geom is None:
+            max_geom = model.ngeom + model.nsite + 2 * model.nwrap + _ROOM_FOR_DECORATIONS
+        super().__init__(getattr(model, "ptr", model), max_geom)
+
+    @contextlib.contextmanager
+    def override_flags(self, overrides: Mapping[str, bool]) -> Iterator[None]:
+        """Switches effects on or off for a block, as in {"shadow": False}."""
+        before = self.flags.copy()
+        try:
+            for name, value in overrides.items():
+                if name not in RENDER_FLAGS:
+                    raise KeyError(spelling.unknown("render flag", name, RENDER_FLAGS))
+                self.flags[RENDER_FLAGS[name]] = value
+            yield
+        finally:
+            self.flags[:] = before
+
+    def free(self) -> None:
+        """Does nothing, as in dm_control: the memory goes with the last reference."""
+
+
 def make_scene(model: Any, max_geom: int | None = None) -> Any:
-    if max_geom is None:
-        max_geom = model.ngeom + model.nsite + 2 * model.nwrap + _ROOM_FOR_DECORATIONS
-    return mujoco.MjvScene(model, max_geom)
+    return MjvScene(model, max_geom)
 
 
 def make_camera(model: Any, camera_id: int | str) -> Any:

@@ -44,7 +44,7 @@ class Physics(abc.ABC):
     not_saved: ClassVar[tuple[str, ...]] = ()
 
     @abc.abstractmethod
-    def step(self, n_sub_steps: int = 1, /) -> None:
+    def step(self, n_sub_steps: int = 1) -> None:
         """Advances by this many time steps."""
 
     @abc.abstractmethod

@@ -3,15 +3,26 @@
 import contextlib
 import copy
 import os
+import weakref
 from collections.abc import Container, Iterator, Mapping
+from pathlib import Path
 from typing import Any, ClassVar
 
 import mujoco
 import numpy as np
 
 from mj_control.mujoco import fields
+from mj_control.mujoco.callbacks import callback_context as callback_context
+from mj_control.mujoco.callbacks import set_callback as set_callback
 from mj_control.mujoco.source import Source, load
+from mj_control.mujoco.timers import enable_timer as enable_timer
+from mj_control.rendering.scene import MjvCamera as MjvCamera
+from mj_control.rendering.scene import MjvFigure as MjvFigure
+from mj_control.rendering.scene import MjvOption as MjvOption
+from mj_control.rendering.scene import MjvPerturb as MjvPerturb
+from mj_control.rendering.scene import MjvScene as MjvScene
 from mj_control.utils import spelling
+from mj_control.utils.keywords import formerly
 from mj_control.utils.vectors import Array
 
 Assets = Mapping[str, bytes | str] | None
@@ -24,6 +35,8 @@ _DISABLE_FLAGS = {
     for name, flag in mujoco.mjtDisableBit.__members__.items()
     if name.startswith("mjDSBL_")
 }
+
+_last_parsed: tuple[Source, "weakref.ref[MjModel]"] | None = None
 
 
 class Error(ValueError):
@@ -65,21 +78,48 @@ class MjModel(_Struct):
     shares_textures: bool
     has_used_textures: bool = False  # whether any of their fields has been asked for
 
-    def __init__(self, ptr: Any, source: Source | None = None, shares_textures: bool = False) -> None:
-        vars(self).update(ptr=ptr, source=source, shares_textures=shares_textures, _names={})
+    @formerly("ptr", now="model_ptr")
+    def __init__(self, model_ptr: Any, source: Source | None = None, shares_textures: bool = False) -> None:
+        vars(self).update(ptr=model_ptr, source=source, shares_textures=shares_textures, _names={})
 
     @classmethod
     def from_xml_string(cls, xml_string: str | bytes, assets: Assets = None) -> "MjModel":
         text = xml_string.decode("utf-8-sig") if isinstance(xml_string, bytes) else xml_string
-        return cls(*load(Source(text, _frozen(assets))))
+        return cls._parse(Source(text, _frozen(assets)))
 
     @classmethod
-    def from_xml_path(cls, file_path: str | os.PathLike[str], assets: Assets = None) -> "MjModel":
-        return cls(*load(Source(None, _frozen(assets), os.path.abspath(file_path))))
+    @formerly("file_path", now="xml_path")
+    def from_xml_path(cls, xml_path: str | os.PathLike[str], assets: Assets = None) -> "MjModel":
+        return cls._parse(Source(None, _frozen(assets), os.path.abspath(xml_path)))
 
     @classmethod
-    def from_binary_path(cls, file_path: str | os.PathLike[str]) -> "MjModel":
-        return cls(mujoco.MjModel.from_binary_path(os.fspath(file_path)))
+    @formerly("file_path", now="binary_path")
+    def from_binary_path(cls, binary_path: str | os.PathLike[str]) -> "MjModel":
+        return cls(mujoco.MjModel.from_binary_path(os.fspath(binary_path)))
+
+    @classmethod
+    def from_byte_string(cls, byte_string: bytes) -> "MjModel":
+        """Loads what `to_bytes` returned."""
+        return cls(mujoco.MjModel.from_binary_path("model.mjb", {"model.mjb": bytes(byte_string)}))
+
+    @classmethod
+    def _parse(cls, source: Source) -> "MjModel":
+        global _last_parsed
+        ptr, source, shares_textures = load(source)
+        model = cls(ptr, source, shares_textures)
+        if not shares_textures:  # those that do are ours: a batch's rows, and what a seeded reset builds
+            _last_parsed = source, weakref.ref(model)
+        return model
+
+    def to_bytes(self) -> bytes:
+        """Returns the model as it is now, in MuJoCo's binary format, which only the same version of MuJoCo reads."""
+        buffer = np.empty(mujoco.mj_sizeModel(self.ptr), np.uint8)
+        mujoco.mj_saveModel(self.ptr, None, buffer)
+        return buffer.tobytes()
+
+    def save_binary(self, binary_path: str | os.PathLike[str]) -> None:
+        """Writes `to_bytes()` to a file."""
+        Path(binary_path).write_bytes(self.to_bytes())
 
     @property
     def name(self) -> str:
@@ -151,7 +191,12 @@ class MjData(_Struct):
     _fixed = frozenset(fields.DATA_EXTENTS)
     model: MjModel
 
-    def __init__(self, model: MjModel, ptr: Any = None) -> None:
+    @formerly("model", now="model_or_data")
+    def __init__(self, model_or_data: MjModel | Any, ptr: Any = None) -> None:
+        """Makes new data for a model, or wraps a `mujoco.MjData` together with its model."""
+        model = model_or_data
+        if isinstance(model_or_data, mujoco.MjData):
+            model, ptr = MjModel(model_or_data.model), model_or_data
         vars(self).update(model=model, ptr=mujoco.MjData(model.ptr) if ptr is None else ptr)
 
     def copy(self, share_model: bool = False) -> "MjData":
@@ -187,6 +232,27 @@ class MjData(_Struct):
         twin = MjData(model)
         mujoco.mj_copyData(twin.ptr, model.ptr, self.ptr)
         return twin
+
+
+def save_last_parsed_model_to_xml(xml_path: str | os.PathLike[str], check_model: MjModel | None = None) -> None:
+    """Writes the model that was last loaded from MJCF, with its present numbers if it is still in use.
+
+    Args:
+        xml_path: The file to write.
+        check_model: The model that you take to be that one. If it is not, this raises a ValueError.
+    """
+    if _last_parsed is None:
+        raise ValueError("No model has been loaded from MJCF yet, so there is none to save.")
+    source, model = _last_parsed[0], _last_parsed[1]()
+    if check_model is not None and check_model is not model:
+        raise ValueError("check_model is not the model that was last loaded from MJCF. Load it again, then save it.")
+    compiled = source.compile()  # MuJoCo saves the last MJCF that it parsed, which may since be another
+    mujoco.mj_saveLastXML(os.fspath(xml_path), compiled if model is None else model.ptr)
+
+
+def get_schema() -> str:
+    """Returns MJCF's elements and their attributes, as text."""
+    return mujoco.mj_printSchema(False, False)
 
 
 def _unpickle_data(ptr: Any, source: Source | None, shares_textures: bool) -> MjData:
