@@ -16,7 +16,15 @@ from mj_control.compat.moved import Alias
 from mj_control.compat.real_package import HIDDEN, SHARED
 
 _OTHER_PACKAGES = ("composer", "entities", "locomotion", "manipulation", "mjcf", "viewer", "_render")
-_OTHER_MODULES = ("utils.inverse_kinematics", "utils.transformations", "suite.explore", "suite.utils.parse_amc")
+_OTHER_MODULES = (
+    "utils.inverse_kinematics",
+    "utils.transformations",
+    "suite.explore",
+    "suite.utils.parse_amc",
+    "mujoco.testing",
+    "mujoco.wrapper.util",
+    "mujoco.wrapper.mjbindings.sizes",
+)
 _NEEDS_NO_MUJOCO = "utils.transformations"  # and so serves from a dm_control of any age
 
 

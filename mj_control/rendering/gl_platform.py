@@ -1,5 +1,6 @@
 """Finding an OpenGL platform that works on this machine."""
 
+import atexit
 import functools
 import importlib
 import os
@@ -33,7 +34,10 @@ def open_context(max_width: int, max_height: int) -> Any:
         return module.GLContext(max_width, max_height)
     # Making an EGL context unbinds the one that the thread has, perhaps the user's. So use a thread that has none.
     with futures.ThreadPoolExecutor(1) as thread:
-        return thread.submit(module.GLContext, max_width, max_height).result()
+        context = thread.submit(module.GLContext, max_width, max_height).result()
+    atexit.unregister(_forget_egl_display)
+    atexit.register(_forget_egl_display)  # after MuJoCo's own, so that it runs before
+    return context
 
 
 @functools.cache  # a process keeps its platform: MuJoCo looks up the GL functions once
@@ -71,5 +75,6 @@ def _candidates() -> tuple[str, ...]:
 
 
 def _forget_egl_display() -> None:
-    # MuJoCo closes it at exit, which in a forked child would wait for the driver's missing threads.
+    # MuJoCo closes it at exit. In a forked child that would wait for the driver's missing threads, and beside
+    # dm_control it would pull the display from under that package's contexts.
     importlib.import_module("mujoco.egl").EGL_DISPLAY = None  # type: ignore[attr-defined]

@@ -7,7 +7,7 @@ from mj_control.rl.control import Environment
 from mj_control.suite import base, common
 from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.suite.utils import randomizers
-from mj_control.utils import arrays, containers, vectors
+from mj_control.utils import containers, vectors
 from mj_control.utils.batching import batched
 from mj_control.utils.vectors import Array, Scalar
 
@@ -46,7 +46,7 @@ class Physics(mujoco.Physics):
         x, z = vectors.components(self.ball_to_target())
         inside_x = abs(x) < sizes.site_size["target", "x"] - sizes.geom_size["ball", 0]
         inside_z = abs(z) < sizes.site_size["target", "z"] - sizes.geom_size["ball", 0]
-        return arrays.indicator(inside_x & inside_z)
+        return (inside_x & inside_z).astype(float)
 
 
 @batched

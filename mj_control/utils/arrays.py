@@ -77,11 +77,6 @@ def as_numpy(scalar: Scalar) -> Scalar:
     return np.float64(scalar) if type(scalar) is float else scalar
 
 
-def indicator(condition: Any) -> Scalar:
-    """Returns 1.0 where a condition holds, and 0.0 elsewhere."""
-    return (1.0 if condition else 0.0) if type(condition) in _USUAL_SCALARS else condition.astype(float)
-
-
 # Whole vectors. A step calls these often, so each tests for the usual types itself, and saves a call.
 
 
@@ -151,8 +146,6 @@ def minimum(a: Any, b: Any) -> Any:
 
 
 def maximum(a: Any, b: Any) -> Any:
-    if type(a) is float and type(b) is float:
-        return a if a > b or math.isnan(a) else b
     return namespace(a, b).maximum(a, b)
 
 
