@@ -2,15 +2,19 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+TEST_OPTIONS ?= --numprocesses auto --maxprocesses 8 --dist loadgroup -q
 
-.PHONY: demo test lint reference wheel-test benchmarks
+.PHONY: demo test lowest lint reference wheel-test benchmarks
 
 demo: $(VENV)/installed  ## Score a random policy on the benchmark tasks, then film the planner as it solves one.
 	$(BIN)/mj-control eval --policy random --episodes 2
 	$(BIN)/mj-control video walker-walk --policy planner --steps 400 --out demo/walker-walk.mp4
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadgroup -q
+	$(BIN)/pytest $(TEST_OPTIONS)
+
+lowest: $(VENV)-lowest/installed  ## Run the tests on the lowest versions that pyproject.toml allows.
+	$(VENV)-lowest/bin/python -m pytest $(TEST_OPTIONS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -37,6 +41,14 @@ $(VENV)/installed: pyproject.toml constraints.txt
 
 $(VENV)/installed-%: $(VENV)/installed
 	$(INSTALL) --editable '.[$*]'
+	touch $@
+
+# Without setuptools, as from Python 3.12 on, so that a dependency which silently needs it is found out.
+$(VENV)-lowest/installed: pyproject.toml .ci/lowest_versions.py
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/python .ci/lowest_versions.py > $(@D)/lowest.txt
+	$(@D)/bin/pip uninstall --quiet --yes setuptools
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --constraint $(@D)/lowest.txt --editable '.[dev]'
 	touch $@
 
 $(VENV)-envpool/installed:
