@@ -2,16 +2,18 @@
 
 import itertools
 import json
+import types
 
 import numpy as np
 import pytest
 from dm_env import specs
 from helpers import every_task, run
 
-from mj_control import gym
+from mj_control import gym, suite
 from mj_control.mujoco.source import shared_textures
 from mj_control.rl import control
 from mj_control.suite import cartpole
+from mj_control.utils import containers
 from mj_control.utils.batching import batched
 
 
@@ -146,3 +148,16 @@ def test_the_command(tmp_path):
     assert "ok    cartpole-balance\nFAIL  cartpole-unseeded  seeding: step 0, observation['position']" in result.stdout
     found = json.loads(run(*command, "--json", cwd=tmp_path).stdout)
     assert found["cartpole-balance"] == [] and found["cartpole-unseeded"][0]["check"] == "seeding"
+
+
+def test_the_command_takes_a_domain():
+    result = run("-m", "mj_control", "check", "Reacher", "reacher-easy", "cup", "--steps", 2)
+    assert result.stdout == "ok    reacher-easy\nok    reacher-hard\nok    ball_in_cup-catch\n", result.stderr
+
+
+def test_a_name_of_no_task_and_no_domain_is_refused(registry):
+    with pytest.raises(suite.UnknownTaskError, match="Did you mean 'walker-walk'"):
+        gym.tasks_named("walker-wlak")
+    suite.register_domain("empty", types.SimpleNamespace(SUITE=containers.TaggedTasks()))
+    with pytest.raises(suite.UnknownTaskError, match="has no tasks"):
+        gym.tasks_named("empty")

@@ -11,7 +11,8 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode
 from helpers import FIRST_OF_EACH_DOMAIN, flatten, run_code
 
-from mj_control import gym, suite
+from mj_control import evaluation, gym, rendering, suite
+from mj_control.evaluation.setups import Setup
 from mj_control.suite import base, cartpole, lqr_solver
 from mj_control.utils import containers
 
@@ -144,6 +145,85 @@ def test_make_gives_episodes_their_true_length(options, steps):
     assert [env.step([0])[3] for _ in range(steps)] == [envs.step([[0]])[3][0] for _ in range(steps)] == expected
 
 
+def length_of_an_episode(env, most=1200):
+    env.reset()
+    action = np.zeros(env.action_space.shape)
+    return next((step for step in range(1, most) if np.any(env.step(action)[3])), None)
+
+
+@pytest.mark.parametrize(
+    ("options", "steps"),
+    [
+        ({"max_episode_steps": 7}, 7),
+        ({"max_episode_steps": 1100}, 1100),
+        ({"max_episode_steps": -1}, None),
+        ({"max_episode_steps": 130, "action_repeat": 8}, 130),
+        ({"task_kwargs": {"time_limit": 10.5}}, 1050),
+    ],
+)
+def test_a_spec_keeps_the_length(options, steps):
+    env, envs = gym.make("cartpole-balance", **options), gym.make_vec("cartpole-balance", 2, **options)
+    for again in (gymnasium.make(env.spec), gymnasium.make_vec(envs.spec), gymnasium.make_vec(env.spec, 2)):
+        assert length_of_an_episode(again) == again.spec.max_episode_steps == steps
+    assert gymnasium.spec("mj_control/cartpole-balance-v0").kwargs == {"task": "cartpole-balance"}
+
+
+def test_a_short_spec_can_be_lengthened_again():
+    spec = gym.make("cartpole-balance", max_episode_steps=3).spec
+    assert length_of_an_episode(gymnasium.make(spec, max_episode_steps=9)) == 9
+
+
+@pytest.mark.parametrize("task", ["cartpole-swingup", "lqr-lqr_2_1"])  # lqr draws its model from the seed too
+@pytest.mark.parametrize("seed", [2**32 - 2, np.uint64(2**64 - 1), 2**100])
+def test_large_seeds_give_the_same_in_single_and_vector_environments(task, seed):
+    def play(env, **seeding):
+        first = env.reset(**seeding)[0]
+        return np.concatenate([first, env.step(np.ones(env.action_space.shape))[0], env.reset()[0]], axis=-1)
+
+    options, seeds = {"flat_observation": True}, [int(seed) + row for row in range(3)]
+    expected = np.array([play(gym.make(task, each, **options)) for each in seeds])
+    assert len(np.unique(expected, axis=0)) == 3
+    np.testing.assert_array_equal(play(gym.make(task, **options), seed=seeds[2]), expected[2])
+    np.testing.assert_array_equal(play(gym.make_vec(task, 3, seed, **options)), expected)
+    np.testing.assert_array_equal(play(gym.make_vec(task, 3, **options), seed=seed), expected)
+    np.testing.assert_array_equal(play(gym.make_vec(task, 3, **options), seed=seeds[::-1]), expected[::-1])
+    np.testing.assert_array_equal(
+        play(gym.make_vec(task, 3, seed, **options), seed=[None, seeds[0], None]), expected[[0, 0, 2]]
+    )
+
+
+def test_seeds_that_fit_are_kept_and_the_high_bits_of_others_count():
+    env = gym.make("cartpole-swingup", flat_observation=True)
+    expected = suite.load("cartpole", "swingup", seed=2**32 - 1).reset().observation
+    np.testing.assert_array_equal(env.reset(seed=2**32 - 1)[0], flatten(expected))
+    assert len({env.reset(seed=5 + high * 2**32)[0].tobytes() for high in range(3)}) == 3
+
+
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
+@pytest.mark.parametrize("keyword", ["frameskip", "from_pixels"])
+def test_an_unknown_keyword_has_the_wording_after_which_torchrl_tries_again(make, keyword):
+    with pytest.raises(TypeError, match=f"unexpected keyword argument '{keyword}'"):
+        make("mj_control/cheetah-run-v0", **{keyword: 1})
+
+
+def test_the_quadrupeds_default_cameras_are_those_that_the_manual_gives(tmp_path, monkeypatch):
+    env = gym.make("quadruped-walk", seed=0, render_mode="rgb_array", pixels=True, height=16, width=16)
+    observed, physics = env.reset()[0]["pixels"], env.unwrapped.dm_env.physics
+    first, third = (physics.render(16, 16, camera) for camera in (0, 2))
+    assert (first != third).any()
+    np.testing.assert_array_equal(observed.transpose(1, 2, 0), first)
+    np.testing.assert_array_equal(env.render(), physics.render(240, 320, 0))
+
+    evaluated = Setup("quadruped-walk", pixels=True, size=16, frame_stack=1).load(0)
+    np.testing.assert_array_equal(evaluated.reset().observation["pixels"].transpose(1, 2, 0), third)
+
+    filmed = []
+    monkeypatch.setattr(rendering, "write_video", lambda path, frames, fps: filmed.extend(frames))
+    bare = suite.load("quadruped", "walk", seed=0)
+    evaluation.record_episode(bare, lambda _: np.zeros(12), tmp_path / "film.mp4", 16, 16, max_steps=1)
+    np.testing.assert_array_equal(filmed, [first])
+
+
 def test_render_modes(monkeypatch):
     env = gym.make("walker-walk", seed=0, render_mode="rgb_array", action_repeat=2)
     env.reset()
@@ -186,11 +266,11 @@ def test_an_environment_pickles_in_mid_episode():
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
-        ("dmc:manipulation-reach_duplo_features", {}, "not part of the Control Suite"),
+        ("dmc:locomotion-rodent_escape_bowl", {}, "not part of the Control Suite"),
         ("dmc:walker-wlak", {}, "Did you mean 'walker-walk'"),
         ("walker-walk", {"flat_obs": True}, "Did you mean 'flat_observation'"),
         ("walker-walk", {"frame_stack": 3}, "needs pixels=True"),
-        ("walker-walk", {"seed": -1}, "from 0 to"),
+        ("walker-walk", {"seed": -1}, "of at least 0"),
     ],
 )
 def test_mistakes_are_named(name, options, message):

@@ -1,13 +1,28 @@
 """The suite for Gymnasium. Importing this registers every task as `mj_control/<domain>-<task>-v0`."""
 
-from mj_control.gym.conformance import CheckFailure, Failure, check_task
+from mj_control.gym.conformance import CheckFailure, Failure, InapplicableCheckWarning, check_task, inapplicable_checks
 from mj_control.gym.options import Options
-from mj_control.gym.registration import make, make_vec, register_tasks
+from mj_control.gym.registration import make, make_vec, register_manipulation_tasks, register_tasks
 from mj_control.gym.single import Env
+from mj_control.gym.tasks import tasks_named
 from mj_control.gym.vector import VectorEnv
 from mj_control.utils import containers
 
-__all__ = ["CheckFailure", "Env", "Failure", "Options", "VectorEnv", "check_task", "make", "make_vec", "register_tasks"]
+__all__ = [
+    "CheckFailure",
+    "Env",
+    "Failure",
+    "InapplicableCheckWarning",
+    "Options",
+    "VectorEnv",
+    "check_task",
+    "inapplicable_checks",
+    "make",
+    "make_vec",
+    "register_manipulation_tasks",
+    "register_tasks",
+    "tasks_named",
+]
 
 register_tasks()
 containers.LISTENERS.append(register_tasks)

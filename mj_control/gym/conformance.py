@@ -5,6 +5,7 @@ import inspect
 import numbers
 import tempfile
 import traceback
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ import dm_env
 import numpy as np
 
 from mj_control import batch, suite
+from mj_control.gym import tasks
 from mj_control.gym.options import Options
 from mj_control.gym.translation import Translator
 from mj_control.rl import control
@@ -37,6 +39,10 @@ class CheckFailure(NamedTuple):
 Failure = CheckFailure  # the name in 0.1
 
 
+class InapplicableCheckWarning(UserWarning):
+    """A check was left out, since the task has nothing for it to try."""
+
+
 class _Transition(NamedTuple):
     action: Any
     time_step: dm_env.TimeStep
@@ -49,6 +55,8 @@ class _BrokenError(Exception):
 def check_task(task: str, seed: int = 0, steps: int | None = None) -> list[CheckFailure]:
     """Plays a whole episode of random actions, and the start of the next, in several ways. Returns what is wrong.
 
+    It warns of any checks that do not apply to the task, which `inapplicable_checks` lists.
+
     Args:
         task: Such as "walker-walk".
         seed: For the starts and the actions.
@@ -57,12 +65,22 @@ def check_task(task: str, seed: int = 0, steps: int | None = None) -> list[Check
     spelling.require_count("seed", seed, 0, 2**32 - 2)
     if steps is not None:
         spelling.require_count("steps", steps, 2)
-    checker = _Checker(suite.parse_task(task), seed, steps)
+    checker, inapplicable = _Checker(tasks.parse_task(task), seed, steps), inapplicable_checks(task)
+    for name, reason in inapplicable.items():
+        warnings.warn(f"The check {name!r} does not apply to {task}: {reason}.", InapplicableCheckWarning, stacklevel=2)
     # Each of these makes sense only if those before it have passed.
     for name, check in (("episode", checker.episode), ("ending", checker.ending), ("seeding", checker.seeding)):
         if failures := checker.run(name, check):
             return failures
-    return checker.run("snapshot", checker.snapshot) + checker.run("batch", checker.batch)
+    others = {"snapshot": checker.snapshot, "batch": checker.batch}
+    return [each for name, check in others.items() if name not in inapplicable for each in checker.run(name, check)]
+
+
+def inapplicable_checks(task: str) -> dict[str, str]:
+    """Returns the checks that `check_task` leaves out for a task, each with the reason. The suite's tasks get all."""
+    if not tasks.is_manipulation(tasks.parse_task(task)[0]):
+        return {}
+    return {"snapshot": "dm_control's tasks have no snapshots", "batch": "dm_control's tasks have no batches"}
 
 
 class _Checker:
@@ -110,7 +128,10 @@ class _Checker:
             raise _BrokenError("step_type", f"the episode goes on past its limit of {limit} steps")
         if end is not None and not time_steps[end + 1].first():
             raise _BrokenError("step_type", "the step after LAST is not FIRST")
+        if not tasks.is_manipulation(self._task[0]):
+            self._factory_sets_an_end()
 
+    def _factory_sets_an_end(self) -> None:
         own = suite.load(*self._task, seed=self._seed)
         if own.step_limit is None and type(own.task).get_termination is control.Task.get_termination:
             raise _BrokenError("step_type", "no episode can end. Give it a time_limit, or a get_termination")
@@ -161,7 +182,7 @@ class _Checker:
         return next((step for step, (_, time_step) in enumerate(self._recorded) if time_step.last()), None)
 
     def _load(self, seed: int | None = None) -> Any:
-        env = suite.load(*self._task, seed=self._seed if seed is None else seed)
+        env = tasks.load(*self._task, self._seed if seed is None else seed)
         env.step_limit = min(filter(None, (env.step_limit, self._steps)), default=_STEPS_WITHOUT_LIMIT)
         return env
 

@@ -32,9 +32,15 @@ class Options:
     environment_kwargs: Kwargs = None
     visualize_reward: bool = False
 
+    step_limit: int | None = None  # in actions, in place of the task's own limit; -1 for none
+
     @classmethod
     def of(cls, keywords: dict[str, Any]) -> "Options":
-        spelling.check_keywords("option", keywords, cls)
+        known = [field.name for field in dataclasses.fields(cls)]
+        if unknown := [keyword for keyword in keywords if keyword not in known]:
+            # Python's own wording: TorchRL looks for it, and then tries again without that keyword.
+            found = f"The environment got an unexpected keyword argument {unknown[0]!r}."
+            raise TypeError(f"{found} {spelling.unknown('option', unknown[0], known)}")
         return cls(**keywords)
 
     def __post_init__(self) -> None:
@@ -51,10 +57,13 @@ class Options:
         """Returns an environment or a batch inside the wrappers that these options call for."""
         if self.pixels:
             view = self.height, self.width, self.camera(env)
-            return wrappers.from_pixels(
+            env = wrappers.from_pixels(
                 env, *view, self.action_repeat, self.frame_stack, self.channels_first, self.pixels_only
             )
-        return wrappers.action_repeat.Wrapper(env, self.action_repeat) if self.action_repeat > 1 else env
+        elif self.action_repeat > 1:
+            env = wrappers.action_repeat.Wrapper(env, self.action_repeat)
+        set_step_limit(env, self.step_limit)
+        return env
 
     def camera(self, env: Any) -> int | str:
         return wrappers.pixels.default_camera(env) if self.camera_id is None else self.camera_id
@@ -62,6 +71,12 @@ class Options:
     def render_arguments(self, env: Any, render_mode: str) -> dict[str, Any]:
         size = {"height": self.render_height, "width": self.render_width}
         return {**size, "camera_id": self.camera(env), "depth": render_mode == "depth_array"}
+
+
+def set_step_limit(env: Any, steps: int | None) -> None:
+    """As with Gymnasium's `max_episode_steps`, None leaves the limit as it is, and -1 lifts it."""
+    if steps is not None:
+        env.step_limit = None if steps == -1 else steps
 
 
 def metadata_for(env: Any, render_mode: str | None, shared: dict[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,8 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from mj_control import suite
-from mj_control.gym.single import Env
+from mj_control.gym import tasks
+from mj_control.gym.options import set_step_limit
 
 _SUITE_EPISODE_STEPS = 1000  # of every task of ours that has a time limit
 
@@ -43,18 +44,31 @@ def register_tasks() -> None:
             gymnasium.registry[_id_of(name)] = _UsersSpec(**settings)
 
 
+def register_manipulation_tasks() -> None:
+    """Registers dm_control's manipulation tasks. That imports dm_control, so it waits until one is asked for."""
+    for name in map("-".join, tasks.manipulation_tasks()):
+        if _id_of(name) not in gymnasium.registry:
+            gymnasium.register(
+                _id_of(name),
+                entry_point="mj_control.gym:Env",
+                vector_entry_point="mj_control.gym.looped:make_looped",
+                max_episode_steps=tasks.manipulation_episode_steps(),
+                kwargs={"task": name},
+            )
+
+
 def make(name: str, seed: int | None = None, max_episode_steps: int | None = None, **options: Any) -> Any:
     """Returns a task's `gymnasium.Env`, whose spec gives the true length of its episodes.
 
     Args:
-        name: Such as "dmc:walker-walk", "walker-walk" or "mj_control/walker-walk-v0".
+        name: Such as "dmc:walker-walk", "walker-walk" or "mj_control/walker-walk-v0". With the extra `manipulation`,
+            also one of dm_control's own, such as "dmc:manipulation-reach_site_features".
         seed: For the first reset and for the action space.
         max_episode_steps: The length of an episode in actions, in place of the task's own. It may be longer.
         **options: `render_mode`, and the fields of `Options`.
     """
     env = gymnasium.make(_registered_id(name), max_episode_steps=-1, seed=seed, **options)
-    assert isinstance(env.unwrapped, Env)
-    steps = _set_length(env.unwrapped.dm_env, max_episode_steps)
+    steps = _set_length(env.unwrapped, max_episode_steps)
     return env if steps is None else gymnasium.wrappers.TimeLimit(env, steps)
 
 
@@ -65,14 +79,21 @@ def make_vec(
     if "vectorization_mode" in options:
         raise ValueError("This gives the native vector environment. For a vectorization_mode, call gymnasium.make_vec.")
     envs: Any = gymnasium.make_vec(_registered_id(name), num_envs, seed=seed, max_episode_steps=None, **options)
-    envs.spec.max_episode_steps = _set_length(envs.dm_env, max_episode_steps)
+    del envs.spec.kwargs["max_episode_steps"]  # it would overrule the spec's own, in one made from that
+    envs.spec.max_episode_steps = _set_length(envs, max_episode_steps)
     return envs
 
 
 def _set_length(env: Any, steps: int | None) -> int | None:
-    if steps is not None:
-        env.step_limit = None if steps == -1 else steps
-    return getattr(env, "step_limit", None)
+    """Returns the length of the episodes of a single or vector environment, once it is set to `steps`."""
+    parts = env.envs if isinstance(env, gymnasium.vector.SyncVectorEnv) else [env]
+    dm_envs = [part.unwrapped.dm_env for part in parts]
+    own = getattr(dm_envs[0], "step_limit", None)
+    for dm_env in dm_envs:
+        set_step_limit(dm_env, steps)
+    if steps is not None and own is not None and (steps == -1 or steps >= own):
+        env.spec.kwargs["step_limit"] = steps  # a spec's max_episode_steps can only shorten the task's episodes
+    return getattr(dm_envs[0], "step_limit", None)
 
 
 def _id_of(task_name: str) -> str:
@@ -81,4 +102,7 @@ def _id_of(task_name: str) -> str:
 
 def _registered_id(name: str) -> str:
     register_tasks()  # for domains that were put straight into `suite._DOMAINS`
-    return _id_of(suite.canonical_task(name))
+    domain, task = tasks.parse_task(name)
+    if tasks.is_manipulation(domain):
+        register_manipulation_tasks()
+    return _id_of(f"{domain}-{task}")

@@ -5,7 +5,7 @@ from typing import Any
 
 import gymnasium
 
-from mj_control import suite
+from mj_control.gym import seeds, tasks
 from mj_control.gym.options import Options, metadata_for
 from mj_control.gym.translation import Translator
 from mj_control.rendering import window
@@ -23,7 +23,8 @@ class Env(gymnasium.Env[Any, Any]):
     def __init__(self, task: str, seed: int | None = None, render_mode: str | None = None, **options: Any) -> None:
         """`task` is a name such as "walker-walk". `seed` is for the first reset and for the action space."""
         self.options = Options.of(options)
-        self.dm_env = self.options.wrap(suite.load(*suite.parse_task(task), seed=seed, **self.options.for_loading()))
+        bare = tasks.load(*tasks.parse_task(task), seeds.for_task(seed), **self.options.for_loading())
+        self.dm_env = self.options.wrap(bare)
         self.render_mode, self.metadata = render_mode, metadata_for(self.dm_env, render_mode, self.metadata)
         self._translator = Translator(self.dm_env, self.options)
         self.observation_space, self.action_space = self._translator.observation_space, self._translator.action_space
@@ -34,7 +35,7 @@ class Env(gymnasium.Env[Any, Any]):
             self.action_space.seed(int(seed))
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        time_step = self.dm_env.reset() if seed is None else self.dm_env.reset(seed=seed)
+        time_step = self.dm_env.reset() if seed is None else self.dm_env.reset(seed=seeds.for_task(seed))
         super().reset(seed=seed and int(seed))
         self._in_episode = True
         if self.render_mode == "human":

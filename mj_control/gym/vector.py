@@ -11,6 +11,7 @@ from gymnasium.vector.utils import batch_space
 
 from mj_control import suite
 from mj_control.batch.environment import FIRST, LAST
+from mj_control.gym import seeds
 from mj_control.gym.options import Options, metadata_for
 from mj_control.gym.translation import Translator, row_of
 from mj_control.utils import spelling
@@ -27,6 +28,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
     """
 
     metadata: dict[str, Any] = {"render_modes": ["rgb_array", "depth_array"]}  # noqa: RUF012
+    _first_seeds: list[int | None] | None = None  # those that the batch could not be built at, until they are used
 
     def __init__(
         self,
@@ -40,9 +42,12 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
         **options: Any,
     ) -> None:
         """`seed` is for the first reset, at `seed + i` in row i, and for the action spaces."""
-        self.autoreset_mode = _autoreset_mode(autoreset_mode)
+        self.autoreset_mode = parse_autoreset_mode(autoreset_mode)
         self.options = Options.of(options)
-        envs = suite.load_batch(*suite.parse_task(task), num_envs, seed, num_threads, **self.options.for_loading())
+        first = seeds.for_rows(seed, spelling.require_count("num_envs", num_envs, 1))
+        if isinstance(first, list) and not np.ndim(seed):  # a batch is built at consecutive seeds only
+            self._first_seeds, first = first, 0
+        envs = suite.load_batch(*suite.parse_task(task), num_envs, first, num_threads, **self.options.for_loading())
         self.dm_env, self.num_envs, self.render_mode = self.options.wrap(envs), envs.num_envs, render_mode
         self.metadata = metadata_for(self.dm_env, render_mode, self.metadata) | {"autoreset_mode": self.autoreset_mode}
 
@@ -66,10 +71,15 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
     def reset(self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """Resets every row, or those in `options["reset_mask"]`. `seed` is that of row 0, or a list of one each."""
         mask = (options or {}).get("reset_mask")
-        time_step = self.dm_env.reset(mask, seed=seed)
+        rows = self.dm_env.rows_of(mask)
+        time_step = self.dm_env.reset(mask, seed=self._with_first_seeds(seeds.for_rows(seed, self.num_envs)))
         if isinstance(seed, int):
             super().reset(seed=seed)
-        rows = self.dm_env.rows_of(mask)
+        if self._first_seeds is not None:
+            for row in rows:
+                self._first_seeds[row] = None
+            if all(each is None for each in self._first_seeds):
+                self._first_seeds = None
         self._elapsed[rows], self._started = 0, True
         if self._ended is not None:
             self._ended[rows] = False
@@ -106,6 +116,13 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
     def close_extras(self, **_: Any) -> None:
         self.dm_env.close()
 
+    def _with_first_seeds(self, given: Any) -> Any:
+        if self._first_seeds is None:
+            return given
+        if isinstance(given, list) and len(given) == self.num_envs:
+            return [first if each is None else each for each, first in zip(given, self._first_seeds, strict=True)]
+        return self._first_seeds if given is None else given
+
     def _advance(self, actions: Any) -> dm_env.TimeStep:
         if not self._started:
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset first.")
@@ -125,7 +142,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
         return self.dm_env.reset(ended)
 
 
-def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
+def parse_autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
     modes = {each.value: each for each in AutoresetMode}
     if getattr(mode, "value", mode) not in modes:
         raise ValueError(spelling.unknown("autoreset_mode", mode, modes))

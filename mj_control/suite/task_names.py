@@ -19,6 +19,10 @@ class AmbiguousTaskError(UnknownTaskError):
     """A loose spelling fits several tasks, or several domains."""
 
 
+class ManipulationTaskError(UnknownTaskError):
+    """The name is of dm_control's manipulation tasks, which only `mj_control.gym` serves."""
+
+
 def match_task(name: str, tasks: Iterable[tuple[str, str]]) -> tuple[str, str]:
     """Returns the (domain, task) that a name stands for. An exact spelling comes before any loose one."""
     pairs = {f"{domain}-{task}": (domain, task) for domain, task in tasks}
@@ -31,6 +35,11 @@ def match_task(name: str, tasks: Iterable[tuple[str, str]]) -> tuple[str, str]:
         return pairs[_the_one("task", name, fitting)]
     family = re.split("[-_]", forms[-1])[0]
     if family in _OUTSIDE_THE_SUITE and all(domain != family for domain, _ in pairs.values()):
+        if family == "manipulation":
+            raise ManipulationTaskError(
+                f"{name!r} is one of dm_control's manipulation tasks, which are not part of the Control Suite. "
+                "Only `mj_control.gym` and `mj-control check` take them, with the extra `manipulation`."
+            )
         raise UnknownTaskError(
             f"{name!r} is one of dm_control's {family} tasks, which are not part of the Control Suite or of "
             "mj_control. `mj-control list` shows the tasks."

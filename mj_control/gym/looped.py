@@ -1,0 +1,42 @@
+"""A vector environment for tasks that have no batch."""
+
+import functools
+from typing import Any
+
+import gymnasium
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
+
+from mj_control.gym.single import Env
+from mj_control.gym.vector import parse_autoreset_mode
+from mj_control.utils import spelling
+
+
+def make_looped(
+    task: str,
+    num_envs: int = 1,
+    seed: int | None = None,
+    num_threads: int | None = None,
+    autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    max_episode_steps: int | None = None,
+    **options: Any,
+) -> SyncVectorEnv:
+    """Returns a `SyncVectorEnv` with row i at `seed + i`. It takes what `VectorEnv` does."""
+    if num_threads not in (None, 1):
+        raise ValueError(
+            f"The rows of {task} are stepped in turn, so leave out num_threads. For a process each, call "
+            "gymnasium.make_vec with vectorization_mode='async'."
+        )
+
+    def make_row(row: int) -> gymnasium.Env[Any, Any]:
+        env = Env(task, None if seed is None else int(seed) + row, **options)
+        if max_episode_steps is None or max_episode_steps == -1:
+            return env
+        return gymnasium.wrappers.TimeLimit(env, spelling.require_count("max_episode_steps", max_episode_steps, 1))
+
+    if seed is not None:
+        spelling.require_count("A seed", seed, 0)
+    rows = [functools.partial(make_row, row) for row in range(spelling.require_count("num_envs", num_envs, 1))]
+    envs = SyncVectorEnv(rows, autoreset_mode=parse_autoreset_mode(autoreset_mode))
+    if seed is not None:
+        envs.action_space.seed(int(seed))
+    return envs

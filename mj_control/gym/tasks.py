@@ -1,0 +1,65 @@
+"""The tasks that this package serves: the suite's, and with the extra `manipulation`, dm_control's own."""
+
+import pkgutil
+from typing import Any
+
+from mj_control import suite
+from mj_control.suite import task_names
+
+_MANIPULATION = "manipulation"
+
+
+def parse_task(name: str) -> tuple[str, str]:
+    """As `suite.parse_task`, but it knows the manipulation tasks too."""
+    try:
+        return suite.parse_task(name)
+    except task_names.ManipulationTaskError:
+        pass  # outside this block, so that a missing extra is one error and not two
+    return task_names.match_task(name, manipulation_tasks())
+
+
+def tasks_named(name: str) -> list[str]:
+    """Returns the one task of a name such as "walker-walk", or all those of a domain such as "walker"."""
+    try:
+        return ["-".join(parse_task(name))]
+    except suite.AmbiguousTaskError:
+        raise
+    except suite.UnknownTaskError as error:
+        unknown = error
+    try:
+        domain = task_names.match_domain(name, {*suite.domains(), _MANIPULATION})
+    except suite.AmbiguousTaskError:
+        raise
+    except suite.UnknownTaskError:
+        raise unknown from None
+    pairs = manipulation_tasks() if is_manipulation(domain) else suite.tasks_tagged(None)
+    if names := ["-".join(pair) for pair in pairs if pair[0] == domain]:
+        return names
+    raise suite.UnknownTaskError(f"The domain {domain!r} has no tasks. Add some with `@SUITE.add()`.")
+
+
+def is_manipulation(domain: str) -> bool:
+    """A user's domain of that name comes first."""
+    return domain == _MANIPULATION and domain not in suite.domains()
+
+
+def manipulation_tasks() -> list[tuple[str, str]]:
+    return [(_MANIPULATION, task) for task in _from_compat("task_names")()]
+
+
+def manipulation_episode_steps() -> int:
+    return _from_compat("EPISODE_STEPS")
+
+
+def load(domain: str, task: str, seed: int | None, **options: Any) -> Any:
+    """Returns a task's `dm_env.Environment`. `options` are those of `suite.load`."""
+    if not is_manipulation(domain):
+        return suite.load(domain, task, seed=seed, **options)
+    if given := [name for name, value in options.items() if value]:
+        raise ValueError(f"dm_control's manipulation tasks take no {given[0]}. Leave it out.")
+    return _from_compat("Environment")(task, seed)
+
+
+def _from_compat(name: str) -> Any:
+    """By an entry point, since only `compat` may import dm_control, and that is a later layer."""
+    return pkgutil.resolve_name(f"mj_control.compat.manipulation:{name}")
