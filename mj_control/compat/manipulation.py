@@ -106,7 +106,7 @@ class _CurrentPhysics:
 def _manipulation() -> Any:
     try:
         with _naming_a_working_platform():
-            from dm_control import manipulation
+            from dm_control import manipulation  # type: ignore[import-untyped, import-not-found, unused-ignore]
     except ModuleNotFoundError as error:
         if error.name != "dm_control":
             raise

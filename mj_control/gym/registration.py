@@ -86,7 +86,7 @@ def make_vec(
 
 def _set_length(env: Any, steps: int | None) -> int | None:
     """Returns the length of the episodes of a single or vector environment, once it is set to `steps`."""
-    parts = env.envs if isinstance(env, gymnasium.vector.SyncVectorEnv) else [env]
+    parts: Any = env.envs if isinstance(env, gymnasium.vector.SyncVectorEnv) else [env]
     dm_envs = [part.unwrapped.dm_env for part in parts]
     own = getattr(dm_envs[0], "step_limit", None)
     for dm_env in dm_envs:

@@ -45,7 +45,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
         self.autoreset_mode = parse_autoreset_mode(autoreset_mode)
         self.options = Options.of(options)
         first = seeds.for_rows(seed, spelling.require_count("num_envs", num_envs, 1))
-        if isinstance(first, list) and not np.ndim(seed):  # a batch is built at consecutive seeds only
+        if isinstance(first, list) and np.isscalar(seed):  # a batch is built at consecutive seeds only
             self._first_seeds, first = first, 0
         envs = suite.load_batch(*suite.parse_task(task), num_envs, first, num_threads, **self.options.for_loading())
         self.dm_env, self.num_envs, self.render_mode = self.options.wrap(envs), envs.num_envs, render_mode
