@@ -49,6 +49,11 @@ def test_a_whole_episode_is_dm_controls(manipulation):
     assert data_equivalence(env.reset()[0], dict(original.reset().observation), exact=True)
 
 
+def test_a_seeded_reset_forgets_earlier_episodes(manipulation):
+    env = gym.make("manipulation-reassemble_5_bricks_random_order_features", seed=0)  # which remembers its last order
+    assert data_equivalence(env.reset(), env.reset(seed=0), exact=True)
+
+
 def test_gymnasiums_checker(manipulation):
     env = gym.make(REACH, float32=True, scale_actions=True)
     check_env(env.unwrapped, skip_render_check=True)

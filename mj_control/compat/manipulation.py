@@ -30,7 +30,7 @@ class Environment(dm_env.Environment):
     """One task, such as "reach_site_features".
 
     Attributes:
-        original: What dm_control's `manipulation.load` returned.
+        original: What dm_control's `manipulation.load` returned. A seeded reset replaces it.
         physics: The running episode's simulation.
     """
 
@@ -38,8 +38,9 @@ class Environment(dm_env.Environment):
         manipulation = _manipulation()
         if task.endswith("_vision"):
             _require_opengl()
+        self._task = task
         self.original = manipulation.load(task, seed=seed)
-        self.physics = _CurrentPhysics(self.original)
+        self.physics = _CurrentPhysics(self)
         self._step_limit = EPISODE_STEPS
         self._steps: int | None = None  # None between episodes
         self._closed = False
@@ -55,8 +56,10 @@ class Environment(dm_env.Environment):
 
     def reset(self, *, seed: int | None = None) -> dm_env.TimeStep:
         """Starts an episode. With a seed it is the first of an environment loaded at that seed."""
-        if seed is not None:
-            self.original.random_state.seed(spelling.require_count("A seed", seed, 0, 2**32 - 1))
+        if seed is not None:  # seeding the generator is not enough: a task may remember earlier episodes
+            fresh = _manipulation().load(self._task, seed=spelling.require_count("A seed", seed, 0, 2**32 - 1))
+            self.close()
+            self.original, self._closed = fresh, False
         time_step = self.original.reset()
         self._steps = 0
         return time_step
@@ -88,19 +91,20 @@ class Environment(dm_env.Environment):
 class _CurrentPhysics:
     """dm_control compiles a new simulation for each episode. This always stands for the latest."""
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: Environment) -> None:
         self._env = env
 
     def render(self, *args: Any, renderer: str | None = None, **kwargs: Any) -> Array:
         if renderer not in (None, "opengl"):
             raise RenderError(f"dm_control draws its manipulation tasks with OpenGL, not with {renderer!r}.")
         _require_opengl()
-        return np.ascontiguousarray(self._env.physics.render(*args, **kwargs))  # torch refuses a flipped view
+        # A copy, since torch refuses the flipped view that dm_control returns.
+        return np.ascontiguousarray(self._env.original.physics.render(*args, **kwargs))
 
     def __getattr__(self, name: str) -> Any:
         if name == "_env" or name.startswith("__"):  # as while being copied
             raise AttributeError(name)
-        return getattr(self._env.physics, name)
+        return getattr(self._env.original.physics, name)
 
 
 def _manipulation() -> Any:
