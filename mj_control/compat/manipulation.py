@@ -10,16 +10,14 @@ from typing import Any
 import dm_env
 import numpy as np
 
+from mj_control.compat.real_package import INSTALL_ADVICE
 from mj_control.rendering import RenderError, gl_platform, window
 from mj_control.utils import spelling
 from mj_control.utils.vectors import Array
 
 EPISODE_STEPS = 250  # of every task: 10 s at 25 Hz
 
-_NEEDS_EXTRA = (
-    "The manipulation tasks are dm_control's own, and it is not installed. "
-    "Install the extra `manipulation`: pip install 'mj_control[manipulation]'."
-)
+_NEEDS_EXTRA = f"The manipulation tasks are dm_control's own, and it is not installed. {INSTALL_ADVICE}"
 
 
 def task_names() -> tuple[str, ...]:
@@ -116,7 +114,7 @@ def _manipulation() -> Any:
             raise
         raise ImportError(_NEEDS_EXTRA) from None
     if not manipulation.ALL:  # the stand-in's placeholder
-        raise ImportError(_NEEDS_EXTRA)
+        manipulation.load()  # which raises, with what to install
     return manipulation
 
 

@@ -21,7 +21,7 @@ SHARED = ("mujoco", "rl", "suite", "utils")
 HIDDEN = "dm_control._own"
 FITTING_VERSION = "1.0.54"
 
-_INSTALL = "Install mj_control's extra `manipulation`: in its clone, pip install '.[manipulation]'."
+INSTALL_ADVICE = "Install mj_control's extra `manipulation`: in its clone, pip install '.[manipulation]'."
 
 
 class RealPackage(NamedTuple):
@@ -39,7 +39,7 @@ def find() -> RealPackage:
     specs = (finder.find_spec("dm_control", None) for finder in others if hasattr(finder, "find_spec"))
     spec = next((spec for spec in specs if spec and spec.origin), None)
     if spec is None or spec.origin is None:
-        return RealPackage(None, f"is not part of the Control Suite, and comes only with dm_control itself. {_INSTALL}")
+        return RealPackage(None, f"is not part of the Control Suite, and comes only with dm_control itself. {INSTALL_ADVICE}")
     folder = Path(spec.origin).parent
     return RealPackage(folder, _complaint_of_age(folder))
 
