@@ -132,10 +132,9 @@ def test_mistakes_are_named(manipulation, make, message):
         make()
 
 
-@pytest.mark.parametrize("package", [None, types.SimpleNamespace(manipulation=types.SimpleNamespace(ALL=()))])
-def test_without_dm_control_the_error_names_the_extra(package, monkeypatch):
-    monkeypatch.setitem(sys.modules, "dm_control", package)
-    with pytest.raises(ImportError, match=r"mj_control\[manipulation\]"):
+def test_without_dm_control_the_error_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "dm_control", None)
+    with pytest.raises(ImportError, match="extra `manipulation`"):
         gym.make(f"dmc:{REACH}")
 
 

@@ -264,7 +264,7 @@ def test_the_real_viewer_shows_our_environment(reference, display):
 
 
 PLACEHOLDERS = """
-import abc, pytest
+import abc, pytest, mj_control.gym
 from dm_control.composer.observation import observable
 from dm_control.locomotion.examples import basic_rodent_2020
 
@@ -284,6 +284,7 @@ for use in (
     lambda: manipulation.load("reach_site_features"), Arm, composer.Environment, basic_rodent_2020.rodent_run_gaps,
     lambda: mjcf.Physics.from_mjcf_model(None), lambda: viewer.launch(None), lambda: observable.Generic(len),
     lambda: inverse_kinematics.qpos_from_site_pose(), lambda: parse_amc.convert(), lambda: list(mjcf.constants.NAMES),
+    lambda: mj_control.gym.make("dmc:manipulation-reach_site_features"),
 ):
     with pytest.raises(ImportError, match=ADVICE):
         use()
