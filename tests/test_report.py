@@ -182,7 +182,7 @@ def test_a_spreadsheet_as_people_save_it_reads_as_the_clean_one(tmp_path, text):
         (CLEAN.replace("912.5", "912,5"), "row 2: it has more cells"),
         (CLEAN.replace("seed", "run"), "no column 'seed'"),
         ("agent;task;seed;return\na;walker-walk;0;1.000\n", "row 2.*fraction or thousands"),
-        (CLEAN.replace("env_steps", "Step"), "row 1: the column 'step'.*rename it env_steps"),
+        (CLEAN.replace("env_steps", "Frames"), "row 1: the column 'frames'.*--step-column frames"),
         (CLEAN.partition("\n")[0], "no rows"),
         ("", "no column"),
     ],

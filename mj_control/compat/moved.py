@@ -28,6 +28,8 @@ MOVED = {
     "mj_control.evaluation.processes": "mj_control.evaluation.running.processes",
     "mj_control.evaluation.protocols": "mj_control.evaluation.scoring.protocols",
     "mj_control.evaluation.recording": "mj_control.evaluation.running.recording",
+    "mj_control.evaluation.reports.cells": "mj_control.evaluation.scoring.cells",
+    "mj_control.evaluation.reports.spreadsheets": "mj_control.evaluation.scoring.spreadsheets",
     "mj_control.evaluation.run_folder": "mj_control.evaluation.runs.run_folder",
     "mj_control.evaluation.scorers": "mj_control.evaluation.scoring.scorers",
     "mj_control.evaluation.task_names": "mj_control.suite",

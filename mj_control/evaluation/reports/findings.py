@@ -16,6 +16,9 @@ class Agent:
     env_steps: int | None
     runs: dict[str, Runs]  # by task
     aggregates: dict[str, Estimate] = dataclasses.field(default_factory=dict)
+    departures: list[str] = dataclasses.field(default_factory=list)  # from the protocol
+    departures_by_task: dict[str, list[str]] = dataclasses.field(default_factory=dict)
+    benchmark_score: float | None = None  # what `score` gives, in which a missing run is 0
 
     def samples(self) -> list[Array]:
         return [runs.scores for runs in self.runs.values()]
@@ -28,11 +31,13 @@ class Agent:
                 "mean_return": float(returns.mean()),
                 "std": float(returns.std(ddof=1)) if len(returns) > 1 else None,
                 "score": float(scores.mean()),
+                "departures": self.departures_by_task.get(task, []),
             }
             for task, (returns, scores) in self.runs.items()
         }
         about: dict[str, Any] = {"agent": identity.agent, "params": self.series.params, "source": identity.source}
         about |= {"observation": identity.observation, "env_steps": self.env_steps}
+        about |= {"score": self.benchmark_score, "departures": self.departures}
         return {**about, **{name: found._asdict() for name, found in self.aggregates.items()}, "tasks": tasks}
 
 

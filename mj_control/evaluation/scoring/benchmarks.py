@@ -33,6 +33,11 @@ class Trial:
     timesteps: int
     reward_floor: float = 0.0
     reward_ceiling: float = HIGHEST_RETURN
+    env_id: str | None = dataclasses.field(default=None, compare=False)  # the task, once it is part of a benchmark
+
+    def terms(self) -> dict[str, Any]:
+        """Returns the fields that `register_benchmark` takes."""
+        return {name: value for name, value in vars(self).items() if name != "env_id"}
 
     def normalised(self, returns: npt.ArrayLike) -> Array:
         return np.clip((np.asarray(returns) - self.reward_floor) / (self.reward_ceiling - self.reward_floor), 0, 1)
@@ -121,7 +126,7 @@ class Benchmark:
     def summary(self) -> dict[str, Any]:
         """Returns a description that can be written as JSON."""
         tasks = {
-            task: {"action_repeat": self.setup(task).action_repeat, "trials": list(map(dataclasses.asdict, trials))}
+            task: {"action_repeat": self.setup(task).action_repeat, "trials": [trial.terms() for trial in trials]}
             for task, trials in self.task_groups.items()
         }
         return {"id": self.id, "description": self.description, "observation": self.observation, "tasks": tasks}
@@ -138,6 +143,7 @@ def register_benchmark(
     *,
     observation: str | None = None,
     action_repeat: int | Mapping[str, int] | None = None,
+    replace: bool = False,
 ) -> Benchmark:
     """Adds a benchmark, and returns it.
 
@@ -149,11 +155,12 @@ def register_benchmark(
         description: A line for `mj-control list --benchmarks`.
         observation: "state" or "pixels". Without one, runs of either kind count, and new runs get the state.
         action_repeat: For all tasks, or by task. Without one, runs with any count, and new runs get 1.
+        replace: Whether it may take the place of one with the same id, as when a notebook's cell is run again.
     """
     if not isinstance(id, str) or not id.strip():
         raise ValueError(f"A benchmark's id is a name, such as 'my-benchmark', which {id!r} is not.")
-    if id.lower() in _REGISTRY:
-        raise ValueError(f"A benchmark with the id {id!r} exists already. Choose another id.")
+    if id.lower() in _REGISTRY and not replace:
+        raise ValueError(f"A benchmark with the id {id!r} exists already. Choose another id, or give replace=True.")
     if isinstance(scorer, type) or not (hasattr(scorer, "score_evaluation") and hasattr(scorer, "score_benchmark")):
         raise ValueError(f"{scorer!r} is not a scorer. Give one such as LastEpisodes(10) or WholeTraining().")
     if observation is not None and observation not in OBSERVATIONS:
@@ -182,7 +189,7 @@ def all_benchmarks() -> list[Benchmark]:
 
 
 def _trials(task: str, trials: Any) -> list[Trial]:
-    fields = [dataclasses.asdict(trial) if isinstance(trial, Trial) else trial for trial in trials]
+    fields = [trial.terms() if isinstance(trial, Trial) else trial for trial in trials]
     if not fields or not all(isinstance(trial, Mapping) for trial in fields):
         raise ValueError(f"{task} needs a list of trials, such as [{{'seeds': 5, 'timesteps': 100_000}}].")
     return [_trial(task, **trial) for trial in fields]
@@ -197,7 +204,7 @@ def _trial(task: str, /, **fields: Any) -> Trial:
     ceiling = _highest_return(task) if ceiling is None else ceiling
     if not all(isinstance(end, numbers.Real) and math.isfinite(end) for end in (floor, ceiling)) or floor >= ceiling:
         raise ValueError(f"{task} needs a reward_floor below its reward_ceiling, but has {floor!r} and {ceiling!r}.")
-    return Trial(seeds, timesteps, float(floor), float(ceiling))
+    return Trial(seeds, timesteps, float(floor), float(ceiling), task)
 
 
 def _highest_return(task: str) -> float:

@@ -18,12 +18,14 @@ from mj_control.evaluation.scoring.benchmarks import Benchmark
 from mj_control.utils.vectors import Array
 
 NEARLY = 0.95  # a step count this close to a budget stands for it
+SHEET = "CSV"  # the format in the header of a log that came from one
+
 _MOST_NAMED = 6
 
 
 @dataclasses.dataclass(frozen=True)
 class Log:
-    """The episodes of one run on one task, in order."""
+    """The episodes of one run on one task, in order: from a run folder, or from the rows of a CSV file."""
 
     folder: Path
     header: Record
@@ -34,29 +36,31 @@ class Log:
     env_steps: Array
     times: Array
     steps_trained: float
+    episode_lengths: Array
+    marks: tuple[str, ...] = ()  # what was found amiss as it was written or read
 
     @property
     def is_training_run(self) -> bool:
         return self.header["kind"] == TRAINING
 
+    has_steps = is_training_run
+
+    @property
+    def is_sheet(self) -> bool:
+        return self.header.get("format") == SHEET
+
+    @property
+    def has_means(self) -> bool:
+        """Whether each row stands for a whole evaluation, as in a paper's table, and not for an episode."""
+        return bool(self.header["settings"].get("has_means"))
+
     def setting(self, name: str) -> Any:
         value = self.header["settings"].get(name)
         return value.get(self.task) if name == "action_repeat" and isinstance(value, dict) else value
 
-    def up_to(self, budget: float) -> "Log":
-        """Notes where a batch overran the budget in episodes that had not ended, so that later evaluations are late."""
-        late = np.flatnonzero(self.is_evaluation & (self.env_steps * NEARLY > budget))
-        if not late.size:
-            return self
-        overrun = {"returns": 0, "lengths": budget + 1, "is_evaluation": False}
-        overrun |= {"env_steps": self.env_steps[late[0]], "times": self.times[late[0]]}
-        columns: Record = {name: np.insert(getattr(self, name), late[0], value) for name, value in overrun.items()}
+    def reordered(self, order: Array) -> "Log":
+        columns: Record = {name: value[order] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
         return dataclasses.replace(self, **columns)
-
-    def scored(self, benchmark: Benchmark) -> Record:
-        log = self.up_to(benchmark.budget(self.task))
-        types = np.where(log.is_evaluation, EVALUATION, TRAINING)
-        return benchmark.score_evaluation(log.task, log.lengths, log.returns, types, log.times, log.header["started"])
 
 
 class Notes:
@@ -81,7 +85,7 @@ def some_of(names: list[str]) -> str:
 
 def read_logs(paths: Iterable[Path], notes: Notes) -> Iterator[Log]:
     """Yields the logs of all run folders in or under these paths, each once."""
-    folders = {folder.resolve(): folder for path in paths for folder in _run_folders(path)}
+    folders = {folder.resolve(): folder for path in paths for folder in _run_folders(path, notes)}
     for folder in folders.values():
         header = run_folder.read_header(folder)
         if header["settings"].get("sweep") and not (folder / run_folder.DONE).exists():
@@ -100,15 +104,10 @@ def fitting(logs: Iterable[Log], benchmark: Benchmark, notes: Notes) -> Iterator
     for log in logs:
         if log.task not in benchmark.task_groups:
             notes.add(f"Left out, since {benchmark.id} does not have these tasks", log.task)
-        elif benchmark.observation not in (None, log.setting("observation")):
-            notes.add(f"Left out, since {benchmark.id} is from {benchmark.observation} and these are not", log.folder)
+        elif None not in (benchmark.observation, kind := log.setting("observation")) and kind != benchmark.observation:
+            whose = f"{log.setting('agent')} ({kind})" if log.is_sheet else log.folder
+            notes.add(f"Left out, since {benchmark.id} is from {benchmark.observation} and these are not", whose)
         else:
-            if benchmark.action_repeats.get(log.task) not in (None, log.setting("action_repeat")):
-                notes.add(f"These runs have another action repeat than {benchmark.id}", log.folder)
-            if not log.is_training_run:
-                notes.add("These evaluations do not say how long the policy was trained", log.folder)
-            elif log.steps_trained < NEARLY * benchmark.budget(log.task):
-                notes.add(f"These runs stopped short of the budget of {benchmark.id}", log.folder)
             yield log
 
 
@@ -153,11 +152,28 @@ def _spelt(value: Any) -> str:
     return value if is_word else run_folder.canonical_json(value)
 
 
-def _run_folders(path: Path) -> list[Path]:
+def _run_folders(path: Path, notes: Notes) -> list[Path]:
+    """Follows symbolic links, each folder once."""
     if not path.exists():
         raise FileNotFoundError(f"There is no folder {str(path)!r}.")
     top = path.parent if path.name in (run_folder.HEADER, run_folder.EPISODES) else path
-    found = [Path(folder) for folder, _, files in os.walk(top) if {run_folder.HEADER, run_folder.EPISODES} <= {*files}]
+    found, seen, both = [], set(), {run_folder.HEADER, run_folder.EPISODES}
+    unreadable = "Left out, since they cannot be read"
+    for name, folders, files in os.walk(
+        top, onerror=lambda error: notes.add(unreadable, error.filename), followlinks=True
+    ):
+        folder = Path(name)
+        if folder.resolve() in seen:
+            folders.clear()
+            continue
+        seen.add(folder.resolve())
+        folders.sort()
+        for link in (folder / file for file in files if (folder / file).is_symlink() and not (folder / file).exists()):
+            notes.add("Left out, since these links lead nowhere", link)
+        if both <= {*files}:
+            found.append(folder)
+        elif both & {*files}:
+            notes.add(f"Left out, since a run needs both {run_folder.HEADER} and {run_folder.EPISODES}", folder)
     if not found:
         raise ValueError(
             f"There is no run in {str(path)!r}: no folder has {run_folder.HEADER} and {run_folder.EPISODES}."
@@ -178,14 +194,22 @@ def _read(folder: Path, header: Record) -> list[Log]:
                 episode.get("type", header["kind"]) == EVALUATION,
                 episode.get("env_steps", 0),
                 episode.get("time") or header["started"],
+                episode["length"],
             )
         )
     done = folder / run_folder.DONE
     logs, in_all = [], json.loads(done.read_bytes())["env_steps"] if done.exists() else None
+    marks: tuple[str, ...] = ()
     for task, values in rows.items():
-        table = np.frombuffer(values).reshape(-1, 6)
-        _, returns, lengths, is_evaluation, steps, times = table[table[:, 0].argsort(kind="stable")].T  # workers race
-        logs.append(Log(folder, header, task, returns, lengths, is_evaluation > 0, steps, times, in_all or steps[-1]))
+        table = np.frombuffer(values).reshape(-1, 7)
+        _, returns, lengths, is_evaluation, steps, times, own = table[
+            table[:, 0].argsort(kind="stable")
+        ].T  # workers race
+        logs.append(
+            Log(
+                folder, header, task, returns, lengths, is_evaluation > 0, steps, times, in_all or steps[-1], own, marks
+            )
+        )
     return logs
 
 

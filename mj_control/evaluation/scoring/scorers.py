@@ -42,13 +42,16 @@ class EpisodeScorer(abc.ABC):
         for trial in benchmark.task_spec(env_id):
             affordable = within_budget(lengths, is_evaluation, trial.timesteps)
             chosen = returns[self.choose(is_evaluation, affordable)]
-            missing = max(0, self.num_episodes - len(chosen))
-            counted = np.r_[chosen, np.full(missing, trial.reward_floor)]
-            result["scores"].append(float(trial.normalised(counted).mean()))
-            result["returns"].append(float(counted.mean()))
-            result["missing_episodes"].append(missing)
+            for key, figure in self.figures(trial, chosen, max(0, self.num_episodes - len(chosen))).items():
+                result[key].append(figure)
             result["seconds"].append(float(seconds[affordable - 1]) if affordable and seconds is not None else None)
         return result
+
+    def figures(self, trial: Trial, returns: Array, missing: int) -> dict[str, Any]:
+        """Returns one trial's entries of the result, given the returns that count and how many more should."""
+        counted = np.r_[returns, np.full(missing, trial.reward_floor)]
+        score = float(trial.normalised(counted).mean())
+        return {"scores": score, "returns": float(counted.mean()), "missing_episodes": missing}
 
     def score_benchmark(self, benchmark: Benchmark, score_map: ScoreMap, /) -> float:
         groups = benchmark.task_groups.items()

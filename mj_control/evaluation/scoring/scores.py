@@ -1,17 +1,17 @@
-"""Scoring run folders on a benchmark."""
+"""Scoring runs on a benchmark."""
 
 import dataclasses
-import os
-from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
-from mj_control.evaluation.runs import run_folder
-from mj_control.evaluation.scoring import logs
-from mj_control.evaluation.scoring.benchmarks import Benchmark, benchmark_spec
-from mj_control.evaluation.scoring.scorers import task_score
+import numpy as np
 
-Inputs = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+from mj_control.evaluation.runs.run_folder import Record
+from mj_control.evaluation.scoring import agents, runs
+from mj_control.evaluation.scoring.agents import Inputs
+from mj_control.evaluation.scoring.agents import as_paths as as_paths
+from mj_control.evaluation.scoring.benchmarks import Benchmark, benchmark_spec
+from mj_control.evaluation.scoring.logs import Log, Notes
+from mj_control.evaluation.scoring.scorers import task_score
 
 
 @dataclasses.dataclass
@@ -20,8 +20,9 @@ class Scores:
 
     Attributes:
         benchmark: Its id.
-        agents: Best first, for each: its `score`; under `tasks`, each task's `score` and `runs`; and under `missing`,
-            how many runs each task lacks.
+        agents: Best first, for each: its `score`, in which a missing run is 0; the `mean` over the runs that it has;
+            its `departures` from the protocol; under `tasks`, those three and the `runs` for each task; and under
+            `missing`, how many runs each task lacks.
         warnings: What was left out, or makes the scores less comparable.
     """
 
@@ -30,50 +31,53 @@ class Scores:
     warnings: list[str]
 
 
-def score(folders: Inputs, benchmark: str) -> Scores:
-    """Scores the runs in or under these folders. Agents, and their different parameters, are scored apart."""
-    spec, notes = benchmark_spec(benchmark), logs.Notes()
-    found = list(logs.fitting(logs.read_logs(as_paths(folders), notes), spec, notes))
-    if not found:
+def score(folders: Inputs, benchmark: str, *, step_column: str | None = None) -> Scores:
+    """Scores the runs in or under these folders, and in these CSV files. Agents and their parameters are kept apart.
+
+    `step_column` names the column of the CSV files that counts environment steps, or is "none".
+    """
+    spec, notes = benchmark_spec(benchmark), Notes()
+    found = agents.read(folders, spec, notes, step_column)
+    kinds = {agent.identity.observation for agent in found} - {None}
+    for agent in found:
+        if len(kinds) > 1 and agent.identity.observation and not agent.name.endswith(")"):
+            agent.name += f" ({agent.identity.observation})"
+    scored = {agent.name: agents.score(agent, spec, None, notes) for agent in found}
+    figures = {name: _figures(each, spec) for name, each in scored.items() if each.runs}
+    if not figures:
         raise ValueError(" ".join([f"No run counts towards {spec.id}.", *notes.lines()]))
-    logs.note_mismatches(found, notes)
-    kinds = {log.setting("observation") for log in found}
-    by_agent: dict[str, list[logs.Log]] = {}
-    for name, log in zip(
-        logs.names_of((g.setting("agent"), g.setting("params") or {}) for g in found), found, strict=True
-    ):
-        by_agent.setdefault(f"{name} ({log.setting('observation')})" if len(kinds) > 1 else name, []).append(log)
-    agents = {name: _score_agent(runs, spec, notes) for name, runs in by_agent.items()}
-    return Scores(spec.id, dict(sorted(agents.items(), key=lambda item: -item[1]["score"])), notes.lines())
+    return Scores(spec.id, dict(sorted(figures.items(), key=lambda item: -item[1]["score"])), notes.lines())
 
 
-def scored(log: logs.Log, benchmark: Benchmark, notes: logs.Notes) -> run_folder.Record:
-    result = log.scored(benchmark)
-    if any(result.get("missing_episodes", ())):
-        notes.add("These runs have too few episodes within the budget; the others count as the floor", log.folder)
-        if log.steps_trained > benchmark.budget(log.task) and log.is_evaluation.any():
-            notes.add("Evaluations after the budget was overrun do not count, so evaluate earlier in", log.folder)
-    return result
+def scored(log: Log, benchmark: Benchmark, notes: Notes) -> Record:
+    """Returns the scorer's result for one run, and notes how the run departs from the protocol."""
+    run = runs.on_benchmark(log, benchmark)
+    for phrase in run.departures.values():
+        notes.add(phrase.capitalize(), log.folder)
+    return run.result
 
 
-def as_paths(inputs: Inputs) -> list[Path]:
-    paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))
-    if not paths:
-        raise ValueError("There is nothing to read. Name at least one folder or file.")
-    return paths
-
-
-def _score_agent(runs: list[logs.Log], benchmark: Benchmark, notes: logs.Notes) -> dict[str, Any]:
-    results: dict[str, list[Any]] = {task: [] for task in benchmark.tasks}
-    tasks: dict[str, Any] = {task: {"score": 0.0, "runs": []} for task in benchmark.tasks}
-    for log in runs:
-        results[log.task].append(result := scored(log, benchmark, notes))
-        run = {"folder": str(log.folder), "seed": log.setting("seed"), "scores": list(map(float, result["scores"]))}
-        tasks[log.task]["runs"].append(run)
-    for task, figures in tasks.items():
-        figures["score"] = task_score(benchmark.task_spec(task), results[task])
+def _figures(agent: agents.AgentScores, benchmark: Benchmark) -> dict[str, Any]:
+    tasks = {}
+    for task in benchmark.tasks:
+        found = agent.runs.get(task, [])
+        tasks[task] = {
+            "score": task_score(benchmark.task_spec(task), [run.result for _, run in found]),
+            "mean": float(np.mean([run.score for _, run in found])) if found else None,
+            "departures": agent.by_task.get(task, []),
+            "runs": [
+                {
+                    "folder": str(log.folder),
+                    "seed": log.setting("seed"),
+                    "scores": list(map(float, run.result["scores"])),
+                }
+                for log, run in found
+            ],
+        }
     return {
-        "score": float(benchmark.score_benchmark(results)),
+        "score": agent.benchmark_score,
+        "mean": float(np.mean([tasks[task]["mean"] for task in agent.runs])),  # type: ignore[arg-type]
+        "departures": agent.departures,
         "tasks": tasks,
-        "missing": benchmark.missing_runs(results),
+        "missing": benchmark.missing_runs(agent.runs),
     }

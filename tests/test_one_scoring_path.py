@@ -1,0 +1,225 @@
+"""The same episodes give the same figure: in `score` and `report`, and from run folders and CSV files."""
+
+import csv
+import json
+
+import numpy as np
+import pytest
+from helpers import episodes_in, write_run
+
+from mj_control import evaluation, suite
+from mj_control.evaluation import LastEpisodes, WholeTraining, register_benchmark
+from mj_control.evaluation.reports.series import mean_curve
+
+pytestmark = pytest.mark.usefixtures("registry")
+
+TASK = "cartpole-balance"
+
+
+def bench(*budgets, seeds=1, scorer=None, **options):
+    trials = [{"seeds": seeds, "timesteps": budget} for budget in budgets]
+    return register_benchmark("b", scorer or LastEpisodes(10), {TASK: trials}, replace=True, **options)
+
+
+def both(path, **options):
+    """Returns the one agent's figures from `score`, once they are seen to be those from `report`."""
+    [scored] = evaluation.score(path, "b", **options).agents.values()
+    [reported] = evaluation.report(path, "b", **options).as_json()["agents"].values()
+    assert (scored["score"], scored["mean"]) == (reported["score"], pytest.approx(reported["mean"]["value"], abs=1e-15))
+    assert scored["departures"] == reported["departures"]
+    assert scored["tasks"][TASK]["departures"] == reported["tasks"][TASK]["departures"]
+    return scored
+
+
+def write_episodes(folder, *episodes):
+    """Each is (type, env_steps, return)."""
+    write_run(folder, TASK, [])
+    lines = ({"type": kind, "env_steps": at, "return": value} for kind, at, value in episodes)
+    common = {"task": TASK, "seed": 0, "length": 1000, "time": 1}
+    (folder / "episodes.jsonl").write_text("".join(json.dumps(common | line) + "\n" for line in lines))
+
+
+def write_csv(path, *rows):
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows(rows)
+    return path
+
+
+def training(steps, **evaluations):
+    """Episodes that return 0, with ten evaluation episodes wherever `at_N` gives their return."""
+    episodes = []
+    for at in range(1000, steps + 1, 1000):
+        episodes += [
+            ("training", at, 0),
+            *[("evaluation", at, evaluations.get(f"at_{at}"))] * 10 * (f"at_{at}" in evaluations),
+        ]
+    return episodes
+
+
+@pytest.mark.parametrize(
+    ("episodes", "expected", "departures"),
+    [
+        (training(51_000, at_3000=100, at_51000=900), 0.9, []),
+        (training(51_000, at_49000=500, at_51000=900), 0.5, []),
+        (training(60_000, at_3000=100, at_60000=900), 0.1, ["scored at step 3,000, not 50,000"]),
+        (training(20_000, at_20000=300), 0.3, ["scored at step 20,000, not 50,000"]),
+        (training(50_000, at_10000=100, at_50000=900)[:-5], 0.5, ["scored from step 10,000 on, not at 50,000"]),
+        (training(50_000, at_50000=900)[:-5], 0.45, ["5 of 10 episodes; the others count as the floor"]),
+    ],
+)
+def test_which_evaluation_counts(episodes, expected, departures, tmp_path):
+    bench(50_000)
+    write_episodes(tmp_path / "run", *episodes)
+    header = "agent", "task", "seed", "type", "env_steps", "return"
+    sheet = write_csv(tmp_path / "in.csv", header, *(("a", TASK, 0, *episode) for episode in episodes))
+    untyped = (("a", TASK, 0, *episode[1:]) for episode in episodes if episode[0] == "evaluation")
+    for path in (tmp_path / "run", sheet, write_csv(tmp_path / "untyped.csv", header[:3] + header[4:], *untyped)):
+        found = both(path)
+        assert (found["score"], found["departures"]) == (pytest.approx(expected), departures), path
+
+
+@pytest.mark.parametrize("scorer", [LastEpisodes(1), LastEpisodes(10), WholeTraining()], ids=["1", "10", "whole"])
+@pytest.mark.parametrize("budgets", [(20_000,), (12_000, 25_000)], ids=str)
+def test_a_scorer_and_its_trials_apply_to_a_csv_as_to_a_folder(scorer, budgets, tmp_path):
+    bench(*budgets, seeds=2, scorer=scorer)
+    returns = np.random.default_rng(0).uniform(0, 1000, (2, 30))
+    (tmp_path / "runs").mkdir()
+    for seed, each in enumerate(returns.tolist()):
+        write_run(tmp_path / f"runs/{seed}", TASK, each)
+    rows = [("a", TASK, seed, 1000 * (1 + episode), value) for (seed, episode), value in np.ndenumerate(returns)]
+    sheet = write_csv(tmp_path / "in.csv", ("agent", "task", "seed", "env_steps", "return"), *rows[::-1])
+    last = scorer.num_episodes if isinstance(scorer, LastEpisodes) else 100
+    expected = np.mean([returns[:, : budget // 1000][:, -last:].mean() for budget in budgets]) / 1000
+    assert both(sheet)["score"] == pytest.approx(expected) == both(tmp_path / "runs")["score"]
+    reported = (
+        evaluation.report(path, env_steps=20_000).comparisons[0].agents[0] for path in (sheet, tmp_path / "runs")
+    )
+    assert [agent.aggregates["mean"].value for agent in reported] == pytest.approx(
+        [returns[:, 10:20].mean() / 1000] * 2
+    )
+
+
+def test_a_users_own_scorer_gets_the_episodes_within_each_trials_budget(tmp_path):
+    class Best:
+        def score_evaluation(self, benchmark, task, lengths, returns, *_):
+            return {"scores": [max(returns) / 1000] * 2}
+
+        def score_benchmark(self, benchmark, score_map):
+            return np.mean([run["scores"] for run in score_map[TASK]])
+
+    bench(2000, 3000, scorer=Best())
+    write_run(tmp_path, TASK, [100, 200, 600, 900])
+    assert both(tmp_path)["score"] == pytest.approx(0.4)
+
+
+def test_missing_seeds_are_named_and_both_figures_are_given(tmp_path):
+    bench(1000, seeds=4, scorer=LastEpisodes(1))
+    write_run(tmp_path / "0", TASK, [1000]), write_run(tmp_path / "1", TASK, [800])
+    found = both(tmp_path)
+    assert (found["score"], found["mean"], found["departures"]) == (0.45, 0.9, ["2 of 4 seeds"])
+
+
+@pytest.mark.parametrize(("episodes", "counted", "also"), [(12, 10, []), (3, 3, ["3 of 10 episodes"])])
+def test_a_folder_from_eval_and_a_plain_list_of_its_episodes(episodes, counted, also, tmp_path):
+    bench(1000)
+    evaluation.evaluate("random", [TASK], episodes, out=tmp_path / "run", workers=1)
+    returns = [line["return"] for line in sorted(episodes_in(tmp_path / "run"), key=lambda line: line["seed"])]
+    sheet = write_csv(
+        tmp_path / "in.csv", ("agent", "task", "seed", "return"), *(("a", TASK, 0, each) for each in returns)
+    )
+    for found in map(both, (tmp_path / "run", sheet)):
+        assert found["score"] == pytest.approx(np.mean(returns[-counted:]) / 1000)
+        assert found["departures"] == ["length of training not known", *also]
+
+
+@pytest.mark.parametrize(
+    ("change", "departures"),
+    [
+        (lambda env: None, []),
+        (lambda env: env.change_physics(gravity=-1), ["the task's physics or settings were changed"]),
+        (lambda env: setattr(env, "step_limit", 500), ["episodes of 500 steps, not 1,000"]),
+        (lambda env: suite.wrappers.action_repeat.Wrapper(env, 4), ["action repeat 4, not 1"]),
+    ],
+    ids=["nothing", "physics", "length", "repeat"],
+)
+def test_what_was_changed_is_named(change, departures, tmp_path):
+    bench(1000, scorer=LastEpisodes(1), action_repeat=1)
+    env = suite.load(*suite.parse_task(TASK), seed=3)
+    with evaluation.Monitor(change(env) or env, tmp_path) as monitored:
+        while monitored.env_steps < 1000:
+            monitored.step(0)
+    assert both(tmp_path)["departures"] == departures
+
+
+def test_runs_that_differ_in_their_renderer_say_which_they_had(tmp_path):
+    for name in ("raycast", "opengl"):
+        write_run(tmp_path / name, TASK, [1], agent=name)
+        header = json.loads((tmp_path / name / "run.json").read_text())
+        header["settings"]["observation"], header["renderer"] = "pixels", name
+        (tmp_path / name / "run.json").write_text(json.dumps(header))
+    agents = evaluation.report(tmp_path).as_json()["agents"]
+    assert [agents[name]["departures"] for name in ("raycast", "opengl")] == [["drawn by raycast"], ["drawn by opengl"]]
+    assert not evaluation.report(tmp_path / "opengl").as_json()["agents"]["opengl"]["departures"]
+
+
+def test_links_are_followed_once_and_what_is_no_run_is_named(tmp_path):
+    (runs := tmp_path / "runs").mkdir()
+    write_run(tmp_path / "elsewhere", TASK, [500]), write_run(runs / "plain", TASK, [100])
+    for name, target in {"link": "../elsewhere", "twice": "plain", "circle": ".", "broken": "../gone"}.items():
+        (runs / name).symlink_to(target)
+    (runs / "half").mkdir(), (runs / "half/run.json").write_text("{}")
+    found = evaluation.report(runs)
+    assert sorted(found.comparisons[0].agents[0].runs[TASK].returns) == [100, 500]
+    assert [sum(name in warning for warning in found.warnings) for name in ("runs/broken", "runs/half")] == [1, 1]
+
+
+def curve(tmp_path, column, axis=(10_000, 20_000, 30_000), **others):
+    rows = (("a", TASK, 0, at, value, *others.values()) for at, value in zip(axis, (0, 300, 900), strict=True))
+    return write_csv(tmp_path / "in.csv", ("agent", "task", "seed", column, "return", *others), *rows)
+
+
+def mean_of(path, **options):
+    found = evaluation.report(path, **options)
+    return found.as_json()["agents"]["a"]["mean"]["value"], " ".join(found.warnings)
+
+
+@pytest.mark.parametrize("column", ["time/total_timesteps", "timesteps_total", "global_step", "_step", "Step"])
+def test_the_usual_names_for_steps_need_no_flag(column, tmp_path):
+    mean, warnings = mean_of(curve(tmp_path, column, note="the same"))
+    assert mean == 0.9 and f"{column!r} is taken to count environment steps" in warnings and "note" not in warnings
+
+
+def test_a_column_that_may_be_a_curves_axis_is_named_and_can_be_picked(tmp_path):
+    path = curve(tmp_path, "Samples seen")
+    with pytest.raises(ValueError, match=r"differ in the column 'Samples seen'.*--step-column 'Samples seen'"):
+        mean_of(path)
+    assert mean_of(path, step_column="samples_seen")[0] == 0.9
+    assert mean_of(path, step_column="none")[0] == 0.4
+    with pytest.raises(ValueError, match="Did you mean 'Samples seen'"):
+        mean_of(path, step_column="samples")
+
+
+@pytest.mark.parametrize(
+    ("column", "axis", "is_named"),
+    [("episode", (0, 1, 2), True), ("success", "010", True), ("length", (7, 8, 9), False)],
+)
+def test_lists_of_episodes_still_work(column, axis, is_named, tmp_path):
+    mean, warnings = mean_of(curve(tmp_path, column, axis))
+    assert mean == 0.4 and (repr(column) in warnings) == is_named
+
+
+def test_a_curves_band_is_the_tables_spread(tmp_path):
+    rows = [("a", TASK, seed, at, at / 100 + 50 * seed**2) for seed in range(3) for at in (10_000, 20_000)]
+    sheet = write_csv(tmp_path / "in.csv", ("agent", "task", "seed", "env_steps", "return"), *rows)
+    [agent] = evaluation.report(sheet).comparisons[0].agents
+    spread = np.std([0, 50, 200], ddof=1)
+    assert mean_curve(agent.series.tasks[TASK].curves()).std[-1] == pytest.approx(spread)
+    assert agent.figures()["tasks"][TASK]["std"] == pytest.approx(spread)
+
+
+def test_an_id_can_be_registered_again_on_request_and_trials_know_their_task():
+    bench(1000), bench(2000)
+    [trial] = evaluation.benchmark_spec("b").task_spec(TASK)
+    assert (trial.timesteps, trial.env_id) == (2000, TASK)
+    with pytest.raises(ValueError, match="replace=True"):
+        register_benchmark("B", WholeTraining(), {TASK: [trial]})
