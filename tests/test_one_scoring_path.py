@@ -173,6 +173,14 @@ def test_links_are_followed_once_and_what_is_no_run_is_named(tmp_path):
     assert [sum(name in warning for warning in found.warnings) for name in ("runs/broken", "runs/half")] == [1, 1]
 
 
+def test_a_table_that_lacks_a_budget_is_not_filled_from_an_earlier_one(tmp_path):
+    bench(500_000, seeds=2)
+    rows = [(0, 100_000, 200), (0, 500_000, 800), (1, 100_000, 100), (1, 1_000_000, 900)]
+    header = "agent", "task", "seed", "env_steps", "return"
+    found = both(write_csv(tmp_path / "in.csv", header, *(("a", TASK, *row) for row in rows)))
+    assert (found["mean"], found["departures"]) == (0.8, ["1 of 2 seeds"])
+
+
 def curve(tmp_path, column, axis=(10_000, 20_000, 30_000), **others):
     rows = (("a", TASK, 0, at, value, *others.values()) for at, value in zip(axis, (0, 300, 900), strict=True))
     return write_csv(tmp_path / "in.csv", ("agent", "task", "seed", column, "return", *others), *rows)

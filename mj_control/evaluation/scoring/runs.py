@@ -53,7 +53,7 @@ def at_budget(log: Log, budget: int | None) -> RunScore | None:
         if log.steps_trained < budget * NEARLY and not is_own:
             return None
         counted, affordable = within(log, budget)
-        chosen = _choose(counted, _WITHOUT_BENCHMARK, affordable)
+        chosen = _choose(counted, _WITHOUT_BENCHMARK, affordable, budget)
         if is_own and not (len(chosen) and counted.env_steps[chosen[-1]] >= budget * NEARLY):
             counted, chosen = log, _choose(log, _WITHOUT_BENCHMARK, len(log.returns))
         log = counted
@@ -92,7 +92,7 @@ def _in_trial(log: Log, benchmark: Benchmark, place: int, trial: Trial, found: D
 
     if log.is_sheet and not log.setting("has_types") and not isinstance(scorer, LastEpisodes):
         log = dataclasses.replace(log, is_evaluation=np.zeros_like(log.is_evaluation))  # the scorer takes what there is
-    chosen = _choose(log, scorer, affordable)
+    chosen = _choose(log, scorer, affordable, trial.timesteps)
     found |= departures.of_episodes(log, chosen, trial.timesteps)
     lacking = 0 if log.has_means and len(chosen) else max(0, scorer.num_episodes - len(chosen))
     # What says nothing of training has not run out of budget, so no episode is missing for that reason.
@@ -104,9 +104,12 @@ def _in_trial(log: Log, benchmark: Benchmark, place: int, trial: Trial, found: D
     return {**scorer.figures(trial, log.returns[chosen], floors), "seconds": seconds}
 
 
-def _choose(log: Log, scorer: EpisodeScorer, affordable: int) -> Array:
+def _choose(log: Log, scorer: EpisodeScorer, affordable: int, budget: float = 0) -> Array:
     chosen = scorer.choose(log.is_evaluation, affordable)
-    return chosen[-1:] if log.has_means and isinstance(scorer, LastEpisodes) else chosen
+    if not log.has_means or not isinstance(scorer, LastEpisodes):
+        return chosen
+    # A table's rows are figures for several budgets, and one that it lacks cannot be had from another.
+    return chosen[log.env_steps[chosen] >= budget * NEARLY * log.has_steps][-1:]
 
 
 def _by_users_scorer(log: Log, benchmark: Benchmark, place: int) -> Record:
