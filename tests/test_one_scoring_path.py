@@ -181,6 +181,17 @@ def test_a_table_that_lacks_a_budget_is_not_filled_from_an_earlier_one(tmp_path)
     assert (found["mean"], found["departures"]) == (0.8, ["1 of 2 seeds"])
 
 
+def test_without_a_benchmark_a_small_evaluation_is_not_filled_from_earlier_ones(tmp_path):
+    episodes = training(50_000, at_10000=100, at_50000=900)[:-5]
+    write_episodes(tmp_path / "run", *episodes)
+    rows = (("agent", TASK, 0, *episode[1:]) for episode in episodes if episode[0] == "evaluation")
+    for path in (
+        tmp_path / "run",
+        write_csv(tmp_path / "in.csv", ("agent", "task", "seed", "env_steps", "return"), *rows),
+    ):
+        assert evaluation.report(path).as_json()["agents"]["agent"]["mean"]["value"] == 0.9
+
+
 def curve(tmp_path, column, axis=(10_000, 20_000, 30_000), **others):
     rows = (("a", TASK, 0, at, value, *others.values()) for at, value in zip(axis, (0, 300, 900), strict=True))
     return write_csv(tmp_path / "in.csv", ("agent", "task", "seed", column, "return", *others), *rows)

@@ -57,6 +57,8 @@ def at_budget(log: Log, budget: int | None) -> RunScore | None:
         if is_own and not (len(chosen) and counted.env_steps[chosen[-1]] >= budget * NEARLY):
             counted, chosen = log, _choose(log, _WITHOUT_BENCHMARK, len(log.returns))
         log = counted
+        if (is_near := log.is_evaluation[chosen] & (log.env_steps[chosen] >= budget * NEARLY)).any():
+            chosen = chosen[is_near]  # no number of episodes is prescribed, so none is made up from earlier evaluations
     if not len(chosen):
         return None
     found |= departures.of_episodes(log, chosen, budget)
