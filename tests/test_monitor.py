@@ -7,7 +7,8 @@ import pytest
 from helpers import episodes_in, plain_episode, short_episodes
 
 from mj_control import suite
-from mj_control.evaluation import Monitor
+from mj_control.evaluation import Monitor, evaluate
+from mj_control.evaluation.runs.run_folder import read_header
 from mj_control.suite import wrappers
 
 TASK = ("cartpole", "swingup")
@@ -95,6 +96,31 @@ def test_a_run_goes_on_only_when_asked_and_counts_no_step_twice(tmp_path):
 def test_pixels_are_noticed(tmp_path):
     Monitor(wrappers.from_pixels(load(), 16, 16), tmp_path).close()
     assert json.loads((tmp_path / "run.json").read_text())["settings"]["observation"] == "pixels"
+
+
+def test_the_renderer_is_recorded_and_another_is_refused(tmp_path, monkeypatch):
+    monkeypatch.delenv("MJ_CONTROL_RENDERER", raising=False)
+    Monitor(load(), tmp_path / "state").close()
+    assert read_header(tmp_path / "state").get("renderer") is None
+    with Monitor(wrappers.from_pixels(load(), 16, 16), tmp_path) as env:
+        plain_episode(env, push)
+    assert read_header(tmp_path)["renderer"] == "raycast"
+    named = wrappers.from_pixels(load(), 16, 16, renderer="raycast")
+    monkeypatch.setenv("MJ_CONTROL_RENDERER", "opengl")
+    with pytest.raises(ValueError, match="renderer is 'raycast', not 'opengl'"):
+        Monitor(load(), tmp_path, observation="pixels", resume=0)
+    with Monitor(named, tmp_path, resume=True) as env:
+        assert env.env_steps == 10
+
+
+def test_an_evaluation_records_its_renderer_too(tmp_path, monkeypatch):
+    monkeypatch.delenv("MJ_CONTROL_RENDERER", raising=False)
+    options = {"episodes": 1, "workers": 1, "out": tmp_path, "pixels": True, "size": 16, "step_limit": 2}
+    evaluate("random", "cartpole-balance", **options)
+    assert read_header(tmp_path)["renderer"] == "raycast"
+    monkeypatch.setenv("MJ_CONTROL_RENDERER", "opengl")
+    with pytest.raises(ValueError, match="renderer is 'raycast', not 'opengl'"):
+        evaluate("random", "cartpole-balance", **options)
 
 
 def test_a_second_seed_cannot_slip_into_a_run_that_is_still_open(tmp_path):

@@ -105,6 +105,7 @@ def evaluate(
 class _TaskFacts(NamedTuple):
     fingerprint: str
     cost: float  # roughly proportional to an episode's time
+    renderer: str | None  # of the observations
 
 
 class _Evaluator:
@@ -125,10 +126,13 @@ class _Evaluator:
             pool.fill()  # the workers start up while the tasks are inspected
             facts = {setup.task: self._inspect(setup) for setup in self._setups}
             fingerprints = {task: found.fingerprint for task, found in facts.items()}
+            # "opengl" comes first, so it is recorded if any task needs it.
+            renderer = min((found.renderer for found in facts.values() if found.renderer), default=None)
             root = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out).absolute()
             by_policy = []
             for policy, folder in zip(self._policies, (root, root / "against"), strict=False):
-                writer = run_folder.RunWriter(folder, run_folder.EVALUATION, self._settings(policy), fingerprints)
+                settings = self._settings(policy)
+                writer = run_folder.RunWriter(folder, run_folder.EVALUATION, settings, fingerprints, renderer)
                 self._writers[folder] = stack.enter_context(contextlib.closing(writer))
                 by_policy.append(self._resume(policy, folder))
             if played := self._count_played():  # the policy's files may have changed since, which cannot be seen here
@@ -153,13 +157,15 @@ class _Evaluator:
             env = setup.load_bare(0)
         if env.step_limit is None:
             raise ValueError(f"{setup.task} has no time limit, so it needs a step limit: give --steps, or step_limit.")
-        if setup.camera is not None:
-            env.physics.which_renderer(camera_id=setup.camera)
+        renderer = None
+        if setup.pixels or setup.camera is not None:
+            renderer = env.physics.which_renderer(camera_id=-1 if setup.camera is None else setup.camera)
         for policy in self._policies:
             if policy.name in policies.BUILT_IN:
                 policies.make_policy(policy.name, env, arguments=policy.arguments)
         substeps = env.step_limit * env.control_timestep() / env.physics.timestep()
-        return _TaskFacts(run_folder.Fingerprint.of(env), substeps * env.action_spec().generate_value().size)
+        cost = substeps * env.action_spec().generate_value().size
+        return _TaskFacts(run_folder.Fingerprint.of(env), cost, renderer if setup.pixels else None)
 
     def _settings(self, policy: PolicyOptions) -> run_folder.Record:
         """Returns all that a later call has to repeat in order to resume this policy's run."""

@@ -39,7 +39,9 @@ class Fingerprint(str):
 class RunWriter:
     """Starts a run in a folder, or takes up the one that is there. Nobody else can write to it until `close`."""
 
-    def __init__(self, folder: Path, kind: str, settings: Record, fingerprints: Mapping[str, str]) -> None:
+    def __init__(
+        self, folder: Path, kind: str, settings: Record, fingerprints: Mapping[str, str], renderer: str | None = None
+    ) -> None:
         self.folder = folder
         folder.mkdir(parents=True, exist_ok=True)
         self._file = open_locked(folder / EPISODES, f"{folder} is in use by another run. Wait, or use another folder.")
@@ -47,6 +49,7 @@ class RunWriter:
         header = {"kind": kind, "settings": settings, "fingerprints": fingerprints, EARLIER_FINGERPRINTS: earlier}
         try:
             self._agree_on(as_stored(header, "Settings"))
+            self.agree_on_renderer(renderer)
             self._mend_last_line()
         except BaseException:
             self.close()
@@ -65,6 +68,17 @@ class RunWriter:
 
     def close(self) -> None:
         self._file.close()
+
+    def agree_on_renderer(self, renderer: str | None) -> None:
+        """Records what draws the observations, unless there are episodes already that an unknown renderer drew."""
+        stored = renderer and read_header(self.folder).get("renderer")
+        if stored and stored != renderer:
+            raise ValueError(
+                f"{self.folder} holds a run whose renderer is {stored!r}, not {renderer!r}, and their pixels differ. "
+                f"To go on with that run, set MJ_CONTROL_RENDERER={stored}. For a new one, use another folder."
+            )
+        if renderer and not self.size:
+            update_header(self.folder, renderer=renderer)
 
     def _agree_on(self, header: Record) -> None:
         # An evaluation in which nothing was played, as after a mistyped path, has no results to keep apart.
@@ -124,6 +138,24 @@ def read_header(folder: Path) -> Record:
         if not isinstance(header.get(name), expected):
             raise ValueError(f"{path} is damaged: it lacks the entry {name!r}.")
     return header
+
+
+def update_header(folder: Path, **entries: Any) -> None:
+    """Is only for the process that has the run's `RunWriter`."""
+    header = read_header(folder)
+    if header | entries != header:
+        write_json(folder / HEADER, header | entries)
+
+
+def marks_of(folder: Path) -> list[str]:
+    """Returns the reasons to doubt a run's figures, as phrases to show beside them. An ordinary run has none."""
+    try:
+        marks = read_header(folder).get("marks", [])
+    except FileNotFoundError:  # a run of a sweep that has not begun
+        return []
+    if not isinstance(marks, list) or not all(isinstance(mark, str) for mark in marks):
+        raise ValueError(f"{folder / HEADER} is damaged: its entry 'marks' is not a list of phrases.")
+    return marks
 
 
 def read_episodes(folder: Path) -> Iterator[Record]:

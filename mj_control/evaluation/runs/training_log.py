@@ -1,5 +1,6 @@
 """The record of one training run, which its training and evaluation environments share."""
 
+import math
 import os
 import time
 import weakref
@@ -16,11 +17,17 @@ class TrainingLog:
     Attributes:
         env_steps: All steps of training so far, in finished episodes or not.
         size: That of the lines that count, in bytes.
+        has_trained: Whether a step of training has been taken since the log was opened.
+        resumed_at: The steps of the checkpoint that `resume` was last given, if it was called.
+        before_training: Called before the first step of training is counted.
         before_writing: Called before each line is written.
     """
 
     def __init__(self, folder: Path, settings: Record, fingerprint: str) -> None:
         self.settings = settings
+        self.has_trained = False
+        self.resumed_at: int | None = None
+        self.before_training: Callable[[], None] = lambda: None
         self.before_writing: Callable[[], None] = lambda: None
         self._writer = run_folder.RunWriter(folder, TRAINING, settings, {settings["task"]: fingerprint})
         self._users = 1
@@ -55,6 +62,15 @@ class TrainingLog:
         self._is_rewound = True
         self.go_on_from(self.env_steps)
 
+    def resume(self, env_steps: int, size: float = math.inf) -> None:
+        """Goes back to a checkpoint that was saved after so many steps, when the log had at most this size."""
+        self.rewind(lambda episode, end: end <= size and episode.get("env_steps", 0) <= env_steps)
+        self.go_on_from(env_steps)
+        self.resumed_at = env_steps
+
+    def agree_on_renderer(self, renderer: str | None) -> None:
+        self._writer.agree_on_renderer(renderer)
+
     def drop_later_lines(self) -> None:
         if self._is_rewound:
             self._writer.truncate(self.size)
@@ -63,6 +79,13 @@ class TrainingLog:
     def go_on_from(self, env_steps: int) -> None:
         """Takes up the count of a checkpoint, which includes the steps of episodes that never ended."""
         self._unlogged_steps, self.env_steps = max(0, env_steps - self._logged_steps), env_steps
+
+    def count(self, steps: int) -> None:
+        """Counts steps of training as they are taken."""
+        if steps and not self.has_trained:
+            self.before_training()
+            self.has_trained = True
+        self.env_steps += steps
 
     def add(self, is_training: bool, episode_return: float, length: int) -> None:
         if is_training:
