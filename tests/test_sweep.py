@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from helpers import ROOT, cli, episodes_in, notes_in, states, wait_until, write_
 
 from mj_control import evaluation
 from mj_control.evaluation import Sweep
+from mj_control.evaluation.runs.run_folder import marks_of
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -94,6 +96,67 @@ def test_a_stopped_run_goes_on_from_its_checkpoint_and_counts_no_step_twice(chec
     assert [note["began_at"] for note in notes_in(folder)] == [0, 0 if checkpoint == "unread" else 2]
     assert [episode["env_steps"] for episode in episodes_in(folder)] == [10, 20, 30, 40, 50]
     assert len({episode["return"] for episode in episodes_in(folder)}) == 5  # no start is met twice
+    assert marks_of(folder) == []
+
+
+def test_another_function_is_refused_under_the_same_name():
+    Sweep(write_sweep(name="ours")).run()
+    Sweep(write_sweep(name="ours", agent="./trainers.py:train")).require_same_settings()
+    Sweep(write_sweep(name="ours", agent="trainers:train")).require_same_settings()
+    for grid in ({"number_of_runs": 2}, {"task": "swingup"}):
+        with pytest.raises(ValueError, match=r"its agent is 'trainers\.py:train', not 'trainers\.py:train_otherwise'"):
+            Sweep(write_sweep(name="ours", agent="trainers.py:train_otherwise", **grid)).run()
+    assert len(list(Path("Results").rglob("seed-*"))) == 1
+
+
+def test_a_run_that_logged_nothing_has_failed_and_is_repeated():
+    path = write_sweep(agent="trainers.py:train_unlogged")
+    Path("trouble").touch()
+    result = cli("sweep", path)
+    assert result.returncode == 1
+    assert "logged no episode" in result.stdout
+    assert "0 done" in result.stdout
+    grid = Sweep(path)
+    grid.jobs[0].forget_attempt()  # as version 0.1 left such a run
+    [run] = json.loads(cli("sweep", path, "--status", "--json").stdout)["runs"]
+    assert run["state"] == "failed"
+    assert "run.make_gym" in run["reason"]
+    Path("trouble").unlink()
+    assert [(run.state, marks_of(run.folder)) for run in grid.run()] == [("done", [])]
+
+
+def test_a_sweep_that_version_0_1_began_is_finished():
+    """Of the runs of its `old_agent.py`, one is done, and two failed after four episodes, with checkpoints at two."""
+    with zipfile.ZipFile(ROOT / "tests/data/sweep-0.1.zip") as archive:
+        archive.extractall()
+    folders = sorted(Path("Results").rglob("seed-0"))
+    finished, ours, own = before = list(map(episodes_in, folders))
+    assert list(map(marks_of, folders)) == [[], [], []]
+    Path("other.json").write_text(Path("old.json").read_text().replace("old_agent.py", "trainers.py"))
+    with pytest.raises(ValueError, match="another agent named 'old'"):
+        Sweep("other.json", "Results/old").run()
+
+    result = cli("sweep", "old.json")
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert result.stdout.count("declared no resume") == 1
+    assert list(map(len, before)) == [5, 4, 4]
+    for folder, kept, count in zip(folders, (finished, ours[:2], own), (5, 5, 7), strict=True):
+        assert episodes_in(folder)[: len(kept)] == kept
+        assert [episode["env_steps"] for episode in episodes_in(folder)] == list(range(10, 10 * count + 1, 10))
+    runs = json.loads(cli("sweep", "old.json", "--status", "--json").stdout)["runs"]
+    assert [len(run["marks"]) for run in runs] == [0, 0, 1]
+
+
+def test_the_file_overrides_defaults():
+    path, defaults = write_sweep(meta_parameters={"a": [1, 2]}), {"a": [7, 8, 9], "b": [3, 4], "c": "x"}
+    expected = [{"a": a, "b": b, "c": "x"} for a in (1, 2) for b in (3, 4)]
+    assert [run.params for run in Sweep(path, defaults=defaults).status()] == expected
+    Path("defaults.json").write_text(json.dumps(defaults))
+    plan = json.loads(cli("sweep", path, "--defaults", "defaults.json", "--dry-run", "--json").stdout)
+    assert [run["params"] for run in plan["runs"]] == expected
+    Path("defaults.json").write_text("[1]")
+    with pytest.raises(ValueError, match=r"defaults\.json: it must hold one object"):
+        Sweep(path, defaults="defaults.json")
 
 
 @pytest.mark.parametrize(

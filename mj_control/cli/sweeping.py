@@ -15,6 +15,7 @@ import typer
 from mj_control import evaluation
 from mj_control.cli import common
 from mj_control.cli.common import Imports, Json, print_columns, print_json, progress_bar
+from mj_control.evaluation.runs.run_folder import marks_of
 
 if TYPE_CHECKING:
     from mj_control.evaluation.sweeps.sweeping import RunStatus
@@ -47,6 +48,7 @@ def sweep(
     runs_per_node: Annotated[int | None, typer.Option(help="Slurm: in the layout nodes.")] = None,
     as_json: Json = False,
     imports: Imports = None,
+    defaults: Annotated[Path | None, typer.Option(help="A JSON file of meta-parameters. The sweep file's win.")] = None,
 ) -> None:
     """Train an agent over tasks × parameters × seeds. The same command again does only what is left."""
     slurm = {"layout": layout, "partition": partition, "account": account, "time": time, "cpus": cpus, "gpus": gpus}
@@ -55,7 +57,7 @@ def sweep(
         raise ValueError("Give only one of --dry-run, --status and --cancel.")
     if on != Place.SLURM and any(value is not None for value in slurm.values()):
         raise ValueError("Those options are for Slurm. Add --on slurm.")
-    grid = evaluation.Sweep(file, out, imports or ())
+    grid = evaluation.Sweep(file, out, imports or (), defaults)
     if dry_run or status:
         grid.require_same_settings()
     if dry_run:
@@ -101,6 +103,9 @@ def _print_status(runs: list["RunStatus"], out: Path, as_json: bool) -> None:
                     *(f"    {line}" for line in log.read().decode(errors="replace").splitlines()[-_TAIL_LINES:]),
                     sep="\n",
                 )
+    for run in runs:
+        for mark in marks_of(run.folder):
+            print(f"Warning: {run.task}, {json.dumps(run.params)}, seed {run.seed}: {mark}.")
     counts = _counts(runs)
     print(", ".join(f"{count:,} {state}" for state, count in counts.items()))
     if counts["done"] == len(runs):
@@ -108,7 +113,10 @@ def _print_status(runs: list["RunStatus"], out: Path, as_json: bool) -> None:
 
 
 def _as_json(runs: list["RunStatus"], out: Path) -> dict[str, object]:
-    rows = [run._asdict() | {"folder": str(run.folder), "log": run.log and str(run.log)} for run in runs]
+    rows = [
+        run._asdict() | {"folder": str(run.folder), "log": run.log and str(run.log), "marks": marks_of(run.folder)}
+        for run in runs
+    ]
     return {"out": str(out), "counts": _counts(runs), "runs": rows}
 
 

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from mj_control import suite
+
 
 def play(env, episodes=1):
     for _ in range(episodes):
@@ -43,8 +45,11 @@ def train_with_checkpoints(run):
     is_retry, done = (run.folder / "hanging.log").exists(), 0
     if kind == "ours":
         done = run.load_checkpoint(0)
-    elif kind == "own" and own_file.exists():  # one of the kind "unread" is written, and never loaded
+    elif kind == "own" and own_file.exists():
         done = int(own_file.read_text())
+        run.resume(10 * done)
+    else:  # one of the kind "unread" is written, and never loaded
+        run.resume(0)
     env = run.make_env(step_limit=10)
     note(run, began_at=done)
     for episode in range(done + 1, 6):
@@ -55,3 +60,12 @@ def train_with_checkpoints(run):
         if episode == 4 and not is_retry:
             (run.folder / "hanging.log").touch()
             time.sleep(600)
+
+
+def train_otherwise(run):
+    play(run.make_env(step_limit=5))
+
+
+def train_unlogged(run):
+    """Plays in an environment that is not the run's, as long as there is a file named `trouble`."""
+    play(suite.load("cartpole", "balance") if Path("trouble").exists() else run.make_env(step_limit=5))

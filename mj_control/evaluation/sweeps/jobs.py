@@ -8,6 +8,10 @@ from mj_control.evaluation.runs import run_folder
 from mj_control.evaluation.runs.run_folder import Record
 
 ATTEMPT, OUTPUT = "attempt.json", "output.log"
+NOTHING_LOGGED = (
+    "Its function returned, but logged no episode. Play at least one to its end, in an environment from "
+    "run.make_env, run.make_batch, run.make_gym or run.make_gym_vec."
+)
 
 
 class Job(NamedTuple):
@@ -21,7 +25,12 @@ class Job(NamedTuple):
 
     @property
     def is_done(self) -> bool:
-        return (self.folder / run_folder.DONE).exists()
+        return (self.folder / run_folder.DONE).exists() and self.has_results()
+
+    @property
+    def logged_nothing(self) -> bool:
+        """Whether its function returned with an empty log, which counts as a failure."""
+        return (self.folder / run_folder.DONE).exists() and not self.has_results()
 
     def attempt(self) -> Record | None:
         """Returns the attempt that has begun, which has a "failure" once it is known to have failed."""
@@ -40,4 +49,4 @@ class Job(NamedTuple):
 
     def has_results(self) -> bool:
         log = self.folder / run_folder.EPISODES
-        return log.exists() and (log.stat().st_size > 0 or self.is_done)
+        return log.exists() and log.stat().st_size > 0

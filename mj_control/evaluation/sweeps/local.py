@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 
 from mj_control.evaluation.running import processes
-from mj_control.evaluation.sweeps.jobs import OUTPUT, Job
+from mj_control.evaluation.sweeps.jobs import NOTHING_LOGGED, OUTPUT, Job
 
 _POLL_SECONDS = 0.05
 
@@ -37,6 +37,8 @@ def run_all(
                     processes.kill(process)  # and whatever it has left running
                     if job.is_done or is_evicted():
                         job.forget_attempt()
+                    elif job.logged_nothing and not status:
+                        job.note_attempt(NOTHING_LOGGED)
                     else:
                         early = ", before the function returned" * (not status)
                         job.note_attempt(f"Its process {processes.describe_exit(status)}{early}.")

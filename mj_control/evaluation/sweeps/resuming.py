@@ -1,74 +1,111 @@
-"""Keeping a log in step with checkpoints that an agent writes in its own way."""
+"""Where the log of a restarted run goes on: from the checkpoint that its agent declares, or else with a mark."""
 
-import contextlib
 import json
 import os
 import re
-import sys
 from pathlib import Path
-from typing import Any
 
 from mj_control.evaluation.runs import run_folder
 from mj_control.evaluation.runs.training_log import TrainingLog
+from mj_control.evaluation.sweeps.jobs import ATTEMPT
 
-_MARKS = ".marks.json"
-_NO_CHECKPOINT = re.compile(r"^\.|^(run|attempt)\.json$|\.(log|csv|tsv|jsonl|mp4|gif|png|tmp)$|tfevents|^wandb$")
-_READ_UNSEEN = (".safetensors", ".h5", ".hdf5", ".index")  # by compiled code, which Python's audit hooks do not see
+UNDECLARED = "steps may be uncounted: it was restarted and declared no resume"
+AFTER_UNLOGGED = "steps may be uncounted: it has files from an attempt that logged nothing"
+
+SEEDS = ".seeds.json"
+_TRAINED = ".trained.json"
+_OURS = (run_folder.HEADER, run_folder.EPISODES, run_folder.DONE, ATTEMPT, SEEDS, _TRAINED, ".marks.json")
+_OUR_FILE = re.compile(rf"\.*({'|'.join(re.escape(name.lstrip('.')) for name in _OURS)})(\.\d+)?")  # or its draft
+_CANNOT_HOLD_AN_AGENT = (".log", ".mp4", ".gif", ".png")
 
 
-class CheckpointWatcher:
-    """Marks, for each of the agent's files, how long the log was when it last changed.
+class Resumption:
+    """One attempt's start. Until its first step of training, the agent may declare which checkpoint it has loaded.
 
-    The next attempt goes on from the latest mark among the files that it reads before it logs an episode. If it reads
-    none, they were results and no checkpoint, and the log starts over with the agent.
+    Until it does, the log is kept whole if earlier attempts have left files, and starts over if they have left none.
 
     Attributes:
-        may_resume: Whether an earlier attempt has left anything to go on from.
+        may_resume: Whether an earlier attempt has trained, and left files to go on from.
     """
 
     def __init__(self, folder: Path, log: TrainingLog) -> None:
         self._folder, self._log = folder, log
-        self._marks: dict[str, list[int]] = {}  # a file's size and time, and then the log's size
-        self._looked_at_step = -1
-        with contextlib.suppress(FileNotFoundError):
-            self._marks = json.loads((folder / _MARKS).read_bytes())["files"]
-        self._mark_changes()
-        self._unread = {os.path.realpath(folder / name): size for name, (*_, size) in self._marks.items() if size}
-        self.may_resume = bool(self._unread)
-        self._go_back_to(max((size for path, size in self._unread.items() if path.endswith(_READ_UNSEEN)), default=0))
-        if self._unread:
-            sys.addaudithook(self._notice_reading)
+        has_files, has_trained = _has_files(folder), bool(log.size) or _has_trained(folder)
+        self.may_resume = has_files and has_trained
+        self._earlier_marks = run_folder.marks_of(folder)
+        if has_files and not has_trained and (folder / run_folder.DONE).exists():
+            self._earlier_marks.append(AFTER_UNLOGGED)
+            run_folder.update_header(folder, marks=self._earlier_marks)
+        (folder / run_folder.DONE).unlink(missing_ok=True)
+        run_folder.write_json(folder / _TRAINED, {"version": 1, "trained": has_trained})
+        self._starts_over = not has_files
+        self._has_warned = False
+        if self._starts_over:
+            if log.size:
+                print("--- No files are here to go on from, so the log starts over, unless run.resume is called.")
+            log.rewind(lambda episode, end: False)
+        log.before_training = self._begin_training
 
-    def stop_listening(self) -> None:
-        self._unread = {}
+    @property
+    def goes_on(self) -> bool:
+        """Whether this attempt adds to the training of earlier ones."""
+        return self.may_resume if self._log.resumed_at is None else self._log.resumed_at > 0
 
-    def look(self) -> None:
-        """Is called before each line of the log."""
-        self.stop_listening()
-        if self._looked_at_step != self._log.env_steps:  # a batch ends many episodes at once
-            self._looked_at_step = self._log.env_steps or -1
-            self._mark_changes()
+    def declare(self, env_steps: int, size: float) -> None:
+        """Takes the log to a checkpoint, at which it had at most this size. In mid-run it only ever adds steps."""
+        if not self._log.has_trained:
+            self._log.resume(env_steps, size)
+            self._starts_over = False
+        elif (missing := env_steps - self._log.env_steps) > 0:
+            self._log.count(missing)
+            self._log.skip(missing)
 
-    def _notice_reading(self, event: str, details: tuple[Any, ...]) -> None:
-        if self._unread and event == "open" and not isinstance(details[0], int):
-            path, _, flags = details
-            size = self._unread.get(os.path.realpath(os.fsdecode(path)), 0)
-            if size > self._log.size and not flags & (os.O_WRONLY | os.O_TRUNC):
-                self._go_back_to(size)
-                print(f"--- The log goes on from step {self._log.env_steps:,}, when {path} was written")
+    def declare_start(self) -> None:
+        """Is for an agent that has loaded nothing."""
+        if not self._log.has_trained:
+            self._log.resume(0, 0)
+            self._starts_over = True
 
-    def _go_back_to(self, size: int) -> None:
-        self._log.rewind(lambda _, end: end <= size)
+    def settle(self) -> None:
+        """Writes the marks, before the agent does anything that rests on where the log stands."""
+        is_undeclared = self.may_resume and self._log.resumed_at is None
+        inherited = [] if self._starts_over and not self._log.resumed_at else self._earlier_marks
+        marks = list(dict.fromkeys([*inherited, *[UNDECLARED] * is_undeclared]))
+        if marks != run_folder.marks_of(self._folder):
+            run_folder.update_header(self._folder, marks=marks)
+        if is_undeclared and not self._has_warned:
+            self._has_warned = True
+            print(
+                f"--- The log goes on from step {self._log.env_steps:,}, and the run is marked: {UNDECLARED}. Before "
+                "training, call run.load_checkpoint(), run.resume(env_steps), or run.resume(0) to start over.",
+                flush=True,
+            )
 
-    def _mark_changes(self) -> None:
-        marks = {}
-        for folder, subfolders, names in os.walk(self._folder):
-            subfolders[:] = [name for name in subfolders if not _NO_CHECKPOINT.search(name)]
-            for path in (Path(folder, name) for name in names if not _NO_CHECKPOINT.search(name)):
-                with contextlib.suppress(FileNotFoundError):  # another thread of the agent's may be tidying up
-                    status, name = path.stat(), str(path.relative_to(self._folder))
-                    before, now = self._marks.get(name, []), [status.st_size, status.st_mtime_ns]
-                    marks[name] = [*now, min(before[2], self._log.size) if before[:2] == now else self._log.size]
-        if marks != self._marks:
-            self._marks = marks
-            run_folder.write_json(self._folder / _MARKS, {"version": 1, "files": marks})
+    def _begin_training(self) -> None:
+        self._log.drop_later_lines()
+        self.settle()
+        run_folder.write_json(self._folder / _TRAINED, {"version": 1, "trained": True})
+
+
+CheckpointWatcher = Resumption  # its name in version 0.1
+
+
+def seeds_taken(folder: Path) -> int:
+    """Returns how many seeds the earlier attempts' training environments took."""
+    return json.loads((folder / SEEDS).read_bytes())["taken"] if (folder / SEEDS).exists() else 0
+
+
+def _has_trained(folder: Path) -> bool:
+    """Steps count even if no episode has ended. Version 0.1 noted only that an environment was made."""
+    path = folder / _TRAINED
+    return json.loads(path.read_bytes())["trained"] if path.exists() else seeds_taken(folder) > 0
+
+
+def _has_files(folder: Path) -> bool:
+    for parent, subfolders, names in os.walk(folder):
+        theirs = (name for name in names if not (Path(parent) == folder and _OUR_FILE.fullmatch(name)))
+        if any(not name.endswith(_CANNOT_HOLD_AN_AGENT) for name in theirs):
+            return True
+        if any(Path(parent, name).is_symlink() for name in subfolders):  # as to checkpoints on a scratch disk
+            return True
+    return False

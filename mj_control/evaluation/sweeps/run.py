@@ -2,7 +2,7 @@
 
 import copy
 import dataclasses
-import json
+import math
 import pickle
 import time
 from pathlib import Path
@@ -12,11 +12,11 @@ from mj_control.evaluation.runs.monitor import Monitor
 from mj_control.evaluation.runs.run_folder import DONE, EVALUATION, TRAINING, Fingerprint, Record, write_json
 from mj_control.evaluation.runs.training_log import TrainingLog
 from mj_control.evaluation.setups import Setup
-from mj_control.evaluation.sweeps.resuming import CheckpointWatcher
+from mj_control.evaluation.sweeps import resuming
 from mj_control.utils import spelling
 
 CHECKPOINT, CHECKPOINT_VERSION = "run.checkpoint", 1
-_SEEDS = ".seeds.json"
+_VIEW = "size", "frame_stack", "camera", "step_limit"
 
 # Each of a sweep's 100,000 possible seeds gets this many of the 2**32 environment seeds, the first for training.
 _SEEDS_OF_A_RUN, _TRAINING_SEEDS = 40_000, 32_768
@@ -42,10 +42,9 @@ class Run:
         self._setup = Setup(self.task, settings["observation"] == "pixels", settings["action_repeat"])
         self._seeds_taken = {TRAINING: 0, EVALUATION: 0}
         self._log = TrainingLog(folder, settings, Fingerprint.of(self._setup.load_bare(0)))
-        self._watcher = CheckpointWatcher(folder, self._log)
-        self._log.before_writing = self._watcher.look
-        if self._watcher.may_resume and (folder / _SEEDS).exists():  # or training would meet its first starts again
-            self._seeds_taken[TRAINING] = json.loads((folder / _SEEDS).read_bytes())["taken"]
+        self._resumption = resuming.Resumption(folder, self._log)
+        self._earlier_seeds = resuming.seeds_taken(folder)
+        self._has_saved = False
 
     @property
     def env_steps(self) -> int:
@@ -63,46 +62,86 @@ class Run:
         """Does the same for a batch."""
         return self._make(num_envs, EVALUATION if evaluation else TRAINING, options)
 
+    def make_gym(self, *, evaluation: bool = False, **options: Any) -> Any:
+        """Returns a seeded `gymnasium.Env` whose episodes are logged.
+
+        Options are `size`, `frame_stack`, `camera` and `step_limit`, and the keywords of `gym.make`.
+        """
+        return self._make_gym(None, EVALUATION if evaluation else TRAINING, options)
+
+    def make_gym_vec(self, num_envs: int, *, evaluation: bool = False, **options: Any) -> Any:
+        """Does the same for a `gymnasium.vector.VectorEnv`, with the keywords of `gym.make_vec`."""
+        return self._make_gym(num_envs, EVALUATION if evaluation else TRAINING, options)
+
     def save_checkpoint(self, state: Any) -> None:
         """Pickles anything, with how far the log has come. An interruption leaves the one before intact."""
+        if not self._log.has_trained:
+            self._resumption.settle()
         draft = self.folder / f".{CHECKPOINT}"
         with draft.open("wb") as file:
             pickle.dump((CHECKPOINT_VERSION, self._log.size, self._log.env_steps), file)
             pickle.dump(state, file)
         draft.replace(self.folder / CHECKPOINT)
+        self._has_saved = True
 
     def load_checkpoint(self, default: Any = None) -> Any:
-        """Returns what was last saved, or `default`, and takes the log and `env_steps` back to that moment."""
-        size, env_steps, state = 0, 0, default
-        if (self.folder / CHECKPOINT).exists():
-            with (self.folder / CHECKPOINT).open("rb") as file:
-                version, size, env_steps = pickle.load(file)
-                if version > CHECKPOINT_VERSION:
-                    raise ValueError(f"{file.name} has format version {version}: upgrade mj_control to read it.")
-                state = pickle.load(file)
-            self._watcher.stop_listening()
-        self._log.rewind(lambda _, end: end <= size)
-        self._log.go_on_from(env_steps)
+        """Returns what was last saved, or `default`.
+
+        Before the first step of training, it also takes the log and `env_steps` back to that moment. Later, as when
+        going back to the best weights, every step that was taken stays counted.
+        """
+        if not (self.folder / CHECKPOINT).exists():
+            if self._log.resumed_at is None:
+                self._resumption.declare_start()
+            return default
+        with (self.folder / CHECKPOINT).open("rb") as file:
+            version, size, env_steps = pickle.load(file)
+            if version > CHECKPOINT_VERSION:
+                raise ValueError(f"{file.name} has format version {version}: upgrade mj_control to read it.")
+            state = pickle.load(file)
+        if not self._has_saved:  # this attempt's own checkpoint says nothing of where the attempt began
+            self._resumption.declare(env_steps, size)
         return state
+
+    def resume(self, env_steps: int) -> None:
+        """Declares that the agent has loaded a checkpoint of its own, saved when `run.env_steps` was this.
+
+        Call it before the first step of training; with 0, the log starts over. Later, it takes back no step.
+        """
+        if env_steps := spelling.require_count("env_steps", env_steps, 0):
+            self._resumption.declare(int(env_steps), math.inf)
+        else:
+            self._resumption.declare_start()
 
     def mark_done(self) -> None:
         """The sweep calls this once the agent's function has returned."""
         self._log.drop_later_lines()
+        self._resumption.settle()
         write_json(self.folder / DONE, {"version": 1, "env_steps": self.env_steps, "time": time.time()})
 
     def _make(self, num_envs: int | None, episode_type: str, options: dict[str, Any]) -> Monitor:
-        view = {name: options.pop(name) for name in ("size", "frame_stack", "camera", "step_limit") if name in options}
+        view = {name: options.pop(name) for name in _VIEW if name in options}
         seed = self._take_seeds(1 if num_envs is None else num_envs, episode_type)
         env = dataclasses.replace(self._setup, **view).load(seed, num_envs, **options)
         return Monitor(env, self.folder, episode_type=episode_type)
+
+    def _make_gym(self, num_envs: int | None, episode_type: str, options: dict[str, Any]) -> Any:
+        from mj_control.evaluation.sweeps import gym_setups  # only those who use Gymnasium wait for its import
+
+        view = {name: options.pop(name) for name in _VIEW if name in options}
+        seed = self._take_seeds(1 if num_envs is None else num_envs, episode_type)
+        env = gym_setups.load(dataclasses.replace(self._setup, **view), seed, num_envs, options)
+        return Monitor(env, self.folder, episode_type=episode_type, observation=self._log.settings["observation"])
 
     def _take_seeds(self, count: int, episode_type: str) -> int:
         """Returns the first of so many consecutive seeds. Once the run's share is used up, it starts over."""
         own = range(self.seed * _SEEDS_OF_A_RUN, (self.seed + 1) * _SEEDS_OF_A_RUN)
         share = own[:_TRAINING_SEEDS] if episode_type == TRAINING else own[_TRAINING_SEEDS:]
         spelling.require_count(f"num_envs, for {episode_type} in a sweep,", count, 1, len(share))
+        if self._resumption.goes_on:  # or training would meet its first starts again
+            self._seeds_taken[TRAINING], self._earlier_seeds = max(self._seeds_taken[TRAINING], self._earlier_seeds), 0
         taken = self._seeds_taken[episode_type]
         first = taken if taken + count <= len(share) else 0
         self._seeds_taken[episode_type] = first + count
-        write_json(self.folder / _SEEDS, {"version": 1, "taken": self._seeds_taken[TRAINING]})
+        write_json(self.folder / resuming.SEEDS, {"version": 1, "taken": self._seeds_taken[TRAINING]})
         return share[first]

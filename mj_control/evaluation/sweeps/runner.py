@@ -18,9 +18,10 @@ def carry_out(job: Job) -> None:
         user_code.import_user_module(name)
     function = user_code.find_function(job.function)
     processes.finish_importing()
-    if not job.has_results():  # then its settings are free to change
+    if not (job.has_results() or run_folder.marks_of(job.folder)):  # then its settings are free to change
         (job.folder / run_folder.HEADER).unlink(missing_ok=True)
     run = Run(job.folder, job.settings)
+    run_folder.update_header(job.folder, function=job.function)
     function(run)
     run.mark_done()
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Annotated, Any, Literal, TypeVar
 import pydantic
 from pydantic import BeforeValidator, Field
 
+from mj_control.evaluation.runs import run_folder
 from mj_control.utils import spelling
 
 MAX_BYTES = 10_000_000
@@ -86,15 +88,34 @@ class SweepFile(_Strict):
 
 
 def read(path: Path) -> SweepFile:
+    content = _read_object(path, "sweep file", '{"agent": "agent.py:train", "tasks": ["walker-walk"]}')
+    try:
+        content = _without_repeats([(key.strip().lower(), value) for key, value in content.items()])
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    return checked(SweepFile, content, f"{path}, ")
+
+
+def with_defaults(file: SweepFile, defaults: Mapping[str, Any] | str | os.PathLike[str]) -> SweepFile:
+    """Adds the meta-parameters that the file does not name, from a mapping or from a JSON file."""
+    if isinstance(defaults, Mapping):
+        values = run_folder.as_stored(dict(defaults), "A sweep's defaults")
+    else:
+        values = _read_object(Path(defaults), "file of defaults", '{"alpha": 0.1, "gamma": 0.99}')
+        if "meta_parameters" in values:
+            raise ValueError(f"{defaults}: give the defaults themselves, without 'meta_parameters' around them.")
+    return file.model_copy(update={"meta_parameters": values | file.meta_parameters})
+
+
+def _read_object(path: Path, what: str, example: str) -> dict[str, Any]:
     if not path.is_file():
-        raise FileNotFoundError(f"There is no sweep file {str(path)!r}.")
+        raise FileNotFoundError(f"There is no {what} {str(path)!r}.")
     if path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"{path} is larger than {MAX_BYTES // 10**6} MB, so it can hardly be a sweep file.")
+        raise ValueError(f"{path} is larger than {MAX_BYTES // 10**6} MB, so it can hardly be a {what}.")
     try:
         content = json.loads(path.read_text(encoding="utf-8-sig"), object_pairs_hook=_without_repeats)
         if not isinstance(content, dict):
-            raise ValueError('it must hold one object, such as {"agent": "agent.py:train", "tasks": ["walker-walk"]}.')
-        content = _without_repeats([(key.strip().lower(), value) for key, value in content.items()])
+            raise ValueError(f"it must hold one object, such as {example}.")
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text. Save it as that.") from None
     except json.JSONDecodeError as error:
@@ -102,7 +123,7 @@ def read(path: Path) -> SweepFile:
         raise ValueError(f"{path}, line {error.lineno}, column {error.colno}: {error.msg}. {advice}") from None
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path}: {error}") from None
-    return checked(SweepFile, content, f"{path}, ")
+    return content
 
 
 def checked(model: type[_Model], content: Mapping[str, Any], origin: str) -> _Model:

@@ -7,15 +7,15 @@ import os
 import signal
 import socket
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
 from mj_control.evaluation import user_code
 from mj_control.evaluation.runs import run_folder
-from mj_control.evaluation.sweeps import cluster, grid, local, sweep_file
-from mj_control.evaluation.sweeps.jobs import OUTPUT, Job
+from mj_control.evaluation.sweeps import agents, cluster, grid, local, sweep_file
+from mj_control.evaluation.sweeps.jobs import NOTHING_LOGGED, OUTPUT, Job
 from mj_control.utils import spelling
 from mj_control.utils.workers import usable_cores
 
@@ -49,12 +49,19 @@ class Sweep:
     STATES = DONE, RUNNING, WAITING, FAILED, NOT_STARTED
 
     def __init__(
-        self, file: str | os.PathLike[str], out: str | os.PathLike[str] | None = None, imports: Iterable[str] = ()
+        self,
+        file: str | os.PathLike[str],
+        out: str | os.PathLike[str] | None = None,
+        imports: Iterable[str] = (),
+        defaults: Mapping[str, Any] | str | os.PathLike[str] | None = None,
     ) -> None:
+        """`defaults` are meta-parameters, or a JSON file of them, for the names that the sweep file leaves out."""
         imports = list(imports)
         for name in imports:
             user_code.import_user_module(name)
         self.file = sweep_file.read(Path(file))
+        if defaults is not None:
+            self.file = sweep_file.with_defaults(self.file, defaults)
         self.out = grid.results_folder(Path(file)) if out is None else Path(out).absolute()
         self.jobs = grid.plan(self.file, Path(file), self.out, imports)
         self._submissions = cluster.Submissions(self.out)
@@ -67,6 +74,7 @@ class Sweep:
         for job in filter(Job.has_results, self.jobs):
             wanted = {"kind": run_folder.TRAINING, "settings": job.settings, "fingerprints": {}}
             run_folder.require_same(job.folder, run_folder.read_header(job.folder), wanted)
+        agents.require_same_function(self.out, self.jobs[0])
 
     def run(self, workers: int | None = None, progress: Progress = None) -> list[RunStatus]:
         """Does the runs that failed or have not started, so many at a time: by default one for each core."""
@@ -174,6 +182,8 @@ def _status_of(job: Job, placed: cluster.Placement | None, runs_here: bool) -> R
         state = FAILED
     elif in_queue or runs_here:
         state = RUNNING if attempt else WAITING
+    elif job.logged_nothing and not attempt:
+        state, reason = FAILED, NOTHING_LOGGED
     elif placed:
         state, reason = FAILED, f"Slurm's job {placed.job_id} ended first: it was killed, or ran out of time or memory."
         log = placed.log
