@@ -9,7 +9,7 @@ from mj_control.suite.wrappers import pixels
 
 def render_arguments_of(env: Any) -> Mapping[str, Any] | None:
     """Returns what the pixel wrapper of an environment or a batch passes to `render`, if it has one."""
-    found = (vars(layer)["_render_kwargs"] for layer in wrapping.layers(env) if isinstance(layer, pixels.Wrapper))
+    found = (layer.render_arguments() for layer in wrapping.layers(env) if isinstance(layer, pixels.Wrapper))
     return next(found, None)
 
 

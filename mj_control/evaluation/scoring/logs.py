@@ -199,7 +199,7 @@ def _read(folder: Path, header: Record) -> list[Log]:
         )
     done = folder / run_folder.DONE
     logs, in_all = [], json.loads(done.read_bytes())["env_steps"] if done.exists() else None
-    marks: tuple[str, ...] = ()
+    marks = tuple(run_folder.marks_of(folder))
     for task, values in rows.items():
         table = np.frombuffer(values).reshape(-1, 7)
         _, returns, lengths, is_evaluation, steps, times, own = table[

@@ -30,6 +30,9 @@ class Wrapper(base.ObservationAdder):
         frame = self._entry()[0] if self._batched else self._entry()
         super().__init__(env, specs.Array(frame.shape, frame.dtype, name=observation_key), alone=pixels_only)
 
+    def render_arguments(self) -> Mapping[str, Any]:
+        return self._render_kwargs
+
     def _entry(self) -> Any:
         return (self._env if self._batched else self._env.physics).render(**self._render_kwargs)
 
