@@ -65,6 +65,11 @@ def slurm(request):
 
 
 @pytest.fixture
+def pdflatex(request):
+    return shutil.which("pdflatex") or _missing(request, "pdflatex is not installed")
+
+
+@pytest.fixture
 def project(tmp_path, monkeypatch):
     """A working folder with a user's agent in it, under a name that no shell may be given bare."""
     folder = tmp_path / 'it\'s a "paper" $(touch bad)'

@@ -1,123 +1,218 @@
-"""The report's plots, each as an SVG file."""
+"""Drawing the report's plots, across a screen or in a narrow column."""
 
+import dataclasses
 import io
 import math
+import textwrap
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib import ticker
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from mj_control.evaluation.reports.findings import Comparison
-from mj_control.evaluation.reports.series import mean_curve
-from mj_control.evaluation.reports.statistics import METRICS, THRESHOLDS, Estimate
+from mj_control.evaluation.reports.plot_points import Plot, plots_of
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6f4c9b", "#8c6d31")
 TITLES = {"mean": "Mean", "median": "Median", "iqm": "Interquartile mean", "optimality_gap": "Optimality gap"}
+MARK = "†"  # of a departure from the protocol
 
 _PUBLISHED = "#777777"
+_DASHES = ("-", "--", "-.", ":")  # for print in grey
+_MOST_NOTED = 4  # departures of one agent, under a plot
+_CHARACTER_WIDTH, _LINE_HEIGHT = 0.58 / 72, 1.25 / 72  # in inches, for each point of the font's size
 _STYLE: Any = {
     "text.parse_math": False,  # a name may have dollar signs
-    "svg.fonttype": "none",
+    "text.usetex": False,
+    "pdf.fonttype": 42,  # publishers refuse Type 3, the default
+    "pdf.use14corefonts": False,
     "svg.hashsalt": "mj_control",
+    "savefig.bbox": "standard",
     "figure.constrained_layout.use": True,
-    "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
     "grid.color": "#e8e8e8",
     "axes.axisbelow": True,
+    "axes.titlesize": "medium",
 }
+_UNDATED: Any = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}, "png": {}}
 
 
-def draw_all(comparison: Comparison) -> dict[str, bytes]:
-    """Returns those plots that have something to show."""
-    colours = dict(zip(comparison.profiles, COLOURS, strict=False))
+@dataclasses.dataclass(frozen=True)
+class Layout:
+    width: float  # in inches
+    font_size: float
+    panels: int  # the most side by side
+    label_width: int  # in characters
+    in_browser: bool  # which draws the text, with its own fonts
+
+    @property
+    def line_height(self) -> float:
+        return self.font_size * _LINE_HEIGHT
+
+    @property
+    def characters(self) -> int:
+        """How many fit on a line."""
+        return int(self.width / (self.font_size * _CHARACTER_WIDTH))
+
+
+SCREEN = Layout(11, 9, 4, 46, in_browser=True)
+PHONE = Layout(3.25, 7.5, 2, 18, in_browser=True)
+COLUMN = Layout(3.25, 7, 2, 18, in_browser=False)
+
+
+def draw_all(comparison: Comparison, layout: Layout = SCREEN) -> dict[str, bytes]:
+    """Returns those plots that have something to show, each as an SVG file."""
+    return {kind: draw(plot, layout, ["svg"])["svg"] for kind, plot in plots_of(comparison).items()}
+
+
+def draw(plot: Plot, layout: Layout, formats: Sequence[str]) -> dict[str, bytes]:
+    """Returns a file in each format: "pdf", "svg" or "png"."""
     painters = {"aggregates": _aggregates, "profiles": _profiles, "improvement": _improvement, "curves": _curves}
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # the browser draws the text, with its own fonts
-        figures = {name: paint(comparison, colours) for name, paint in painters.items()}
-        return {name: _svg(figure) for name, figure in figures.items() if figure}
+    fonts = {"font.size": layout.font_size, "svg.fonttype": "none" if layout.in_browser else "path"}
+    with matplotlib.rc_context(_STYLE | fonts), warnings.catch_warnings():
+        if layout.in_browser:
+            warnings.filterwarnings("ignore", "Glyph")
+        figure, files = painters[plot.kind](plot, layout), {}
+        for extension in formats:
+            file = io.BytesIO()
+            figure.savefig(file, format=extension, dpi=300, metadata=_UNDATED[extension])
+            figure.set_layout_engine("none")  # once is enough, and every format then looks the same
+            files[extension] = file.getvalue()
+        return files
 
 
-def _aggregates(comparison: Comparison, colours: Mapping[str, str]) -> Figure:
-    complete = [name for name, row in comparison.published.items() if len(row["tasks"]) == len(comparison.tasks)]
-    names, rows = [*colours, *complete], comparison.rows()
-    figure = Figure((11, 0.8 + 0.34 * len(names)))
-    for axes, metric in zip(figure.subplots(1, len(METRICS), sharey=True), METRICS, strict=True):
-        estimates = [Estimate(**rows[name].get(metric, {"value": math.nan})) for name in names]
-        _intervals(axes, list(map(_label, names)), estimates, [colours.get(name, _PUBLISHED) for name in names])
-        axes.set_title(TITLES[metric])
+def _aggregates(plot: Plot, layout: Layout) -> Figure:
+    metrics, labels = list(plot.by("metric").items()), _labels(plot, layout.label_width)
+    rows = [metrics[start : start + layout.panels] for start in range(0, len(metrics), layout.panels)]
+    names = [list(row[0][1].by("agent")) for row in rows]  # published agents have only the first two metrics
+    heights = [_height_of_rows([labels[name] for name in listed], layout) for listed in names]
+    figure = _figure(plot, layout, sum(heights) + 4.5 * layout.line_height * len(rows))
+    grid = figure.subplots(len(rows), layout.panels, sharey="row", squeeze=False, height_ratios=heights)
+    for row, listed, row_of_axes in zip(rows, names, grid, strict=True):
+        for (metric, part), axes in zip(row, row_of_axes, strict=True):
+            _intervals(axes, part, [labels[name] for name in listed])
+            axes.locator_params("x", nbins=layout.panels, steps=(1, 2, 4, 5, 10))
+            axes.set_title(TITLES[metric])
     return figure
 
 
-def _profiles(comparison: Comparison, colours: Mapping[str, str]) -> Figure:
-    figure = Figure((5.5, 3.4))
+def _profiles(plot: Plot, layout: Layout) -> Figure:
+    layout = dataclasses.replace(layout, width=min(layout.width, 5.5))
+    figure = _figure(plot, layout, 0.62 * layout.width, with_legend=True)
     axes = figure.subplots()
-    for name, (shares, low, high) in comparison.profiles.items():
-        axes.plot(THRESHOLDS, shares, color=colours[name])
-        if low is not None:
-            axes.fill_between(THRESHOLDS, low, high, color=colours[name], alpha=0.15, linewidth=0)
+    for name, part in plot.by("agent").items():
+        _band(axes, plot, name, *map(part.column, ("threshold", "share", "low", "high")))
     axes.set(xlabel="Normalised return", ylabel="Share of runs above it", xlim=(0, 1), ylim=(-0.02, 1.02))
     return figure
 
 
-def _improvement(comparison: Comparison, colours: Mapping[str, str]) -> Figure | None:
-    pairs = comparison.improvement
-    if not pairs:
-        return None
-    figure = Figure((11, 0.8 + 0.3 * len(pairs)))
+def _improvement(plot: Plot, layout: Layout) -> Figure:
+    labels = _labels(plot, layout.label_width - 2)
+    left, right = ([labels[name] for name in plot.column(side)] for side in ("agent", "against"))
+    height = max(_height_of_rows(left, layout), _height_of_rows(right, layout))
+    figure = _figure(plot, layout, height + 5 * layout.line_height)
     axes = figure.subplots()
-    _intervals(axes, [_label(ours) for ours, _ in pairs], list(pairs.values()), [colours[ours] for ours, _ in pairs])
-    axes.secondary_yaxis("right").set_ticks(range(len(pairs)), [_label(theirs) for _, theirs in pairs])
+    _intervals(axes, plot, left)
+    axes.secondary_yaxis("right").set_ticks(range(len(right)), right)
     axes.axvline(0.5, color=_PUBLISHED, linestyle=":")
-    axes.set(xlabel="Probability that the left one does better than the right one", xlim=(-0.02, 1.02))
+    axes.set(xlabel="Probability that left beats right", xlim=(-0.02, 1.02), xticks=(0, 0.5, 1))
     return figure
 
 
-def _curves(comparison: Comparison, colours: Mapping[str, str]) -> Figure | None:
-    curves: dict[str, dict[str, Any]] = {}
-    for agent in comparison.agents[: len(colours)]:
-        for task in agent.runs:
-            if curve := mean_curve(agent.series.tasks[task].curves()):
-                curves.setdefault(task, {})[colours[agent.name]] = curve
-    if not curves:
-        return None
-    columns = min(len(curves), 3 if len(curves) in (5, 6, 9) else 4)
-    rows = math.ceil(len(curves) / columns)
-    figure = Figure((min(11, 5.5 * columns), (3.2 if columns < 3 else 2.3) * rows))
-    for place, (task, by_colour) in enumerate(sorted(curves.items()), 1):
-        axes = figure.add_subplot(rows, columns, place, title=_label(task))
+def _curves(plot: Plot, layout: Layout) -> Figure:
+    tasks = plot.by("task")
+    columns = min(len(tasks), layout.panels, 3 if len(tasks) in (5, 6, 9) else 4)
+    rows = math.ceil(len(tasks) / columns)
+    layout = dataclasses.replace(layout, width=min(layout.width, 5.5 * columns))
+    height = (0.62 * rows * layout.width / columns) + (rows + 2) * layout.line_height
+    figure = _figure(plot, layout, height, with_legend=True)
+    for place, (task, of_task) in enumerate(tasks.items()):
+        title = _label(task, layout.characters // columns - 4) + MARK * bool(of_task.departures())
+        axes = figure.add_subplot(rows, columns, place + 1, title=title)
         axes.xaxis.set_major_formatter(ticker.EngFormatter(sep=""))
-        axes.locator_params(nbins=5)
-        for colour, (steps, mean, std) in by_colour.items():
-            axes.plot(steps, mean, color=colour)
-            axes.fill_between(steps, mean - std, mean + std, color=colour, alpha=0.15, linewidth=0)
-    figure.supxlabel("Environment steps", fontsize="medium")
-    figure.supylabel("Return", fontsize="medium")
+        axes.locator_params(nbins=layout.panels + 1)
+        for name, part in of_task.by("agent").items():
+            steps, mean, std = (np.array(part.column(key), float) for key in ("env_steps", "mean_return", "std"))
+            _band(axes, plot, name, steps, mean, mean - std, mean + std)
+        axes.set_xlabel("Environment steps" * (place + columns >= len(tasks)))
+        axes.set_ylabel("Return" * (place % columns == 0))
     return figure
 
 
-def _intervals(axes: Any, labels: Sequence[str], estimates: Sequence[Estimate], colours: Sequence[str]) -> None:
-    for row, ((value, low, high), colour) in enumerate(zip(estimates, colours, strict=True)):
-        if low is not None:
-            axes.barh(row, high - low, 0.6, low, color=colour, alpha=0.35)
-        axes.plot([value, value], [row - 0.3, row + 0.3], color=colour, linewidth=2)
+def _figure(plot: Plot, layout: Layout, height: float, with_legend: bool = False) -> Figure:
+    """Returns a figure with so much height for its axes, between the legend and the note on departures."""
+    names = [name for name in plot.leaders if name in plot.by("agent")] if with_legend else []
+    labels = _labels(plot, layout.characters - 8)
+    longest = max((len(labels[name]) for name in names), default=0)
+    columns = max(1, min(len(names), layout.characters // (longest + 6)))
+    legend_lines = math.ceil(len(names) / columns) * (1 + any("\n" in labels[name] for name in names))
+    note = _note(plot, layout.characters)
+    above, below = (1.2 * legend_lines + bool(names)) * layout.line_height, len(note) * layout.line_height
+    total = above + height + below
+    figure = Figure((layout.width, total))
+    figure.set_layout_engine("constrained", rect=(0, below / total, 1, height / total))
+    if note:
+        figure.text(0.01, 0.02 / total, "\n".join(note), va="bottom", color="#444444")
+    if names:
+        lines = [Line2D([], [], **_line_style(plot, name)) for name in names]
+        style = {"frameon": False, "columnspacing": 1, "labelspacing": 0.3, "handletextpad": 0.5}
+        legend = figure.legend(lines, ["-"] * len(names), loc="upper center", ncols=columns, **style)
+        for text, name in zip(legend.get_texts(), names, strict=True):
+            text.set_text(labels[name])  # afterwards, since a legend leaves out names that start with an underscore
+    return figure
+
+
+def _note(plot: Plot, width: int) -> list[str]:
+    lines = []
+    for name, phrases in plot.departures().items():
+        unshown = len(phrases) - _MOST_NOTED
+        text = "; ".join(phrases[:_MOST_NOTED]) + f"; and {unshown} more" * (unshown > 0)
+        lines += textwrap.wrap(f"{_label(name, 44)}: {text}", width, initial_indent="  ", subsequent_indent="    ")
+    return [f"{MARK} Departs from the protocol:", *lines] if lines else []
+
+
+def _line_style(plot: Plot, name: str) -> dict[str, Any]:
+    place = plot.leaders.index(name)
+    return {"color": COLOURS[place], "linestyle": _DASHES[place % len(_DASHES)], "linewidth": 1.2}
+
+
+def _band(axes: Any, plot: Plot, name: str, x: Any, y: Any, low: Any, high: Any) -> None:
+    style = _line_style(plot, name)
+    axes.plot(x, y, **style)
+    if low[0] is not None:
+        axes.fill_between(x, low, high, color=style["color"], alpha=0.15, linewidth=0)
+
+
+def _intervals(axes: Any, plot: Plot, labels: Sequence[str]) -> None:
+    colours = dict(zip(plot.leaders, COLOURS, strict=False))
+    for row, point in enumerate(plot.points):
+        colour = colours.get(point["agent"], _PUBLISHED)
+        if point.get("low") is not None:
+            axes.barh(row, point["high"] - point["low"], 0.6, point["low"], color=colour, alpha=0.4)
+        axes.plot([point["value"]] * 2, [row - 0.3, row + 0.3], color=colour, linewidth=1)
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(labels) - 0.4, -0.6)
     axes.use_sticky_edges = False
-    axes.locator_params("x", nbins=4)
 
 
-def _label(name: str) -> str:
+def _height_of_rows(labels: Sequence[str], layout: Layout) -> float:
+    lines = max(label.count("\n") + 1 for label in labels)
+    return len(labels) * (lines + 0.08 * layout.width) * layout.line_height
+
+
+def _labels(plot: Plot, width: int) -> dict[str, str]:
+    departing = plot.departures()
+    names = {*plot.column("agent"), *plot.column("against")} - {None}
+    return {name: _label(name, width) + MARK * (name in departing) for name in names}
+
+
+def _label(name: str, width: int) -> str:
     """Keeps both ends of a long name, since a sweep's settings differ at the end."""
     name = "".join(character if character.isprintable() else " " for character in name)
-    return name if len(name) <= 44 else f"{name[:10]}…{name[-33:]}"
-
-
-def _svg(figure: Figure) -> bytes:
-    file = io.BytesIO()
-    figure.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
-    return file.getvalue()
+    return textwrap.fill(name if len(name) <= 44 else f"{name[:10]}…{name[-33:]}", width)

@@ -1,18 +1,23 @@
-"""A finished report, and its forms for programs."""
+"""A finished report, and the forms in which it is written."""
 
-import csv
+import contextlib
 import dataclasses
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from mj_control.evaluation.reports import csv_files, latex
 from mj_control.evaluation.reports.findings import Agent, Comparison, Findings
-from mj_control.evaluation.reports.statistics import CONFIDENCE, THRESHOLDS, Estimate
+from mj_control.evaluation.reports.statistics import CONFIDENCE, METRICS, THRESHOLDS, Estimate
 
 __all__ = ["JSON_VERSION", "Agent", "Comparison", "Report"]
 
 JSON_VERSION = 1
-_CSV_COLUMNS = ("agent", "published", "observation", "env_steps", "task", "seeds", "mean_return", "std", "score")
+_ABOUT = ("agent", "published", "observation", "env_steps")
+_ENDS = (("value", ""), ("low", "_low"), ("high", "_high"))
+_TASK_COLUMNS = (*_ABOUT, "task", "seeds", "mean_return", "std", "score", "departures")
+_AGGREGATE_COLUMNS = (*_ABOUT, "rank", "tasks", *(m + suffix for m in METRICS for _, suffix in _ENDS), "departures")
 
 
 @dataclasses.dataclass
@@ -42,33 +47,47 @@ class Report(Findings):
         }
 
     def write_csv(self, path: str | os.PathLike[str]) -> None:
-        """Writes a row for each agent and task."""
-        with _prepared(path).open("w", encoding="utf-8", newline="") as file:
-            writer = csv.DictWriter(file, _CSV_COLUMNS)
-            writer.writeheader()
-            for comparison in self.comparisons:
-                for name, row in comparison.rows().items():
-                    about = {"agent": name, "published": "rank" not in row, "observation": row["observation"]}
-                    about["env_steps"] = row.get("env_steps", comparison.env_steps)
-                    for task, figures in row["tasks"].items():
-                        writer.writerow({key: _inert(cell) for key, cell in (about | figures | {"task": task}).items()})
+        """Writes a row for each agent and task. Beside `x.csv`, `x.aggregates.csv` gets one for each agent."""
+        path, by_task, by_agent = Path(path), [], []
+        for comparison in self.comparisons:
+            for name, row in comparison.rows().items():
+                about = {"agent": name, "published": "rank" not in row, "observation": row["observation"]}
+                about["env_steps"] = row.get("env_steps", comparison.env_steps)
+                by_task += [about | figures | {"task": task} for task, figures in row["tasks"].items()]
+                about |= {"rank": row.get("rank"), "tasks": len(row["tasks"]), "departures": row.get("departures")}
+                by_agent.append(about | {m + suffix: row.get(m, {}).get(end) for m in METRICS for end, suffix in _ENDS})
+        is_stream = path.absolute().parent == Path("/dev") or (path.exists() and not path.is_file())
+        if not is_stream:  # such as /dev/stdout, beside which nothing belongs
+            beside = path.with_name(f"{path.stem}.aggregates.csv")
+            csv_files.require_replaceable(beside, _AGGREGATE_COLUMNS)
+            csv_files.write(beside, _AGGREGATE_COLUMNS, by_agent)
+        csv_files.write(path, _TASK_COLUMNS, by_task)
+
+    def write_latex(self, path: str | os.PathLike[str]) -> None:
+        """Writes tables of tasks by agents, with the aggregates, for a document that uses booktabs."""
+        _prepared(path).write_text(latex.render(self), encoding="utf-8")
+
+    def write_figures(self, folder: str | os.PathLike[str]) -> list[Path]:
+        """Writes each plot as PDF, SVG, PNG and a CSV of its points, and returns them. It takes the extra `report`."""
+        with _needing_extra("Drawing figures"):
+            from mj_control.evaluation.reports import figures
+        return figures.write(self, Path(folder))
 
     def write_html(self, path: str | os.PathLike[str]) -> None:
         """Writes one page that needs no other file. It takes the extra `report`."""
-        try:
+        with _needing_extra("The page"):
             from mj_control.evaluation.reports import page
-        except ModuleNotFoundError as error:
-            raise ValueError(
-                f"The page needs {error.name}: install the extra, as in pip install '.[report]'."
-            ) from None
         _prepared(path).write_text(page.render(self), encoding="utf-8")
+
+
+@contextlib.contextmanager
+def _needing_extra(what: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ValueError(f"{what} needs {error.name}: install the extra, as in pip install '.[report]'.") from None
 
 
 def _prepared(path: str | os.PathLike[str]) -> Path:
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     return Path(path)
-
-
-def _inert(cell: Any) -> Any:
-    """A spreadsheet would run a name that looks like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell

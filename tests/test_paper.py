@@ -1,0 +1,213 @@
+"""What goes into a paper: LaTeX, figures and CSV files, each of which names the departures from the protocol."""
+
+import base64
+import csv
+import re
+import shutil
+import subprocess
+
+import lxml.etree
+import lxml.html
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from mj_control import evaluation, suite
+from mj_control.cli import app
+from mj_control.evaluation.reports import plots
+from mj_control.evaluation.reports.findings import Agent
+from mj_control.evaluation.reports.latex_text import escape
+from mj_control.evaluation.reports.plot_points import plots_of
+
+TASKS = ("ball_in_cup-catch", "walker-walk")
+MEANS = {"ours": (900, 500), "_base": (300, 600)}
+DEPARTURES = ["2 of 4 seeds", "action repeat 4, not 2"]
+
+
+def write_results(path, means, tasks=TASKS, steps=(500, 1000)):
+    """Each agent's three seeds end 10 apart, around its mean."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(
+            [("agent", "task", "seed", "env_steps", "return")]
+            + [
+                (name, task, seed, step, (mean + 10 * (seed - 1)) * step / steps[-1])
+                for name, by_task in means.items()
+                for task, mean in zip(tasks, by_task, strict=False)
+                for seed in range(3)
+                for step in steps
+            ]
+        )
+    return path
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def latex_of(report, folder):
+    report.write_latex(folder / "table.tex")
+    return (folder / "table.tex").read_text(encoding="ascii")
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    return write_results(tmp_path_factory.mktemp("paper") / "results.csv", MEANS)
+
+
+@pytest.fixture(scope="module")
+def report(results):
+    return evaluation.report(results)
+
+
+@pytest.fixture(autouse=True)
+def base_departs_on_the_walker(monkeypatch):
+    def figures(agent, usual=Agent.figures):
+        found = usual(agent)
+        found["departures"] = DEPARTURES * (agent.name == "_base")
+        for task, of_task in found["tasks"].items():
+            of_task["departures"] = found["departures"] * (task == "walker-walk")
+        return found
+
+    monkeypatch.setattr(Agent, "figures", figures)
+
+
+def test_the_table_has_means_spreads_intervals_and_marks(report, tmp_path):
+    text = latex_of(report, tmp_path).replace(r"\,$\pm$\,", "±")
+    lines, marks = text.splitlines(), r"\textsuperscript{a,b}"
+    assert r"Task & ours & \_base \\" in lines
+    assert r"ball\_in\_cup-catch & \textbf{900}±10 & 300±10 \\" in lines
+    assert rf"walker-walk & 500±10 & \textbf{{600}}±10{marks} \\" in lines
+    assert rf"Optimality gap & \textbf{{0.300}} & 0.550{marks} \\" in lines
+    below_mean = lines[lines.index(rf"Mean & \textbf{{0.700}} & 0.450{marks} \\") + 1]
+    assert "[{low:.3f}, {high:.3f}]".format(**report.as_json()["agents"]["ours"]["mean"]) in below_mean
+    assert r"\textsuperscript{a}\,2 of 4 seeds" in text and r"\textsuperscript{b}\,action repeat 4, not 2" in text
+
+
+def test_ties_share_the_bold_and_leaving_out_a_task_wins_no_aggregate(tmp_path):
+    means = {"a": (700.2, 100), "b": (699.9, 50), "picky": (690,)}
+    text = latex_of(evaluation.report(write_results(tmp_path / "in.csv", means)), tmp_path)
+    assert text.count(r"\textbf{700}") == 2 and r"Tasks covered & 2 & 2 & 1 \\" in text
+    assert r"Mean & \textbf{0.400} & 0.375 & 0.690 \\" in text
+
+
+@pytest.mark.parametrize(
+    ("name", "escaped"),
+    [
+        (r"\input{x}", r"\textbackslash{}input\{x\}"),
+        ("50% & #1", r"50\% \& \#1"),
+        ("a--b\nc", "a-{}-b c"),
+        ("TD(λ) é", r"TD($\lambda$) \'{e}"),
+        ("中", r"\texttt{<U+4E2D>}"),
+    ],
+)
+def test_names_stay_text(name, escaped):
+    assert escape(name) == escaped
+
+
+@pytest.mark.parametrize("packages", ["booktabs", "booktabs,graphicx"])
+def test_the_tables_compile_whatever_the_names(tmp_path, pdflatex, packages):
+    names = ["$x^2_{~}\\end{table} %", "a" * 13 + " [b] " + "c" * 13 + " *d", '"<|>`# &', "αβγδεζηθικλμνξπρστυφχψω"]
+    names += ["ΓΔΘΛΞΠΣΦΨΩ 中🙂", "àáâãāăȧäåőǎç", "ßæÆøØłŁ±²³µ…—", "_base"]
+    means = {name: (100 * place, -5) for place, name in enumerate(names)}
+    text = latex_of(evaluation.report(write_results(tmp_path / "in.csv", means)), tmp_path)
+    assert text.count(r"\toprule") == 2 and text.count(r"\textbf{700}") == 1 and r"\textbf{300}" not in text
+    document = rf"\documentclass{{article}}\usepackage{{{packages}}}\begin{{document}}\input{{table}}\end{{document}}"
+    (tmp_path / "paper.tex").write_text(document)
+    command = [pdflatex, "-interaction=nonstopmode", "-no-shell-escape", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace", check=False)
+    assert done.returncode == 0, done.stdout
+    assert "Missing character" not in (tmp_path / "paper.log").read_text(errors="replace")
+    assert "graphicx" not in packages or "Overfull" not in done.stdout
+
+
+def test_figures_fit_a_column_and_come_with_their_points(report, tmp_path):
+    written = report.write_figures(tmp_path)
+    kinds = ("aggregates", "profiles", "improvement", "curves")
+    expected = {tmp_path / f"{kind}.{extension}" for kind in kinds for extension in ("pdf", "svg", "png", "csv")}
+    assert set(written) == set(tmp_path.iterdir()) == expected
+    for kind in kinds:
+        pdf = (tmp_path / f"{kind}.pdf").read_bytes()
+        assert b"/FontFile2" in pdf and b"/Type3" not in pdf and b"/MediaBox [ 0 0 234 " in pdf
+        assert not lxml.etree.parse(tmp_path / f"{kind}.svg").findall(".//{*}text")  # outlines need no font
+        assert "; ".join(DEPARTURES) in (tmp_path / f"{kind}.csv").read_text()
+
+    ends = [row for row in rows_of(tmp_path / "curves.csv") if float(row["env_steps"]) == 1000]
+    assert {(row["agent"], row["task"]): (float(row["mean_return"]), bool(row["departures"])) for row in ends} == {
+        (name, task): (mean, (name, task) == ("_base", "walker-walk"))
+        for name, means in MEANS.items()
+        for task, mean in zip(TASKS, means, strict=True)
+    }
+    shares = {(row["agent"], row["threshold"]): float(row["share"]) for row in rows_of(tmp_path / "profiles.csv")}
+    assert (shares["ours", "0.8"], shares["_base", "0.8"]) == (0.5, 0)
+
+
+def test_legends_are_inside_and_mark_who_departs(report):
+    for plot in plots_of(report.comparisons[0]).values():
+        svg = lxml.etree.fromstring(plots.draw(plot, plots.PHONE, ["svg"])["svg"])
+        texts = [element.text.strip() for element in svg.findall(".//{*}text")]
+        assert {"ours", "_base†"} <= set(texts) and "; ".join(DEPARTURES) in " ".join(texts)
+
+
+def test_figures_of_many_tasks_and_budgets_do_not_collide(tmp_path, monkeypatch):
+    monkeypatch.setattr(plots, "draw", lambda *_: {})
+    tasks = list(map("-".join, suite.BENCHMARKING))[:11]
+    many = write_results(tmp_path / "many.csv", {"long": np.full(11, 500)}, tasks)
+    few = write_results(tmp_path / "few.csv", {"short": (1, 2)}, steps=(50, 100))
+    evaluation.report([many, few]).write_figures(tmp_path / "figures")
+    curves = {path.name: {row["task"] for row in rows_of(path)} for path in tmp_path.glob("figures/*curves*")}
+    counts = {name: len(found) for name, found in curves.items()}
+    assert counts == {"1-1000-curves-1.csv": 10, "1-1000-curves-2.csv": 1, "2-100-curves.csv": 2}
+
+
+def test_the_aggregates_are_in_a_second_file(report, tmp_path):
+    for _ in range(2):
+        report.write_csv(tmp_path / "out.csv")
+    by_task, by_agent = rows_of(tmp_path / "out.csv"), rows_of(tmp_path / "out.aggregates.csv")
+    assert ",".join(by_task[0]) == "agent,published,observation,env_steps,task,seeds,mean_return,std,score,departures"
+    assert [row["departures"] for row in by_task] == ["", "", "", "; ".join(DEPARTURES)]
+    assert [(row["rank"], row["departures"]) for row in by_agent] == [("1", ""), ("2", "; ".join(DEPARTURES))]
+    iqm = [float(by_agent[0][column]) for column in ("iqm", "iqm_low", "iqm_high")]
+    assert iqm == list(report.as_json()["agents"]["ours"]["iqm"].values())
+
+
+@pytest.mark.parametrize(("name", "flag", "output"), [("curves", "--figures", ""), ("x.aggregates", "--csv", "x.csv")])
+def test_a_file_of_the_users_is_not_replaced_by_one_that_we_name(results, tmp_path, name, flag, output):
+    theirs = shutil.copy(results, tmp_path / f"{name}.csv")
+    done = CliRunner().invoke(app, ["report", str(theirs), flag, str(tmp_path / output)])
+    assert "is not from a report" in str(done.exception)
+    assert list(tmp_path.iterdir()) == [theirs] and theirs.read_bytes() == results.read_bytes()
+
+
+def test_the_page_names_departures_and_has_plots_for_a_phone(report, tmp_path):
+    report.write_html(tmp_path / "page.html")
+    page = lxml.html.parse(tmp_path / "page.html")
+    marked = [" ".join(cell.text_content().split()) for cell in page.xpath("//*[small[@class='departures']]")]
+    assert marked == [f"{figure}† {'; '.join(DEPARTURES)}" for figure in ("_base", "600 ± 10 (3)")]
+    narrow = page.xpath("//picture/source[contains(@media, 'max-width')]/@srcset")
+    assert len(narrow) == len(page.xpath("//img")) == 4
+    for address in narrow:
+        svg = base64.b64decode(address.partition(",")[2]).decode()
+        scale = 360 / float(lxml.etree.fromstring(svg.encode()).get("viewBox").split()[2])  # 390 px less the margins
+        assert min(map(float, re.findall(r"font(?:-size)?: ([\d.]+)px", svg))) * scale >= 11
+
+
+def test_the_terminal_names_departures_beside_the_figure(results, tmp_path):
+    lines = CliRunner().invoke(app, ["report", str(results), "--latex", str(tmp_path / "t.tex")]).stdout.splitlines()
+    assert lines[1].endswith("departures") and lines[2].endswith("]") and lines[3].endswith("; ".join(DEPARTURES))
+    assert r"\toprule" in (tmp_path / "t.tex").read_text()
+
+
+def test_score_names_departures_and_passes_on_the_step_column(monkeypatch):
+    tasks = {task: {"score": 0.5, "runs": [{}], "departures": DEPARTURES * (task == TASKS[1])} for task in TASKS}
+    agent, given = {"score": 0.5, "tasks": tasks, "missing": {}, "departures": DEPARTURES}, []
+
+    def score(folders, benchmark, **options):
+        given.append(options)
+        return evaluation.Scores(benchmark, {"a": agent}, [])
+
+    monkeypatch.setattr(evaluation, "score", score)
+    for flags in ([], ["--step-column", "frame"]):
+        lines = CliRunner().invoke(app, ["score", "x.csv", "--benchmark", "b", *flags]).stdout.splitlines()
+        assert ["; ".join(DEPARTURES) in line for line in lines] == [True, False, False, True]
+    assert given == [{}, {"step_column": "frame"}]
