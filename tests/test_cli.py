@@ -3,8 +3,10 @@ import json
 import av
 import pytest
 from helpers import cli
+from typer.testing import CliRunner
 
-from mj_control import suite
+from mj_control import evaluation, suite
+from mj_control.cli import app
 
 DOMAIN = '''
 import sys
@@ -48,6 +50,39 @@ def test_video_plays_at_true_speed(tmp_path):
     with av.open(str(tmp_path / "cartpole-balance.mp4")) as file:
         assert file.duration == 600_000
         assert [(frame.height, frame.width) for frame in file.decode(video=0)] == [(48, 64)] * 30
+
+
+BATCHED = """
+import numpy as np
+
+class Policy:
+    def __init__(self, env):
+        self.env = env
+
+    def reset_rows(self, seeds):
+        self.gain = np.array(seeds)[:, None] / 10
+
+    def __call__(self, time_step):
+        seen = time_step.observation["velocity"][:, :1] + time_step.reward[:, None]
+        return self.gain * seen + self.env.snapshot().rows[0].step_count / 50
+
+class Declared(Policy):
+    batched = True
+
+def declared_late(env):
+    return Declared(env)
+"""
+
+
+@pytest.mark.parametrize("factory", ["Declared", "declared_late"])
+def test_video_plays_a_batched_policy_as_eval_does(tmp_path, factory):
+    (file := tmp_path / f"batched_{factory}.py").write_text(BATCHED)
+    policy, task = f"{file}:{factory}", "cartpole-balance"
+    options = ("--seed", 3, "--steps", 10, "--action-repeat", 2, "--height", 16, "--width", 16, "--json")
+    arguments = ("video", task, "--policy", policy, "--out", tmp_path / "film.gif", *options)
+    filmed = json.loads(CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout)
+    played = evaluation.evaluate(policy, [task], 1, 3, action_repeat=2, step_limit=20)
+    assert filmed["episode_return"] == pytest.approx(played.returns[task][0], rel=1e-14)
 
 
 def test_a_users_domain_is_imported_first(tmp_path):

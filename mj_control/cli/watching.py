@@ -68,6 +68,7 @@ def view(
 
 def _env_and_policy(setup: Setup, name: str, pairs: list[str] | None, seed: int) -> tuple[Any, policies.Policy]:
     env = setup.load(seed)
-    policy = evaluation.make_policy(name, env, seed, policies.for_task(common.parse_arguments(pairs), setup.task))
+    arguments = policies.for_task(common.parse_arguments(pairs), setup.task)
+    policy = policies.for_single_env(name, env, lambda: setup.load(seed, 1), seed, arguments)
     policies.seed_global_generators(seed)
     return env, policy

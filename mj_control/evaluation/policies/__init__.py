@@ -12,6 +12,7 @@ from mj_control.evaluation.policies.factories import (
     make_policy,
     seed_global_generators,
 )
+from mj_control.evaluation.policies.one_row import for_single_env
 from mj_control.evaluation.policies.planner import Planner
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "ZeroPolicy",
     "build",
     "find_factory",
+    "for_single_env",
     "for_task",
     "is_batched",
     "make_policy",
