@@ -82,6 +82,12 @@ def test_a_batched_policy_gets_whole_batches(tmp_path):
     assert found.returns[TASK].tolist() == evaluate("by_row", episodes=7, action_repeat=4).returns[TASK].tolist()
 
 
+def test_only_a_batch_that_did_fail_is_reported(caplog):
+    assert not evaluate("by_row", workers=1).failures and not caplog.text
+    evaluate("FaultyBatch", policy_args={"fault": "raise"}, workers=1)
+    assert f"A batch of {TASK} failed" in caplog.text and "no such layer" in caplog.text
+
+
 def test_pixels_videos_and_traces(tmp_path):
     options = {"pixels": True, "size": 16, "frame_stack": 2, "action_repeat": 4, "videos": 1, "trace": True}
     found = evaluate("brightness", episodes=2, out=tmp_path, **options)

@@ -43,8 +43,16 @@ def evaluate(
     trace: Annotated[bool, typer.Option("--trace", help="Save observations, actions and rewards.")] = False,
     as_json: Json = False,
     imports: Imports = None,
+    starts: Annotated[Path | None, typer.Option(metavar="FILE", help="Play from the starts stored here.")] = None,
+    write_starts: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Store this run's starts, and play from them.")
+    ] = None,
 ) -> None:
     """Evaluate a policy, in parallel."""
+    if starts and write_starts:
+        raise ValueError("--write-starts plays from the file that it writes. Give either it or --starts.")
+    if write_starts:
+        evaluation.write_starts(write_starts, tasks, episodes, seed, tag=tag, benchmark=benchmark)
     with progress_bar("Episodes") as progress, common.resumable(out is not None):
         found = evaluation.evaluate(
             policy,
@@ -71,6 +79,7 @@ def evaluate(
             trace=trace,
             imports=imports or (),
             progress=progress,
+            starts=starts or write_starts,
         )
     summary = found.summary()
     if as_json:

@@ -10,6 +10,7 @@ from mj_control.evaluation.running.evaluating import evaluate
 from mj_control.evaluation.running.outcome import Evaluation
 from mj_control.evaluation.running.pool import EpisodeFailure, Failure
 from mj_control.evaluation.running.recording import record_episode
+from mj_control.evaluation.running.starts import write_starts
 from mj_control.evaluation.running.viewing import view
 from mj_control.evaluation.runs.monitor import Monitor
 from mj_control.evaluation.scoring import protocols
@@ -58,6 +59,7 @@ __all__ = [
     "report",
     "score",
     "view",
+    "write_starts",
 ]
 
 # These bring in SciPy's statistics or pydantic, for which no worker or other command should have to wait.

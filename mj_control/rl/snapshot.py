@@ -45,20 +45,17 @@ class Snapshot:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes gzipped JSON. An existing file is replaced only once the new one is whole."""
+        text = json.dumps(self.to_json(), separators=(",", ":")).encode()
+        if len(text) > MAX_BYTES:
+            raise ValueError(f"This snapshot is over {MAX_BYTES >> 30} GiB. Save its rows apart: envs.snapshot(row).")
+        write_packed(path, text)
+
+    def to_json(self) -> Any:
         for row in self.rows:
             for label, reason in row.not_portable.items():
                 raise UnsavableError(label, reason, "saved to a file")
         contents = {"format": FORMAT, "version": VERSION, "task": plain.to_json(self.task)}
-        contents |= {"shared": plain.to_json(self.shared), "rows": [row.to_json() for row in self.rows]}
-        text = json.dumps(contents, separators=(",", ":")).encode()
-        if len(text) > MAX_BYTES:
-            raise ValueError(f"This snapshot is over {MAX_BYTES >> 30} GiB. Save its rows apart: envs.snapshot(row).")
-        path = Path(path)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".snapshot-") as folder:
-            draft = Path(folder, "draft")
-            draft.write_bytes(gzip.compress(text, compresslevel=6, mtime=0))
-            draft.replace(path)
+        return contents | {"shared": plain.to_json(self.shared), "rows": [row.to_json() for row in self.rows]}
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Snapshot":
@@ -66,19 +63,19 @@ class Snapshot:
         name = repr(os.fspath(path))
         problem = f"{name} is not a snapshot, or is cut short or damaged. Save or copy it again."
         try:
-            text = _unpacked(path)
+            text = read_packed(path)
             if len(text) > MAX_BYTES:
                 problem = f"{name} unpacks to more than {MAX_BYTES >> 30} GiB, which is the most that a snapshot has."
             elif (contents := json.loads(text))["format"] == FORMAT:
                 if contents["version"] <= VERSION:
-                    return cls._from_json(contents)
+                    return cls.from_json(contents)
                 problem = f"{name} has format version {contents['version']}: upgrade mj_control to read it."
         except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, LookupError, TypeError, RecursionError):
             pass
         raise ValueError(problem)
 
     @classmethod
-    def _from_json(cls, contents: Any) -> "Snapshot":
+    def from_json(cls, contents: Any) -> "Snapshot":
         rows = contents["rows"]
         rows = plain.from_json(rows) if contents["version"] == 1 else tuple(map(EpisodeState.from_json, rows))
         return cls(plain.from_json(contents["task"]), plain.from_json(contents["shared"]), rows)
@@ -117,7 +114,16 @@ def require_same_task(snapshot: Any, description: Record) -> None:
             )
 
 
-def _unpacked(path: str | os.PathLike[str]) -> bytearray:
+def write_packed(path: str | os.PathLike[str], text: bytes) -> None:
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".snapshot-") as folder:
+        draft = Path(folder, "draft")
+        draft.write_bytes(gzip.compress(text, compresslevel=6, mtime=0))
+        draft.replace(path)
+
+
+def read_packed(path: str | os.PathLike[str]) -> bytearray:
     """Reads a little at a time, since one read would set aside all that it may need. Stops just past the limit."""
     text = bytearray()
     with gzip.open(path) as file:

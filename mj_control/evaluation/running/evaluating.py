@@ -24,6 +24,7 @@ from mj_control.evaluation.running.options import (
 from mj_control.evaluation.running.outcome import Evaluation
 from mj_control.evaluation.running.playing import RolloutSpec
 from mj_control.evaluation.running.pool import EpisodeBatch, EpisodeFailure, Pool
+from mj_control.evaluation.running.starts import Starts
 from mj_control.evaluation.runs import run_folder
 from mj_control.evaluation.setups import Setup
 from mj_control.mujoco.source import shared_textures
@@ -59,6 +60,7 @@ def evaluate(
     trace: bool = False,
     imports: Iterable[str] = (),
     progress: Callable[[int, int], None] | None = None,
+    starts: str | os.PathLike[str] | None = None,
 ) -> Evaluation:
     """Plays episodes at seeds `seed`, `seed + 1`, ... of each task. Called again on the same `out`, it resumes.
 
@@ -84,6 +86,8 @@ def evaluate(
         trace: Whether to save each episode's observations, actions and rewards.
         imports: Files or modules that register tasks, for every worker to load.
         progress: Called with the number of episodes that are over, and the total.
+        starts: A file from `write_starts`. Episode k then begins in its k-th start, and the seeds are the policy's
+            alone. With no tasks, tag or benchmark, the tasks are the file's.
     """
     worker_options = WorkerOptions.of(workers, timeout, imports)
     for name in worker_options.imports:
@@ -92,13 +96,18 @@ def evaluate(
         raise ValueError("Videos and traces need a folder to go into. Give one as --out.")
     if against is None and against_args:
         raise ValueError("There are arguments for a second policy, but no second policy. Name it with --against.")
+    stored = None if starts is None else Starts.read(starts)
+    if stored and tasks is None and tag is None and benchmark is None:
+        tasks = list(stored.by_task)
     task_options = TaskOptions(tasks, tag, benchmark, pixels, action_repeat, size, frame_stack, camera, step_limit)
     setups = task_options.setups()
     episode_options = EpisodeOptions.of(episodes, seed, batch_size, videos, trace, pixels=setups[0].pixels)
+    if stored:
+        stored.require_fit(setups, episodes)
     compared = [PolicyOptions.of(policy, policy_args, agent)]
     if against:
         compared.append(PolicyOptions.of(against, against_args))
-    evaluator = _Evaluator(compared, setups, task_options.shared_settings(), episode_options)
+    evaluator = _Evaluator(compared, setups, task_options.shared_settings(), episode_options, stored)
     return evaluator.run(worker_options, out, progress or (lambda done, total: None))
 
 
@@ -111,9 +120,15 @@ class _Evaluator:
     """One evaluation, of a policy or of two on the same starts."""
 
     def __init__(
-        self, compared: list[PolicyOptions], setups: list[Setup], shared: run_folder.Record, episodes: EpisodeOptions
+        self,
+        compared: list[PolicyOptions],
+        setups: list[Setup],
+        shared: run_folder.Record,
+        episodes: EpisodeOptions,
+        starts: Starts | None,
     ) -> None:
         self._policies, self._setups, self._shared, self._episodes = compared, setups, shared, episodes
+        self._starts = starts
         self._returns: dict[RolloutSpec, Array] = {}  # by seed, with NaN for what has not been played
         self._writers: dict[Path, run_folder.RunWriter] = {}
 
@@ -170,6 +185,7 @@ class _Evaluator:
             "tasks": sorted(setup.task for setup in self._setups),
             "episodes": len(episodes.seeds),
             "seed": episodes.seeds.start,
+            "starts": self._starts and self._starts.digest,
             "observation": "pixels" if self._setups[0].pixels else "state",
             "action_repeat": {setup.task: setup.action_repeat for setup in self._setups},
             **self._shared,
@@ -187,9 +203,8 @@ class _Evaluator:
                 raise ValueError(f"{folder / run_folder.EPISODES} has a line from another run: {json.dumps(episode)}")
             returns[episode["task"]][episode["seed"] - seeds.start] = episode["return"]
         for setup in self._setups:
-            self._returns[RolloutSpec(policy.name, policy.arguments, setup, folder, filmed, trace)] = returns[
-                setup.task
-            ]
+            spec = RolloutSpec(policy.name, policy.arguments, setup, folder, filmed, trace, bool(self._starts))
+            self._returns[spec] = returns[setup.task]
         return returns
 
     def _play(self, pool: Pool, specs: list[RolloutSpec], progress: Callable[[int, int], None]) -> list[EpisodeFailure]:
@@ -212,7 +227,9 @@ class _Evaluator:
             for start in range(0, len(seeds), size):
                 if missing := np.isnan(self._returns[spec][start : start + size]).nonzero()[0].tolist():
                     batch = seeds[start : start + size]
-                    yield EpisodeBatch(spec, batch, frozenset(batch[place] for place in missing))
+                    stored = self._starts.by_task[spec.setup.task][start : start + size] if self._starts else ()
+                    starts = dict(zip(batch, stored, strict=True)) if stored else None
+                    yield EpisodeBatch(spec, batch, frozenset(batch[place] for place in missing), starts)
 
     def _count_all(self) -> int:
         return len(self._returns) * len(self._episodes.seeds)

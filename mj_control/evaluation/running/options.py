@@ -48,12 +48,12 @@ class TaskOptions:
     tasks: Tasks | None
     tag: str | None
     benchmark: str | None
-    pixels: bool | None
-    action_repeat: int | None
-    size: int
-    frame_stack: int
-    camera: int | str | None
-    step_limit: int | None
+    pixels: bool | None = None
+    action_repeat: int | None = None
+    size: int = 84
+    frame_stack: int = 3
+    camera: int | str | None = None
+    step_limit: int | None = None
 
     def shared_settings(self) -> run_folder.Record:
         """Returns the fields of `Setup` that no benchmark sets."""

@@ -11,7 +11,9 @@ import numpy as np
 from mj_control.batch.environment import stacked
 from mj_control.evaluation import policies
 from mj_control.evaluation.running import recording
+from mj_control.evaluation.running.stored_resets import StoredResets
 from mj_control.evaluation.setups import Setup
+from mj_control.rl.snapshot import Snapshot
 from mj_control.suite.wrappers.base import unwrapped
 from mj_control.utils.vectors import Array
 
@@ -28,6 +30,7 @@ class RolloutSpec:
     folder: Path
     filmed: range  # of seeds
     trace: bool
+    has_stored_starts: bool = False
 
 
 class Episode(NamedTuple):
@@ -46,6 +49,7 @@ class Actor:
         self._arguments = policies.for_task(spec.arguments, spec.setup.task)
         self._factory = policies.find_factory(spec.policy, self._arguments)
         self._env: Any = None
+        self._resets: StoredResets | None = None  # inside that, if starts are stored
         self._policy: Any = None
         self._used = False
         self._batched = True if policies.is_batched(self._factory) else None
@@ -56,11 +60,15 @@ class Actor:
             self._batched = policies.is_batched(self._policy)
         return self._batched
 
-    def play(self, seeds: range, wanted: frozenset[int]) -> Iterator[Episode]:
+    def play(
+        self, seeds: range, wanted: frozenset[int], starts: Mapping[int, Snapshot] | None = None
+    ) -> Iterator[Episode]:
         """Plays these episodes together (one, unless the policy is batched), and yields the wanted ones."""
         batched = self.is_batched()
         self._prepare(len(seeds) if batched else None)
         env, policy, self._used = self._env, self._policy, True
+        if self._resets and starts:
+            self._resets.starts = [starts[seed] for seed in seeds]
         time_step = env.reset(seed=seeds.start)
         self._set_clock(True)
         policies.seed_global_generators(seeds.start)
@@ -79,7 +87,7 @@ class Actor:
                 raise ValueError(f"The return is {episode_return}. Run `mj-control check {self.spec.setup.task}`.")
             if keep:  # before the episode counts as done, so that an interruption loses no file
                 self._set_clock(False)
-                self._save(seeds[row], history.of(row if batched else None, steps))
+                self._save(seeds[row], history.of(row if batched else None, steps), starts)
                 self._set_clock(True)
             lengths = unwrapped(env).episode_steps
             yield Episode(seeds[row], episode_return, int(lengths[row] if batched else lengths))
@@ -87,7 +95,9 @@ class Actor:
     def _prepare(self, num_envs: int | None) -> None:
         self._set_clock(False)
         if self._env is None or getattr(self._env, "num_envs", None) != num_envs:
-            self._env, self._policy = self.spec.setup.load(0, num_envs), None
+            bare = self.spec.setup.load_bare(0, num_envs)
+            self._resets = StoredResets(bare) if self.spec.has_stored_starts else None
+            self._env, self._policy = self.spec.setup.wrap(self._resets or bare), None
         # Without a reset, only a new policy is sure to have forgotten which episodes this worker happened to get.
         can_reset = hasattr(self._policy, "reset") or (num_envs and hasattr(self._policy, "reset_rows"))
         if self._policy is None or (self._used and not can_reset):
@@ -96,7 +106,7 @@ class Actor:
             self._policy, self._used = policies.build(self._factory, self._env, self._arguments), False
             self._set_clock(False)
 
-    def _save(self, seed: int, trace: dict[str, Array]) -> None:
+    def _save(self, seed: int, trace: dict[str, Array], starts: Mapping[int, Snapshot] | None) -> None:
         setup, name = self.spec.setup, f"{self.spec.setup.task}-seed{seed}"
         if self.spec.trace:
             (self.spec.folder / "traces").mkdir(exist_ok=True)
@@ -105,7 +115,8 @@ class Actor:
         if seed in self.spec.filmed:  # by replay, which is exact
             actions = iter(trace["action"].repeat(setup.action_repeat, axis=0))
             path = self.spec.folder / "videos" / f"{name}.mp4"
-            recording.record_episode(setup.load_bare(seed), lambda _: next(actions), path, 240, 320, setup.camera)
+            env = StoredResets(setup.load_bare(seed), [starts[seed]] if starts else ())
+            recording.record_episode(env, lambda _: next(actions), path, 240, 320, setup.camera)
 
 
 Match, Player = RolloutSpec, Actor  # the names in 0.1

@@ -5,11 +5,12 @@ import math
 import multiprocessing.connection
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from mj_control.evaluation.running import processes
 from mj_control.evaluation.running.playing import Episode, RolloutSpec
+from mj_control.rl.snapshot import Snapshot
 
 _POLL_SECONDS = 1.0  # a worker's own children can hold its connection open after it has died
 
@@ -20,6 +21,7 @@ class EpisodeBatch(NamedTuple):
     spec: RolloutSpec
     seeds: range
     wanted: frozenset[int]
+    starts: Mapping[int, Snapshot] | None = None  # by seed, in place of the seeds' own
 
 
 class EpisodeFailure(NamedTuple):
@@ -121,7 +123,9 @@ class Pool:
             yield batch.spec, detail
         else:
             worker.batch, worker.idle, worker.deadline = None, True, math.inf
-            if batch and kind != "ready":
+            if batch and kind == "one at a time":  # the policy is not batched, which is no failure
+                self._split(batch)
+            elif batch and kind != "ready":
                 yield from self._split_or_fail(batch, str(detail))
 
     def _replace(self, worker: _Worker, reason: str) -> Iterator[tuple[RolloutSpec, EpisodeFailure]]:
@@ -135,8 +139,12 @@ class Pool:
         if len(batch.seeds) > 1 and batch.wanted:
             message = "A batch of %s failed, so its episodes are played one by one, and may come out differently:\n%s"
             logging.getLogger(__name__).warning(message, batch.spec.setup.task, reason)
-        for seed in sorted(batch.wanted):
-            if len(batch.seeds) > 1:
-                self._singles.append(EpisodeBatch(batch.spec, range(seed, seed + 1), frozenset([seed])))
-            else:
+            self._split(batch)
+        else:
+            for seed in batch.wanted:
                 yield batch.spec, EpisodeFailure(batch.spec.policy, batch.spec.setup.task, seed, reason)
+
+    def _split(self, batch: EpisodeBatch) -> None:
+        for seed in sorted(batch.wanted):
+            starts = batch.starts and {seed: batch.starts[seed]}
+            self._singles.append(EpisodeBatch(batch.spec, range(seed, seed + 1), frozenset([seed]), starts))

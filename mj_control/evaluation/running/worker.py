@@ -21,7 +21,7 @@ def serve(parent: Connection) -> None:
 
     actor = None
     while True:
-        spec, seeds, wanted = parent.recv()
+        spec, seeds, wanted, starts = parent.recv()
         try:
             if actor is None or actor.spec != spec:
                 actor = None  # frees the last one's weights first
@@ -29,7 +29,7 @@ def serve(parent: Connection) -> None:
             if len(seeds) > 1 and not actor.is_batched():
                 parent.send(("one at a time", None))
                 continue
-            for episode in actor.play(seeds, wanted):
+            for episode in actor.play(seeds, wanted, starts):
                 parent.send(("episode", episode))
             parent.send(("ready", None))
         except Exception as error:

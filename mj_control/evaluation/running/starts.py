@@ -1,0 +1,115 @@
+"""A file of the states from which episodes start, so that every policy meets the same ones on any machine."""
+
+import dataclasses
+import gzip
+import hashlib
+import json
+import os
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from mj_control.evaluation.running.options import EpisodeOptions, TaskOptions, Tasks
+from mj_control.evaluation.setups import Setup
+from mj_control.rl import snapshot
+from mj_control.rl.snapshot import Snapshot
+
+FORMAT, VERSION = "mj_control starts", 1
+
+
+def write_starts(
+    path: str | os.PathLike[str],
+    tasks: Tasks | None = None,
+    episodes: int = 10,
+    seed: int = 0,
+    *,
+    tag: str | None = None,
+    benchmark: str | None = None,
+) -> None:
+    """Stores the starts that `evaluate` would draw with these arguments, for its `starts`.
+
+    A file that is there already, with anything else in it, is never replaced.
+    """
+    seeds, by_task = EpisodeOptions.of(episodes, seed, None, 0, False, pixels=False).seeds, {}
+    for setup in TaskOptions(tasks, tag, benchmark).setups():
+        env = setup.load_bare(0)
+        by_task[setup.task] = [_start(env, each).to_json() for each in seeds]
+    text = _canonical({"format": FORMAT, "version": VERSION, "seed": seed, "tasks": by_task})
+    if len(text) > snapshot.MAX_BYTES:
+        raise ValueError(f"These starts are over {snapshot.MAX_BYTES >> 30} GiB. Store fewer tasks in each file.")
+    if not Path(path).exists():
+        snapshot.write_packed(path, text)
+    elif _text_of(path) != text:
+        raise ValueError(
+            f"{os.fspath(path)} exists, and does not hold these starts. Results may rest on it, so name another file. "
+            "To play from that one, give it as --starts."
+        )
+
+
+@dataclasses.dataclass(frozen=True)
+class Starts:
+    """What `write_starts` wrote: for each task, a snapshot of each episode's start."""
+
+    file: str
+    by_task: dict[str, list[Snapshot]]
+    digest: str  # of the starts alone, so that the file may be moved or copied
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> "Starts":
+        """Nothing in the file is run."""
+        file = os.fspath(path)
+        if not Path(file).is_file():
+            raise FileNotFoundError(f"There is no file of starts {file!r}. Write one with --write-starts.")
+        problem = f"{file} is not a file of starts, or is cut short or damaged. Write one with --write-starts."
+        try:
+            if (contents := json.loads(_text_of(path)))["format"] == FORMAT:
+                if contents["version"] > VERSION or _newest_snapshot(contents) > snapshot.VERSION:
+                    problem = f"{file} has a later version of the format: upgrade mj_control to read it."
+                elif by_task := {task: list(map(Snapshot.from_json, each)) for task, each in contents["tasks"].items()}:
+                    return cls(file, by_task, hashlib.sha256(_canonical(contents["tasks"])).hexdigest()[:16])
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            pass
+        raise ValueError(problem)
+
+    def require_fit(self, setups: Sequence[Setup], episodes: int) -> None:
+        if missing := [setup.task for setup in setups if setup.task not in self.by_task]:
+            raise ValueError(
+                f"{self.file} has no starts for {', '.join(missing)}, only for {', '.join(self.by_task)}. "
+                "Choose among those, or write another file with --write-starts."
+            )
+        for setup in setups:
+            if (count := len(self.by_task[setup.task])) != episodes:
+                raise ValueError(
+                    f"{self.file} has {count} start(s) for {setup.task}, and {episodes} episode(s) were asked for. "
+                    f"Give --episodes {count}, or write another file with --write-starts."
+                )
+            env = setup.load_bare(0)
+            for start in self.by_task[setup.task]:
+                try:
+                    env.restore(start)
+                except (ValueError, LookupError, TypeError) as error:
+                    raise ValueError(f"{self.file} does not fit {setup.task} as it is now. {error}") from None
+                if env.episode_steps or not env.is_in_episode():
+                    raise ValueError(f"{self.file} has a state of {setup.task} that is no start. Write it anew.")
+
+
+def _start(env: Any, seed: int) -> Snapshot:
+    env.reset(seed=seed)
+    return env.snapshot()
+
+
+def _newest_snapshot(contents: Any) -> int:
+    return max(start["version"] for starts in contents["tasks"].values() for start in starts)
+
+
+def _canonical(contents: Any) -> bytes:
+    return json.dumps(contents, separators=(",", ":")).encode()
+
+
+def _text_of(path: str | os.PathLike[str]) -> bytes:
+    """Returns nothing for a file that cannot be unpacked."""
+    try:
+        return bytes(snapshot.read_packed(path))
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        return b""
