@@ -133,7 +133,7 @@ def _curves(plot: Plot, layout: Layout) -> Figure:
     height = (0.62 * rows * layout.width / columns) + (rows + 2) * layout.line_height
     figure = _figure(plot, layout, height, with_legend=True)
     for place, (task, of_task) in enumerate(tasks.items()):
-        title = _label(task, layout.characters // columns - 4) + MARK * bool(of_task.departures())
+        title = _label(task, layout.characters // columns - 8) + MARK * bool(of_task.departures())
         axes = figure.add_subplot(rows, columns, place + 1, title=title)
         axes.xaxis.set_major_formatter(ticker.EngFormatter(sep=""))
         axes.locator_params(nbins=layout.panels + 1)
