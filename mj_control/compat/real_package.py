@@ -39,7 +39,8 @@ def find() -> RealPackage:
     specs = (finder.find_spec("dm_control", None) for finder in others if hasattr(finder, "find_spec"))
     spec = next((spec for spec in specs if spec and spec.origin), None)
     if spec is None or spec.origin is None:
-        return RealPackage(None, f"is not part of the Control Suite, and comes only with dm_control itself. {INSTALL_ADVICE}")
+        complaint = "is not part of the Control Suite, and comes only with dm_control itself."
+        return RealPackage(None, f"{complaint} {INSTALL_ADVICE}")
     folder = Path(spec.origin).parent
     return RealPackage(folder, _complaint_of_age(folder))
 
