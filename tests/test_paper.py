@@ -210,4 +210,4 @@ def test_score_names_departures_and_passes_on_the_step_column(monkeypatch):
     for flags in ([], ["--step-column", "frame"]):
         lines = CliRunner().invoke(app, ["score", "x.csv", "--benchmark", "b", *flags]).stdout.splitlines()
         assert ["; ".join(DEPARTURES) in line for line in lines] == [True, False, False, True]
-    assert given == [{}, {"step_column": "frame"}]
+    assert given == [{"step_column": None}, {"step_column": "frame"}]

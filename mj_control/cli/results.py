@@ -13,7 +13,7 @@ from mj_control.cli.common import Imports, Json, print_columns, print_json
 
 _Inputs = Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Folders with runs, and CSV files.")]
 _StepColumn = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The column of the CSV files that counts environment steps.")
+    str | None, typer.Option(metavar="NAME", help="The column of the CSV files that counts environment steps, or none.")
 ]
 
 
@@ -25,7 +25,7 @@ def score(
     step_column: _StepColumn = None,
 ) -> None:
     """Score run folders and CSV files on a benchmark, from 0 to 1."""
-    scores = evaluation.score(folders, benchmark, **_if_given(step_column))
+    scores = evaluation.score(folders, benchmark, step_column=step_column)
     if as_json:
         return print_json(dataclasses.asdict(scores))
     for name, agent in scores.agents.items():
@@ -59,7 +59,7 @@ def report(
         raise ValueError(f"{output} is an input. Write the report to another file.")
     if figures and figures.exists() and not figures.is_dir():
         raise ValueError(f"{figures} is a file. Give --figures a folder.")
-    found = evaluation.report(inputs, benchmark, env_steps=env_steps, seed=seed, **_if_given(step_column))
+    found = evaluation.report(inputs, benchmark, env_steps=env_steps, seed=seed, step_column=step_column)
     if html:
         found.write_html(html)
     if csv:
@@ -79,10 +79,6 @@ def report(
         ]
         print_columns(_with_departures([["agent", "rank", "tasks", *metrics], *rows], comparison.rows().values()))
     _print_warnings(found.warnings)
-
-
-def _if_given(step_column: str | None) -> dict[str, Any]:
-    return {} if step_column is None else {"step_column": step_column}
 
 
 def _departures(figures: dict[str, Any]) -> str:
