@@ -56,10 +56,12 @@ def test_values_arrive_as_written_streams_are_apart_and_a_larger_grid_runs_only_
     assert "its budget is 20" in cli("sweep", "Experiments/first/sweep.json", "--status").stderr
 
 
-def test_a_run_that_overshoots_its_budget_is_scored_before_it_and_marked():
+def test_a_run_that_overshoots_its_budget_is_warned_of():
     Sweep(write_sweep(number_of_steps=12)).run()  # the batch's episodes end at 10 and 20
-    (agent,) = evaluation.report("Results").as_json()["agents"].values()
-    assert "scored at step 10, not 12" in agent["departures"]
+    report = evaluation.report("Results")
+    (agent,) = report.as_json()["agents"].values()
+    assert "scored at step 20, not 12" in agent["departures"]
+    assert any("scored at step 20, not 12" in warning for warning in report.warnings)
 
 
 def test_a_failing_run_fails_alone_and_only_it_is_repeated():
