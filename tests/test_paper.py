@@ -24,7 +24,7 @@ MEANS = {"ours": (900, 500), "_base": (300, 600)}
 DEPARTURES = ["2 of 4 seeds", "action repeat 4, not 2"]
 
 
-def write_results(path, means, tasks=TASKS, steps=(500, 1000)):
+def write_results(path, means, tasks=TASKS, steps=(5000, 10000)):
     """Each agent's three seeds end 10 apart, around its mean."""
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows(
@@ -132,7 +132,7 @@ def test_figures_fit_a_column_and_come_with_their_points(report, tmp_path):
         assert not lxml.etree.parse(tmp_path / f"{kind}.svg").findall(".//{*}text")  # outlines need no font
         assert "; ".join(DEPARTURES) in (tmp_path / f"{kind}.csv").read_text()
 
-    ends = [row for row in rows_of(tmp_path / "curves.csv") if float(row["env_steps"]) == 1000]
+    ends = [row for row in rows_of(tmp_path / "curves.csv") if float(row["env_steps"]) == 10000]
     assert {(row["agent"], row["task"]): (float(row["mean_return"]), bool(row["departures"])) for row in ends} == {
         (name, task): (mean, (name, task) == ("_base", "walker-walk"))
         for name, means in MEANS.items()
@@ -157,7 +157,7 @@ def test_figures_of_many_tasks_and_budgets_do_not_collide(tmp_path, monkeypatch)
     evaluation.report([many, few]).write_figures(tmp_path / "figures")
     curves = {path.name: {row["task"] for row in rows_of(path)} for path in tmp_path.glob("figures/*curves*")}
     counts = {name: len(found) for name, found in curves.items()}
-    assert counts == {"1-1000-curves-1.csv": 10, "1-1000-curves-2.csv": 1, "2-100-curves.csv": 2}
+    assert counts == {"1-10000-curves-1.csv": 10, "1-10000-curves-2.csv": 1, "2-100-curves.csv": 2}
 
 
 def test_the_aggregates_are_in_a_second_file(report, tmp_path):
@@ -211,3 +211,9 @@ def test_score_names_departures_and_passes_on_the_step_column(monkeypatch):
         lines = CliRunner().invoke(app, ["score", "x.csv", "--benchmark", "b", *flags]).stdout.splitlines()
         assert ["; ".join(DEPARTURES) in line for line in lines] == [True, False, False, True]
     assert given == [{"step_column": None}, {"step_column": "frame"}]
+
+
+def test_rows_close_enough_to_be_training_episodes_are_not_averaged_silently(results, tmp_path):
+    dense = evaluation.report(write_results(tmp_path / "in.csv", MEANS, steps=(1000, 2000)))
+    assert any("taken as training episodes" in warning for warning in dense.warnings)
+    assert not any("taken as training episodes" in warning for warning in evaluation.report(results).warnings)

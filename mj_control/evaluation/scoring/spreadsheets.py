@@ -27,6 +27,10 @@ _COLUMNS = ("agent", "source", "observation", "domain", "task", "seed", "env_ste
 _REQUIRED = ("agent", "task", "seed", "return")
 _IS_EVALUATION = dict.fromkeys((TRAINING, "train", "t"), 0.0) | dict.fromkeys((EVALUATION, "eval", "e", "test"), 1.0)
 _EPISODE_STEPS = HIGHEST_RETURN  # since a step's reward is at most 1
+_TAKEN_AS_TRAINING = (
+    "Rows at most 1,000 steps apart were taken as training episodes, and the last ones averaged. "
+    "Give each a `type` of training or evaluation, for"
+)
 _LINES_ABOVE_HEADER = 50
 _Value = TypeVar("_Value")
 
@@ -64,7 +68,10 @@ class Spreadsheets:
                 self._notes.add("Several files have the same seeds, which were taken as one run, of", key.agent)
             table = table[np.lexsort((table[:, 1], table[:, 0]))]
             for seed, run in zip(rows.seeds, np.split(table, np.flatnonzero(np.diff(table[:, 0])) + 1), strict=True):
-                yield _log_of(key, rows, seed, *run.T[1:])
+                log = _log_of(key, rows, seed, *run.T[1:])
+                if not log.setting("has_types") and not log.is_evaluation.any():
+                    self._notes.add(_TAKEN_AS_TRAINING, key.agent)
+                yield log
 
 
 def _log_of(key: _Key, rows: "_Rows", seed: str, steps: Array, returns: Array, types: Array) -> Log:
