@@ -20,6 +20,7 @@ from mj_control.evaluation.reports.latex_text import escape
 from mj_control.evaluation.reports.plot_points import plots_of
 
 TASKS = ("ball_in_cup-catch", "walker-walk")
+BENCHMARK = "dmc-500k"
 MEANS = {"ours": (900, 500), "_base": (300, 600)}
 DEPARTURES = ["2 of 4 seeds", "action repeat 4, not 2"]
 
@@ -217,3 +218,14 @@ def test_rows_close_enough_to_be_training_episodes_are_not_averaged_silently(res
     dense = evaluation.report(write_results(tmp_path / "in.csv", MEANS, steps=(1000, 2000)))
     assert any("taken as training episodes" in warning for warning in dense.warnings)
     assert not any("taken as training episodes" in warning for warning in evaluation.report(results).warnings)
+
+
+def test_the_terminal_gives_the_same_score_in_both_commands(tmp_path):
+    benchmark = evaluation.benchmark_spec(BENCHMARK)
+    path = write_results(tmp_path / "in.csv", {"ours": (900,)}, TASKS[1:], steps=(benchmark.budget(TASKS[1]),))
+    scored, reported = (
+        CliRunner().invoke(app, [command, str(path), "--benchmark", BENCHMARK]).stdout
+        for command in ("score", "report")
+    )
+    row = next(line for line in reported.splitlines() if line.startswith("ours"))
+    assert float(scored.split()[1]) > 0 and scored.split()[1] in row.split()
