@@ -77,7 +77,7 @@ def report(
             [name, row.get("rank", "published"), len(row["tasks"]), *(_cell(row.get(metric)) for metric in metrics)]
             for name, row in comparison.rows().items()
         ]
-        table = [["agent", "rank", "tasks", *metrics], *rows]
+        table: list[list[Any]] = [["agent", "rank", "tasks", *metrics], *rows]
         if benchmark:  # what `score` prints: unlike the mean, it counts missing runs as 0
             scores = (row.get("score") for row in comparison.rows().values())
             cells = ["score", *("" if value is None else f"{value:.4f}" for value in scores)]
