@@ -72,17 +72,14 @@ def report(
         return print_json(found.as_json())
     for number, comparison in enumerate(found.comparisons):
         print("\n" * bool(number) + comparison.title)
-        metrics = list(comparison.agents[0].aggregates)
-        rows = [
-            [name, row.get("rank", "published"), len(row["tasks"]), *(_cell(row.get(metric)) for metric in metrics)]
-            for name, row in comparison.rows().items()
-        ]
-        table: list[list[Any]] = [["agent", "rank", "tasks", *metrics], *rows]
-        if benchmark:  # what `score` prints: unlike the mean, it counts missing runs as 0
-            scores = (row.get("score") for row in comparison.rows().values())
-            cells = ["score", *("" if value is None else f"{value:.4f}" for value in scores)]
-            table = [[*line, cell] for line, cell in zip(table, cells, strict=True)]
-        print_columns(_with_departures(table, comparison.rows().values()))
+        metrics, rows = list(comparison.agents[0].aggregates), comparison.rows()
+        table: list[list[Any]] = [["agent", "rank", "tasks", *metrics, *(["score"] if benchmark else [])]]
+        for name, row in rows.items():
+            line = [name, row.get("rank", "published"), len(row["tasks"]), *(_cell(row.get(each)) for each in metrics)]
+            if benchmark:  # what `score` prints: unlike the mean, it counts missing runs as 0
+                line.append("" if row.get("score") is None else f"{row['score']:.4f}")
+            table.append(line)
+        print_columns(_with_departures(table, rows.values()))
     _print_warnings(found.warnings)
 
 

@@ -33,6 +33,11 @@ OPTIONS = [field.name for field in structs.STRUCTS["mjOption"].fields]
 STATE = mujoco.mjtState.mjSTATE_INTEGRATION  # all that a step from scratch depends on
 
 
+def lags(name: str, legacy_step: bool) -> bool:
+    """Returns whether a derived field of the data, as a step leaves it, cannot be worked out from the state."""
+    return not (legacy_step and name in CURRENT_AFTER_STEP)
+
+
 def read_field(model: Any, name: str) -> Any:
     """Returns a field of an MjModel, named as in "body_mass" or "opt.gravity"."""
     return operator.attrgetter(name)(model)

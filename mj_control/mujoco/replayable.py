@@ -139,8 +139,8 @@ class Replayable(control.Physics):
             self.model_edits = edits
             return
         self._apply(edits, self._spare(), newest=plan.edits)
-        lags = [name for name in fields.DERIVED if not (self.legacy_step and name in fields.CURRENT_AFTER_STEP)]
-        lagging = {name: getattr(self.data, name).copy() for name in lags}
+        names = (name for name in fields.DERIVED if fields.lags(name, self.legacy_step))
+        lagging = {name: getattr(self.data, name).copy() for name in names}
         mujoco.mj_forward(self.model.ptr, self.data.ptr)  # for the next step's poses and contacts
         for name, values in lagging.items():
             getattr(self.data, name)[...] = values

@@ -11,7 +11,8 @@ import mujoco
 import numpy as np
 
 from mj_control.rendering import gl_platform
-from mj_control.rendering.frame_spec import RENDER_FLAGS, FrameSpec, RenderError
+from mj_control.rendering.frame_spec import FrameSpec, RenderError
+from mj_control.rendering.scene import overridden_flags
 from mj_control.utils import forks
 from mj_control.utils.vectors import Array
 
@@ -84,7 +85,7 @@ class OpenGLRenderer:
     def draw(self, model: Any, scene: Any, spec: FrameSpec) -> Array:
         flags = {"segment": True, "idcolor": True} if spec.segmentation else spec.flags or {}
         viewport = mujoco.MjrRect(0, 0, spec.width, spec.height)
-        with _GL.make_current(), _overridden(scene, flags):
+        with _GL.make_current(), overridden_flags(scene, flags):
             self._prepare(model, spec)
             mujoco.mjr_render(viewport, scene, self._context)
             for overlay in spec.overlays:
@@ -122,17 +123,6 @@ class OpenGLRenderer:
 def _free(context: MjrContext) -> None:
     if not _GL.inherited:
         _GL.call(context.free)
-
-
-@contextlib.contextmanager
-def _overridden(scene: Any, flags: Any) -> Iterator[None]:
-    before = scene.flags.copy()
-    for name, value in flags.items():
-        scene.flags[RENDER_FLAGS[name]] = value
-    try:
-        yield
-    finally:
-        scene.flags[:] = before
 
 
 def _metres(z_buffer: Array, model: Any) -> Array:

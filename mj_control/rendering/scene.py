@@ -58,21 +58,25 @@ class MjvScene(mujoco.MjvScene, _OwnPointer):
             max_geom = model.ngeom + model.nsite + 2 * model.nwrap + _ROOM_FOR_DECORATIONS
         super().__init__(getattr(model, "ptr", model), max_geom)
 
-    @contextlib.contextmanager
-    def override_flags(self, overrides: Mapping[str, bool]) -> Iterator[None]:
+    def override_flags(self, overrides: Mapping[str, bool]) -> contextlib.AbstractContextManager[None]:
         """Switches effects on or off for a block, as in {"shadow": False}."""
-        before = self.flags.copy()
-        try:
-            for name, value in overrides.items():
-                if name not in RENDER_FLAGS:
-                    raise KeyError(spelling.unknown("render flag", name, RENDER_FLAGS))
-                self.flags[RENDER_FLAGS[name]] = value
-            yield
-        finally:
-            self.flags[:] = before
+        return overridden_flags(self, overrides)
 
     def free(self) -> None:
         """Does nothing, as in dm_control: the memory goes with the last reference."""
+
+
+@contextlib.contextmanager
+def overridden_flags(scene: Any, overrides: Mapping[str, bool]) -> Iterator[None]:
+    before = scene.flags.copy()
+    try:
+        for name, value in overrides.items():
+            if name not in RENDER_FLAGS:
+                raise KeyError(spelling.unknown("render flag", name, RENDER_FLAGS))
+            scene.flags[RENDER_FLAGS[name]] = value
+        yield
+    finally:
+        scene.flags[:] = before
 
 
 def make_scene(model: Any, max_geom: int | None = None) -> Any:

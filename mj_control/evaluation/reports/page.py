@@ -9,7 +9,6 @@ import jinja2
 import mj_control
 from mj_control.evaluation.reports import plots
 from mj_control.evaluation.reports.findings import Findings
-from mj_control.evaluation.reports.series import Folders
 
 _MOST_VIDEO_BYTES = 50_000_000
 _MOST_COLUMNS = 12  # of the user's agents, in the table by task
@@ -39,8 +38,7 @@ def render(report: Findings) -> str:
 
 def _videos(report: Findings) -> Iterator[tuple[str, Path]]:
     for agent in (agent for comparison in report.comparisons for agent in comparison.agents):
-        by_task = (results.logs for results in agent.series.tasks.values() if isinstance(results, Folders))
-        for log in (log for logs in by_task for log in logs):
+        for log in (log for runs in agent.series.tasks.values() for log in runs.logs):
             prefix = "" if log.is_training_run else f"{log.task}-seed"
             about = f"{log.task}, seed {log.setting('seed')}, " * log.is_training_run
             for path in sorted(log.folder.glob("videos/*.mp4")):

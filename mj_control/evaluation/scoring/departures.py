@@ -54,7 +54,7 @@ def of_episodes(log: Log, chosen: Array, budget: int | None) -> Departures:
     if not log.is_sheet and (usual := _original(log.task, None).step_limit):
         lengths = log.episode_lengths[chosen]
         # A user's task may end its episodes early by itself.
-        may_be_short = not _is_built_in(log.task) and not log.setting("step_limit")
+        may_be_short = not suite.is_built_in(_factory(log.task)) and not log.setting("step_limit")
         for length in lengths[lengths > usual if may_be_short else lengths != usual][:1]:
             found["length"] = f"episodes of {length:,.0f} steps, not {usual:,}"
     return found
@@ -122,10 +122,6 @@ def _original(task: str, step_limit: int | None) -> _Original:
 
 def _factory(task: str) -> object:
     return suite.find_factory(*suite.parse_task(task))
-
-
-def _is_built_in(task: str) -> bool:
-    return suite.is_built_in(suite.find_factory(*suite.parse_task(task)))
 
 
 def _mujoco_of(log: Log) -> str:

@@ -120,21 +120,24 @@ class Run:
         write_json(self.folder / DONE, {"version": 1, "env_steps": self.env_steps, "time": time.time()})
 
     def _make(self, num_envs: int | None, episode_type: str, options: dict[str, Any]) -> Monitor:
-        view = {name: options.pop(name) for name in _VIEW if name in options}
-        seed = self._take_seeds(1 if num_envs is None else num_envs, episode_type)
-        env = dataclasses.replace(self._setup, **view).load(seed, num_envs, **options)
+        seed = self._take_seeds(num_envs, episode_type)
+        env = self._take_view(options).load(seed, num_envs, **options)
         return Monitor(env, self.folder, episode_type=episode_type)
 
     def _make_gym(self, num_envs: int | None, episode_type: str, options: dict[str, Any]) -> Any:
         from mj_control.evaluation.sweeps import gym_setups  # only those who use Gymnasium wait for its import
 
-        view = {name: options.pop(name) for name in _VIEW if name in options}
-        seed = self._take_seeds(1 if num_envs is None else num_envs, episode_type)
-        env = gym_setups.load(dataclasses.replace(self._setup, **view), seed, num_envs, options)
+        seed = self._take_seeds(num_envs, episode_type)
+        env = gym_setups.load(self._take_view(options), seed, num_envs, options)
         return Monitor(env, self.folder, episode_type=episode_type, observation=self._log.settings["observation"])
 
-    def _take_seeds(self, count: int, episode_type: str) -> int:
-        """Returns the first of so many consecutive seeds. Once the run's share is used up, it starts over."""
+    def _take_view(self, options: dict[str, Any]) -> Setup:
+        """Returns the run's setup with those options that are a Setup's, and removes them from `options`."""
+        return dataclasses.replace(self._setup, **{name: options.pop(name) for name in _VIEW if name in options})
+
+    def _take_seeds(self, num_envs: int | None, episode_type: str) -> int:
+        """Returns the first of a consecutive seed for each row. Once the run's share is used up, it starts over."""
+        count = 1 if num_envs is None else num_envs
         own = range(self.seed * _SEEDS_OF_A_RUN, (self.seed + 1) * _SEEDS_OF_A_RUN)
         share = own[:_TRAINING_SEEDS] if episode_type == TRAINING else own[_TRAINING_SEEDS:]
         spelling.require_count(f"num_envs, for {episode_type} in a sweep,", count, 1, len(share))

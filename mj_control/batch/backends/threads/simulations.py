@@ -11,7 +11,7 @@ from mujoco import batch
 from mj_control.batch.backends.threads import requirements
 from mj_control.batch.environment import DivergenceError
 from mj_control.mujoco import callbacks, timers
-from mj_control.mujoco.fields import CURRENT_AFTER_STEP, STATE, read_field, write_field
+from mj_control.mujoco.fields import STATE, lags, read_field, write_field
 from mj_control.mujoco.physics import describe_warnings
 from mj_control.mujoco.state import SimulationState
 from mj_control.mujoco.wrapper import MjModel
@@ -86,10 +86,10 @@ class Simulations:
         return DivergenceError(failed, next(iter(errors.values()), "") or describe_warnings(counts.sum(axis=0)))
 
     def state_of(self, row: int, legacy_step: bool) -> SimulationState:
-        lags = (name for name in self.outputs if not (legacy_step and name in CURRENT_AFTER_STEP))
+        lagging = (name for name in self.outputs if lags(name, legacy_step))
         return SimulationState(
             self.states[row].copy(),
-            {name: self.outputs[name][row].copy() for name in lags if self.outputs[name].ndim > 1},
+            {name: self.outputs[name][row].copy() for name in lagging if self.outputs[name].ndim > 1},
             self.whole_data.get(row),
             {name: np.array(values[row]) for name, values in self.varying.items()},
             self.edits[row],
