@@ -12,15 +12,18 @@ from mj_control.rendering.raycast.layout import (
     HEIGHT_FIELD,
     ITEM,
     LINE,
+    MESH,
     PLANE,
     SCENE_CAMERA,
     SCENE_GEOM,
     SCENE_LIGHT,
+    SDF,
     SEGMENTATION,
     SKY,
     SPHERE,
     TERRAIN,
     TEXTURE,
+    TREE,
 )
 from mj_control.rendering.raycast.maths import (
     HALF,
@@ -75,6 +78,8 @@ def arrange(work: Record, _: int) -> None:
                 _map_texture(item, geom, textures[item.texture].cube != 0)
             if item.shape == TERRAIN:
                 item.terrain = fields[geom.dataid]
+            elif item.shape == MESH:
+                item.tree = pointer(at.trees, TREE)[geom.dataid]
             if view == 1:
                 assign(item.colour, scaled(vector(item.colour), geoms[items[work.mirror].geom].reflectance))
             elif work.mirror < 0 and item.shape == PLANE and item.opacity == ONE and geom.reflectance > 0:
@@ -111,6 +116,7 @@ def _sort_geoms(work: Record, items: Record, geoms: Record, view: int) -> int:
         geom = geoms[index]
         alpha = _alpha(work, geom)
         unseen = not alpha > ZERO or (alpha < ONE and work.settings.mode == DEPTH)
+        unseen |= geom.type in (MESH, SDF) and (geom.dataid < 0 or not work.addresses.trees)
         if unseen or (view == 1 and index == items[work.mirror].geom):
             continue
         order = -HUGE
@@ -128,7 +134,7 @@ def _sort_geoms(work: Record, items: Record, geoms: Record, view: int) -> int:
 
 @stage
 def _describe(work: Record, item: Record, geom: Record) -> None:
-    item.shape, item.queued = ELLIPSOID if geom.type == SPHERE else geom.type, 0
+    item.shape, item.queued = ELLIPSOID if geom.type == SPHERE else MESH if geom.type == SDF else geom.type, 0
     assign(item.centre, vector(geom.pos))
     assign(item.size, vector(geom.size))
     for row in range(3):
@@ -150,18 +156,30 @@ def _describe(work: Record, item: Record, geom: Record) -> None:
 
 @stage
 def _map_texture(item: Record, geom: Record, cube: bool) -> None:
+    mesh = item.shape == MESH
+    item.has_uv = mesh and geom.texcoord != 0 and not cube
     for axis in range(3):
-        as_it_is = (cube and geom.texuniform) or not geom.size[axis] > ZERO
-        item.texture_scale[axis] = ONE if as_it_is else ONE / geom.size[axis]
-    # A 2D texture starts at a corner, but lies about the middle of terrain and of what is endless.
-    off_centre = item.shape == TERRAIN or not (geom.size[0] > ZERO and geom.size[1] > ZERO)
+        size = geom.size[axis]
+        if mesh and cube:
+            item.texture_scale[axis] = size if geom.texuniform else ONE
+        else:
+            as_it_is = (cube and geom.texuniform) or item.has_uv or not size > ZERO
+            item.texture_scale[axis] = ONE if as_it_is else ONE / size
+
+    # On terrain, and on a mesh that has no coordinates for it, a 2D texture is projected along z.
+    projected = item.shape == TERRAIN or (mesh and not item.has_uv)
+    # It starts at a corner, but lies about the middle of those and of what is endless.
+    off_centre = projected or not (geom.size[0] > ZERO and geom.size[1] > ZERO)
     for axis in range(2):
         bounded = geom.size[axis] > ZERO
-        half = HALF * geom.texrepeat[axis] * (geom.size[axis] if geom.texuniform and bounded else ONE)
-        item.texture_map[axis] = -half if axis else half
-        item.texture_map[2 + axis] = (half if bounded and item.shape != TERRAIN else ZERO) - (
-            HALF if off_centre else ZERO
-        )
+        repeat = geom.texrepeat[axis] if projected or geom.texrepeat[axis] > ZERO else ONE  # as in OpenGL
+        repeat *= geom.size[axis] if geom.texuniform and bounded else ONE
+        if item.has_uv:
+            item.texture_map[axis], item.texture_map[2 + axis] = repeat, ZERO
+        else:
+            half = HALF * repeat
+            item.texture_map[axis] = -half if axis else half
+            item.texture_map[2 + axis] = (half if bounded and not projected else ZERO) - (HALF if off_centre else ZERO)
 
 
 @stage

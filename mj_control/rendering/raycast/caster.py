@@ -10,6 +10,7 @@ import numpy as np
 from mj_control.rendering.frame_spec import RENDER_FLAGS, FrameSpec
 from mj_control.rendering.raycast import layout, loader
 from mj_control.rendering.raycast.atlas import atlas_of
+from mj_control.rendering.raycast.meshes import Meshes
 from mj_control.utils.vectors import Array
 
 _FLAGS = [(name, RENDER_FLAGS[name]) for name in ("shadow", "reflection", "skybox", "haze")]
@@ -37,6 +38,7 @@ class SceneArrays:
         self.addresses = tuple(array.ctypes.data for array in (self.geoms, eyes, lights))
         # What is looked at before every frame. A memoryview is quicker to read a few values from than an array.
         self.shapes, self.reflectances = self.geoms["type"].data, self.geoms["reflectance"].data
+        self.data_ids = self.geoms["dataid"].data
         self.light_types, self.flags = lights["type"].data, scene.flags.data
         self.lens = (
             eyes[:1].view(np.uint8)[_offset(layout.SCENE_CAMERA, "orthographic") :].data
@@ -69,7 +71,7 @@ class _Workspace(threading.local):
     """The kernel's scratch memory. Each thread has its own, which serves all models."""
 
     def __init__(self) -> None:
-        work = _aligned_zeros(1, layout.WORK)
+        work = layout.aligned_zeros(1, layout.WORK)
         self.work, self.address = work.view(np.uint8).data, work.ctypes.data
         self.reserve(0)
 
@@ -77,15 +79,8 @@ class _Workspace(threading.local):
         self.capacity = geom_count
         item_count = 2 * geom_count + 2  # each twice, the sky and the haze
         sizes = (item_count, layout.ITEM), (2 * item_count, np.int32), (layout.BAND_PIXELS, np.uint64)
-        self._buffers = [_aligned_zeros(count, dtype) for count, dtype in sizes]
+        self._buffers = [layout.aligned_zeros(count, dtype) for count, dtype in sizes]
         self.buffer_addresses = tuple(buffer.ctypes.data for buffer in self._buffers)
-
-
-def _aligned_zeros(count: int, dtype: Any) -> Array:
-    """A vector that lies across two cache lines takes twice as long to load."""
-    size = count * np.dtype(dtype).itemsize
-    memory = np.zeros(size + layout.CACHE_LINE, np.uint8)
-    return memory[-memory.ctypes.data % layout.CACHE_LINE :][:size].view(dtype)
 
 
 _workspace = _Workspace()
@@ -98,6 +93,7 @@ class RayCaster:
         self._atlas = atlas_of(model)
         self._textures = self._atlas.textures.ctypes.data, self._atlas.texels.ctypes.data
         self._kernel = loader.kernel()
+        self._meshes = Meshes(model) if model.nmesh else None
 
     def draw(self, model: Any, arrays: SceneArrays, spec: FrameSpec) -> Array:
         scene, space, frame = arrays.scene, _workspace, np.empty(*spec.frame_type())
@@ -115,6 +111,7 @@ class RayCaster:
             # The fields of ADDRESSES.
             *space.buffer_addresses,
             *arrays.addresses,
+            self._meshes.address_for(arrays.shapes[:geom_count], arrays.data_ids) if self._meshes else 0,
             *((0, 0) if fields is None else (fields.ctypes.data, model.hfield_data.ctypes.data)),
             *self._textures,
             ctypes.addressof(ctypes.c_char.from_buffer(frame.data)),

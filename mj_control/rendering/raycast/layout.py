@@ -1,16 +1,21 @@
 """The records that the ray caster works on. Their fixed sizes are what lets its loops vectorise."""
 
+from typing import Any
+
 import mujoco
 import numpy as np
 from mujoco.introspect import ast_nodes, structs
 
 from mj_control.rendering.frame_spec import MAX_SIDE
+from mj_control.utils.vectors import Array
 
 LANES = 64  # rays handled together
 BLOCK_PIXELS = 16  # in a colour frame, where each pixel has four of them
 CACHE_LINE = 64  # bytes
 MAX_LIGHTS = 8  # as in OpenGL
 MAX_LEVELS = 16  # of a texture
+BRANCHES = 16  # of a node in a mesh's tree, and the triangles in a leaf
+MAX_TREE_DEPTH = 8  # which is enough for 2 ** 36 triangles
 BAND_PIXELS = 8 * MAX_SIDE  # drawn at a time: at least one row of the largest blocks, in the widest frame
 
 # A pixel's sum is one integer, with 16 bits for each channel. Integers add up alike in any order.
@@ -18,10 +23,10 @@ FRACTION_BITS = 6
 
 COLOUR, DEPTH, SEGMENTATION = range(3)
 
-# Shapes are MuJoCo's geom types, and two more. A sphere is drawn as an ellipsoid.
-PLANE, TERRAIN, SPHERE, CAPSULE, ELLIPSOID, CYLINDER, BOX, LINE = (
+# Shapes are MuJoCo's geom types, and two more. A sphere is drawn as an ellipsoid, and an SDF as its mesh.
+PLANE, TERRAIN, SPHERE, CAPSULE, ELLIPSOID, CYLINDER, BOX, MESH, SDF, LINE = (
     int(getattr(mujoco.mjtGeom, f"mjGEOM_{name}"))
-    for name in ("PLANE", "HFIELD", "SPHERE", "CAPSULE", "ELLIPSOID", "CYLINDER", "BOX", "LINE")
+    for name in ("PLANE", "HFIELD", "SPHERE", "CAPSULE", "ELLIPSOID", "CYLINDER", "BOX", "MESH", "SDF", "LINE")
 )
 SKY, HAZE = -1, -2
 DECORATION = int(mujoco.mjtCatBit.mjCAT_DECOR)
@@ -33,16 +38,24 @@ def _record(**fields: object) -> np.dtype[np.void]:
 
 
 def _record_with_rows(**fields: object) -> np.dtype[np.void]:
-    """Like `_record`, but an array that is a whole number of cache lines starts on one."""
+    """Like `_record`, but a field that is several whole cache lines starts on one."""
     formats, offsets, size = [np.dtype(kind) for kind in fields.values()], [], 0  # type: ignore[call-overload]
     for kind in formats:
-        size += -size % (CACHE_LINE if kind.shape and kind.itemsize % CACHE_LINE == 0 else kind.alignment)
+        has_rows = kind.itemsize > CACHE_LINE and kind.itemsize % CACHE_LINE == 0
+        size += -size % (CACHE_LINE if has_rows else kind.alignment)
         offsets.append(size)
         size += kind.itemsize
     return np.dtype(
         {"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": size - size % -CACHE_LINE},
         align=True,
     )
+
+
+def aligned_zeros(count: int, dtype: Any) -> Array:
+    """A vector that lies across two cache lines takes twice as long to load."""
+    size = count * np.dtype(dtype).itemsize
+    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    return memory[-memory.ctypes.data % CACHE_LINE :][:size].view(dtype)
 
 
 def _mujoco_record(name: str) -> np.dtype[np.void]:
@@ -110,6 +123,12 @@ TEXTURE = _record(cube="i4", faces="i4", width="i4", height="i4", levels="i4", s
 
 HEIGHT_FIELD = _record(start="i8", rows="i8", columns="i8", size=("f4", 4), peak="f4")
 
+# A mesh, which `mesh_trees` explains. The first three are addresses of the records below.
+TREE = _record(nodes="u8", leaves="u8", triangles="u8", node_count="i8", lack="i8", centre=_VECTOR, half=_VECTOR)
+NODE = _record(centre=("f4", (3, BRANCHES)), half=("f4", (3, BRANCHES)))  # its children's boxes
+LEAF = _record(corners=("f4", (9, BRANCHES)), triangles=("i4", BRANCHES))  # x, y and z of each corner in turn
+TRIANGLE = _record(corners=("f4", (3, 3)), normals=("f4", (3, 3)), uv=("f4", (3, 2)))
+
 ITEM = _record_with_rows(
     shape="i4",
     geom="i4",  # its place in the scene
@@ -119,6 +138,7 @@ ITEM = _record_with_rows(
     axes=("f4", (3, 3)),  # a row for each
     size=_VECTOR,
     terrain=HEIGHT_FIELD,
+    tree=TREE,
     # Where it is on the screen.
     rays=RAYS,  # in its own frame
     bounds=BOUNDS,
@@ -133,6 +153,7 @@ ITEM = _record_with_rows(
     texture="i4",
     texture_scale=_VECTOR,  # from its own frame to that of a cube texture, or to unit size for a 2D one
     texture_map=("f4", 4),  # from there to a 2D texture: factors for x and y, then shifts
+    has_uv="i4",  # whether it is a mesh that gives its own places on a 2D texture
     cell=("f4", 2),  # of a plane that is lit at the corners of a grid; else zeros
     casts_shadows="i4",
     shadows=(BOUNDS, MAX_LIGHTS),
@@ -142,13 +163,61 @@ ITEM = _record_with_rows(
     y=_QUEUE,
     depth=_QUEUE,
     weight=_QUEUE,
+    # Of a mesh: the triangle of each of those, and the one that each sample of the block met.
+    triangle=("i4", 2 * LANES),
+    met=("i4", LANES),
 )
 
 # Where the arrays of a frame are in memory.
 ADDRESSES = _record(
     **dict.fromkeys(
-        ("items", "lists", "sums", "geoms", "eyes", "lights", "fields", "heights", "textures", "texels", "frame"), "u8"
+        (
+            "items",
+            "lists",
+            "sums",
+            "geoms",
+            "eyes",
+            "lights",
+            "trees",
+            "fields",
+            "heights",
+            "textures",
+            "texels",
+            "frame",
+        ),
+        "u8",
     )
+)
+
+# Rays on their way through a mesh's tree.
+_WALK = _record_with_rows(
+    shift=_ROW,  # how far along each ray its origin has been moved. The distances below count from there
+    start=_ROW,
+    end=_ROW,
+    inside=_ROW,  # how much of the way between them is in the mesh's box
+    origin=_VECTOR_ROWS,
+    inverse=_VECTOR_ROWS,  # of the direction
+    slowness=_VECTOR_ROWS,  # and that without its signs
+    # Each ray's own frame.
+    axes=("u4", (3, LANES)),
+    slope=_VECTOR_ROWS,
+    offset=_VECTOR_ROWS,
+    # For each level, from the root to where the rays are.
+    node=("i8", MAX_TREE_DEPTH),
+    rays=("u8", MAX_TREE_DEPTH),  # a mask of those that came to it
+    entered=("u2", (MAX_TREE_DEPTH, LANES)),  # for each ray, a mask of the branches whose boxes it enters
+    entries=("f4", (MAX_TREE_DEPTH, BRANCHES)),  # no ray enters a branch's box sooner
+    pending=("u8", MAX_TREE_DEPTH),  # a mask of the branches still to be visited
+)
+
+# The TRIANGLE of each fragment being shaded.
+_TRIANGLE_ROWS = _record_with_rows(
+    corners=("f4", (9, LANES)),
+    normals=("f4", (9, LANES)),
+    uv=("f4", (6, LANES)),
+    shares=_VECTOR_ROWS,  # of each corner in the fragment
+    towards_second=_VECTOR_ROWS,  # the gradient of the second share
+    towards_third=_VECTOR_ROWS,
 )
 
 # All else that is needed while a frame is drawn.
@@ -172,6 +241,7 @@ WORK = _record_with_rows(
     direction=_VECTOR_ROWS,
     limit=_ROW,  # beyond which a hit is of no interest
     samples_of_pixels="i4",  # whether the rays are four each of 16 pixels
+    from_light="i4",  # whether they only look for shadows
     hit=_ROW,
     # The samples of a block.
     sample_x=_ROW,
@@ -204,4 +274,8 @@ WORK = _record_with_rows(
     texel=_VECTOR_ROWS,
     packed=("u8", LANES),
     place=("u4", LANES),
+    # For meshes.
+    first_start=_ROW,  # `start`, before it is moved past a transparent layer
+    walk=_WALK,
+    triangle=_TRIANGLE_ROWS,
 )

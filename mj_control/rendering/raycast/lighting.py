@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from mj_control.rendering.raycast.layout import LANES
+from mj_control.rendering.raycast import mesh_surface
+from mj_control.rendering.raycast.layout import LANES, MESH
 from mj_control.rendering.raycast.maths import (
     ONE,
     TINY,
@@ -45,9 +46,11 @@ def illuminate(work: Record, item: Record, shadowed: bool) -> None:
         put(work.lit_point, lane, get(work.point, lane))
         work.lit_share[lane] = ONE
 
-    for corner in range(3 if gridded else 1):
+    for corner in range(3 if gridded or item.shape == MESH else 1):
         if gridded:
             _move_to_corner(work, item, corner)
+        elif item.shape == MESH:
+            mesh_surface.move_to_corner(work, item, corner)
         for lane in range(LANES):
             put(work.to_eye, lane, unit(minus(eye, get(work.lit_point, lane))))
             put(work.unshadowed, lane, glow)

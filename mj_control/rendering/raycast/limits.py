@@ -9,7 +9,7 @@ from mj_control.rendering.raycast import layout
 from mj_control.rendering.raycast.caster import SceneArrays
 
 _SOLIDS = {layout.PLANE, layout.TERRAIN, layout.SPHERE, layout.CAPSULE, layout.ELLIPSOID, layout.CYLINDER, layout.BOX}
-_SHAPES = _SOLIDS | {layout.LINE}
+_SHAPES = _SOLIDS | {layout.MESH, layout.SDF, layout.LINE}
 _LIGHTS = {layout.SPOT, layout.DIRECTIONAL}
 # Flags that must be as they are by default.
 _FIXED_FLAGS = {"wireframe": 0, "additive": 0, "fog": 0, "depth": 0, "segment": 0, "idcolor": 0, "cull_face": 1}

@@ -22,7 +22,7 @@ from mj_control.utils import forks
 from mj_control.utils.workers import Workers
 
 # The kernel's parts, in two shares that take about as long to compile.
-_SHARES = ("kernel.draw", "arrange.arrange"), ("shading.shade", "shapes.intersect")
+_SHARES = ("kernel.draw", "arrange.arrange", "mesh_rays.walk_tree"), ("shading.shade", "shapes.intersect")
 ALL_PARTS = [part for share in _SHARES for part in share]
 _DIGEST_SIZE = 32
 _lock = forks.Lock()

@@ -2,8 +2,19 @@
 
 import numpy as np
 
-from mj_control.rendering.raycast import lighting, shadows, shapes, texturing
-from mj_control.rendering.raycast.layout import BAND_PIXELS, FRACTION_BITS, HAZE, ITEM, LANES, LINE, PLANE, SKY, TEXTURE
+from mj_control.rendering.raycast import lighting, mesh_surface, shadows, shapes, texturing
+from mj_control.rendering.raycast.layout import (
+    BAND_PIXELS,
+    FRACTION_BITS,
+    HAZE,
+    ITEM,
+    LANES,
+    LINE,
+    MESH,
+    PLANE,
+    SKY,
+    TEXTURE,
+)
 from mj_control.rendering.raycast.maths import (
     HALF,
     ONE,
@@ -35,6 +46,7 @@ def shade(work: Record, index: int) -> None:
     item = items[index]
     for lane in range(item.queued, LANES):  # spare lanes repeat a real fragment, so that they widen no bounds
         item.x[lane], item.y[lane], item.depth[lane], item.weight[lane] = item.x[0], item.y[0], item.depth[0], ZERO
+        item.triangle[lane] = item.triangle[0]
 
     if item.shape == SKY and work.settings.sky_texture >= 0:
         texturing.aim_at_sky(work, item, textures[work.settings.sky_texture])
@@ -63,6 +75,7 @@ def shade(work: Record, index: int) -> None:
     for lane in range(item.queued):
         item.x[lane], item.y[lane] = item.x[LANES + lane], item.y[LANES + lane]
         item.depth[lane], item.weight[lane] = item.depth[LANES + lane], item.weight[LANES + lane]
+        item.triangle[lane] = item.triangle[LANES + lane]
 
 
 @stage
@@ -81,6 +94,8 @@ def _find_surface(work: Record, item: Record) -> None:
             put(work.local, lane, along(origin, direction, item.depth[lane]))
             put(work.local_normal, lane, (ZERO, ZERO, ONE))
             put(work.normal, lane, axes[2])
+    elif item.shape == MESH:
+        mesh_surface.find_points(work, item)
     else:
         for lane in range(LANES):
             direction = along(along(corner, right, item.x[lane]), down, item.y[lane])

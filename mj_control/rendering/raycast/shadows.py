@@ -1,7 +1,7 @@
 """Which fragments a light reaches."""
 
 from mj_control.rendering.raycast import shapes
-from mj_control.rendering.raycast.layout import LANES, TERRAIN
+from mj_control.rendering.raycast.layout import LANES, MESH, TERRAIN
 from mj_control.rendering.raycast.maths import (
     ONE,
     ZERO,
@@ -35,7 +35,7 @@ def find_sunny(work: Record, items: Record, receiver: int, light: int) -> None:
     source, forward, spot = vector(projection.origin), vector(projection.forward), projection.perspective != 0
     x_axis, y_axis = vector(projection.x), vector(projection.y)
 
-    work.samples_of_pixels = False
+    work.samples_of_pixels, work.from_light = False, True
     left = top = integer(_STEPS)
     right = bottom = deepest = integer(-_STEPS)
     for lane in range(LANES):
@@ -55,7 +55,7 @@ def find_sunny(work: Record, items: Record, receiver: int, light: int) -> None:
 
     for index in range(1, work.direct_count):
         item = items[index]
-        if not item.casts_shadows or (index == receiver and item.shape != TERRAIN):  # all else is convex
+        if not item.casts_shadows or (index == receiver and item.shape not in (TERRAIN, MESH)):  # all else is convex
             continue
         box = item.shadows[light]
         if box.left > most_x or box.right < least_x or box.top > most_y or box.bottom < least_y:
@@ -75,6 +75,7 @@ def find_sunny(work: Record, items: Record, receiver: int, light: int) -> None:
         for lane in range(LANES):
             blocked = (work.hit[lane] > ZERO) & (work.hit[lane] < work.limit[lane])
             work.sunny[light, lane] *= ZERO if blocked else ONE
+            work.limit[lane] *= ZERO if blocked else ONE  # one shadow is enough
 
 
 @inlined

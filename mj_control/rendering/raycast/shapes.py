@@ -6,7 +6,7 @@ enter the shape to `work.hit`, or MISS. The distance is negative for a shape tha
 
 import math
 
-from mj_control.rendering.raycast import terrain
+from mj_control.rendering.raycast import mesh_rays, terrain
 from mj_control.rendering.raycast.layout import (
     BOX,
     CAPSULE,
@@ -16,6 +16,7 @@ from mj_control.rendering.raycast.layout import (
     ITEM,
     LANES,
     LINE,
+    MESH,
     PLANE,
     TERRAIN,
 )
@@ -36,11 +37,14 @@ from mj_control.rendering.raycast.maths import (
     inlined,
     lesser,
     put,
+    separately_compiled,
     stage,
     times,
     vector,
 )
 from mj_control.rendering.raycast.memory import pointer
+
+_walk_tree = separately_compiled(mesh_rays.walk_tree)
 
 
 @stage
@@ -63,6 +67,8 @@ def intersect(work: Record, index: int) -> None:
         _haze(work, size[0], size[1], size[2])
     elif shape == TERRAIN:
         terrain.intersect(work, item.terrain)
+    elif shape == MESH:
+        _walk_tree(work, index)
 
 
 @stage

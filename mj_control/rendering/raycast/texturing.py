@@ -7,7 +7,8 @@ import math
 
 import numpy as np
 
-from mj_control.rendering.raycast.layout import BOX, CAPSULE, CYLINDER, ELLIPSOID, LANES, PLANE, TERRAIN
+from mj_control.rendering.raycast import mesh_surface
+from mj_control.rendering.raycast.layout import BOX, CAPSULE, CYLINDER, ELLIPSOID, LANES, MESH, PLANE, TERRAIN
 from mj_control.rendering.raycast.maths import (
     HALF,
     ONE,
@@ -66,7 +67,9 @@ def aim_at_surface(work: Record, item: Record, texture: Record) -> None:
     if texture.cube:
         _aim_at_cube(work, texture)
         return
-    if item.shape != PLANE and item.shape != TERRAIN:
+    if item.has_uv:
+        mesh_surface.unwrap(work, item)
+    elif item.shape not in (PLANE, TERRAIN, MESH):
         _unwrap(work, item)
     repeat_u, repeat_v, shift_u, shift_v = (
         item.texture_map[0],

@@ -10,6 +10,7 @@ from mj_control.rendering.raycast.layout import (
     HAZE,
     LINE,
     MAX_LIGHTS,
+    MESH,
     PLANE,
     SPOT,
     TERRAIN,
@@ -36,6 +37,7 @@ from mj_control.rendering.raycast.maths import (
     scaled,
     stage,
     to_local,
+    to_world,
     unit,
     vector,
 )
@@ -153,6 +155,10 @@ def find_bounds(item: Record, projection: Record, bounds: Record) -> None:
         half_x = half_y = bottom = ZERO
     elif item.shape == TERRAIN:
         top, bottom = item.terrain.peak * item.terrain.size[2], -item.terrain.size[3]
+    elif item.shape == MESH:
+        offset = along(offset, to_world(axes, vector(item.tree.centre)), ONE)
+        half_x, half_y, top = vector(item.tree.half)
+        bottom = -top
 
     left = upper = nearest = HUGE
     right = lower = farthest = -HUGE

@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from mj_control.rendering.raycast import shapes, views
-from mj_control.rendering.raycast.layout import BLOCK_PIXELS, COLOUR, DEPTH, HAZE, LANES, PLANE, SEGMENTATION
+from mj_control.rendering.raycast import shading, shapes, simd, views
+from mj_control.rendering.raycast.layout import BLOCK_PIXELS, COLOUR, DEPTH, HAZE, LANES, MESH, PLANE, SEGMENTATION
 from mj_control.rendering.raycast.maths import (
     HALF,
     ONE,
@@ -32,8 +32,11 @@ from mj_control.rendering.raycast.maths import (
 _SAMPLE_X = np.array([0.375, 0.625, 0.875, 0.125], np.float32)
 _SAMPLE_Y = np.array([0.875, 0.125, 0.625, 0.375], np.float32)
 _QUARTER = real(0.25)
+_MAX_LAYERS = 16  # of one transparent mesh, behind each other
+_PAST = real(1 + 1e-5)
 _OUTSIDE, _PARTLY, _INSIDE = range(3)
 _intersect = separately_compiled(shapes.intersect)
+_shade = separately_compiled(shading.shade)
 
 
 @stage
@@ -100,7 +103,10 @@ def cover_block(work: Record, items: Record, found: Record, direct: int, total: 
     for first, last in ((0, direct), (direct, total)):
         find_nearest(work, items, found, max(first, 1), last, left, top)
         for place in range(first, last):
-            if items[found[place]].opacity < ONE:
+            item = items[found[place]]
+            if item.opacity < ONE and item.shape == MESH:
+                _see_through_layers(work, items, found[place], left, top)
+            elif item.opacity < ONE:
                 _see_through(work, items, found[place], left, top)
         for place in range(first, last):
             index, any_cover = found[place], False
@@ -179,7 +185,7 @@ def _cast(work: Record, items: Record, index: int, left: Real, top: Real) -> Non
         put(work.origin, lane, origin)
         put(work.direction, lane, along(along(corner, right, work.sample_x[lane]), down, work.sample_y[lane]))
         work.limit[lane] = work.nearest[lane]
-    work.samples_of_pixels = work.settings.mode == COLOUR
+    work.samples_of_pixels, work.from_light = work.settings.mode == COLOUR, False
     _intersect(work, index)
 
 
@@ -200,8 +206,46 @@ def _see_through(work: Record, items: Record, index: int, left: Real, top: Real)
 
 
 @stage
+def _see_through_layers(work: Record, items: Record, index: int, left: Real, top: Real) -> None:
+    """A ray may enter a mesh several times, and OpenGL blends them all."""
+    for lane in range(LANES):
+        work.first_start[lane] = work.start[lane]
+    for _ in range(_MAX_LAYERS):
+        _see_through(work, items, index, left, top)
+        if not simd.load_rays(work.cover, 0) > ZERO:
+            break
+        for lane in range(LANES):
+            work.start[lane] = work.hit[lane] * _PAST
+        if items[index].queued >= LANES:
+            _shade(work, index)
+    for lane in range(LANES):
+        work.start[lane] = work.first_start[lane]
+
+
+@stage
+def _queue_triangles(work: Record, item: Record, left: Real, top: Real) -> None:
+    """Makes a fragment of each triangle in each pixel."""
+    samples, end = simd.load_rays(work.cover, 0) > real(1e-4), np.uint64(item.queued)
+    while samples:
+        first = simd.first_lane(samples)
+        pixel, weight = np.int64(first) % BLOCK_PIXELS, ZERO
+        for sample in range(LANES // BLOCK_PIXELS):
+            lane = np.uint64(sample * BLOCK_PIXELS + pixel)
+            same = item.met[lane] == item.met[first]
+            weight += work.cover[lane] * real(same)
+            samples &= ~(np.uint64(same) << lane)
+        item.x[end], item.y[end] = left + real(pixel & 3) + HALF, top + real(pixel >> 2) + HALF
+        item.weight[end], item.triangle[end] = weight, item.met[first]
+        end += np.uint64(1)
+    item.queued = end
+
+
+@stage
 def _queue(work: Record, item: Record, left: Real, top: Real) -> None:
     """Makes a fragment of each pixel that has some `work.cover`, at the middle of the samples that do."""
+    if item.shape == MESH:
+        _queue_triangles(work, item, left, top)
+        return
     fragment = work.fragment
     for pixel in range(BLOCK_PIXELS):
         weight = x = y = depth = ZERO
