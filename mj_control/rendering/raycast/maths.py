@@ -5,7 +5,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numba
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba.extending import intrinsic
 
 from mj_control.rendering.raycast.layout import WORK
@@ -24,6 +24,10 @@ _ROOT_HALF_BITS = 0x3F3504F3
 
 # No fastmath, so that every CPU gives the same bytes. No allocation either, so no reference counting.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+# A loop that numba has unrolled in part vectorises badly afterwards, or not at all.
+binding.set_option("", "-unroll-allow-partial=false")
+binding.set_option("", "-unroll-runtime=false")
 
 
 def stage(function: _F) -> _F:
