@@ -1,7 +1,7 @@
 """Meshes in the ray caster, against OpenGL: CPU time for a frame of a robot arm, and how far the frames differ.
 
-The arm is generated, at any fineness. It stands on a mirroring floor under two lights that cast shadows, and takes
-a new pose for each frame. CPU time counts all of the process's threads, since Mesa draws on several.
+The arm is generated, at any fineness. It stands on a mirroring floor under a light that casts shadows, and
+the figures are medians over its poses. CPU time counts all of the process's threads, since Mesa draws on several.
 """
 
 import statistics

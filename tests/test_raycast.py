@@ -13,7 +13,7 @@ EVERYTHING = ROOT / "tests" / "data" / "everything.xml"
 MIRROR_BOX = (
     '<asset><material name="m" reflectance="1"/></asset><worldbody><geom type="box" size="1 1 1" material="m"/>'
 )
-TETRAHEDRON = '<asset><mesh name="m" vertex="0 0 0 1 0 0 0 1 0 0 0 1"/></asset><worldbody><geom type="mesh" mesh="m"/>'
+CLOTH = '<worldbody><flexcomp name="cloth" count="2 2 1" spacing=".5 .5 .5" dim="2"><edge equality="true"/></flexcomp>'
 
 
 @pytest.fixture(autouse=True)
@@ -175,7 +175,7 @@ def test_poses_that_are_not_finite_draw_without_harm():
 @pytest.mark.parametrize(
     ("world", "arguments", "obstacle"),
     [
-        (TETRAHEDRON, {}, "mesh geoms"),
+        (CLOTH, {}, "flex geoms"),
         ('<worldbody><camera projection="orthographic"/>', {"camera_id": 0}, "orthographic"),
         ('<worldbody><light type="point"/>', {}, "point lights"),
         (
@@ -207,11 +207,11 @@ def test_without_opengl_the_error_names_what_needed_it():
     code = f"""
         from mj_control import mujoco, rendering
         try:
-            mujoco.Physics.from_xml_string('<mujoco>{TETRAHEDRON}</worldbody></mujoco>').render()
+            mujoco.Physics.from_xml_string('<mujoco>{CLOTH}</worldbody></mujoco>').render()
         except rendering.RenderError as error:
             print(error)
     """
-    assert run_code(code, MUJOCO_GL="off").stdout.startswith("Only OpenGL can draw mesh geoms.")
+    assert run_code(code, MUJOCO_GL="off").stdout.startswith("Only OpenGL can draw flex geoms.")
 
 
 def test_choosing_the_renderer(monkeypatch):

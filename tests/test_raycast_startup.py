@@ -8,10 +8,16 @@ from mj_control.rendering.raycast import loader
 
 FRAME = """
 import sys, zlib
-from mj_control import suite
+from mj_control import mujoco, suite
 env = suite.load("walker", "walk", seed=0)
 env.reset()
-print(zlib.crc32(env.physics.render(84, 84, 0)), *{"numba", "OpenGL"} & set(sys.modules))
+ring = mujoco.Physics.from_xml_string('''
+    <mujoco>
+      <asset><mesh name="ring" builtin="supertorus" params="40 .3 1 1"/></asset>
+      <worldbody><light pos="1 0 4"/><geom type="mesh" mesh="ring" euler="40 0 0"/></worldbody>
+    </mujoco>''')
+frames = env.physics.render(84, 84, 0).tobytes() + ring.render(84, 84).tobytes()
+print(zlib.crc32(frames), *{"numba", "OpenGL"} & set(sys.modules))
 """
 
 

@@ -7,5 +7,8 @@ A frame is made in three stages, each a few loops over 64 rays at a time that th
    fragments with their item.
 3. `shading` lights, shadows and textures an item's fragments when 64 have gathered, and adds them to the frame.
 
+A mesh is one more shape. `meshes` and `mesh_trees` prepare it in NumPy, `mesh_rays` finds where rays meet it, and
+`mesh_surface` what it is like there.
+
 `layout` has the records that these share, and `kernel` joins them. Nothing here loads numba until a frame is drawn.
 """

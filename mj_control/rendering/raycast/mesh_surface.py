@@ -51,7 +51,7 @@ def find_points(work: Record, item: Record) -> None:
         scaled_normal = scaled(normal, ONE / dot(normal, normal))
         towards_second, towards_third = cross(to_third, scaled_normal), cross(scaled_normal, to_second)
         direction = along(along(corner_ray, right, item.x[lane]), down, item.y[lane])
-        item.depth[lane] = depth = dot(minus(first, eye), normal) / dot(direction, normal)
+        work.hit[lane] = depth = dot(minus(first, eye), normal) / dot(direction, normal)
         offset = along(minus(eye, first), direction, depth)
         second = clamp(dot(offset, towards_second), -_FARTHEST, _FARTHEST)
         third = clamp(dot(offset, towards_third), -_FARTHEST, _FARTHEST)
@@ -60,6 +60,8 @@ def find_points(work: Record, item: Record) -> None:
         put(face.towards_third, lane, towards_third)
         put(work.local, lane, along(along(first, to_second, second), to_third, third))
         put(work.local_normal, lane, normal)
+    for lane in range(LANES):  # apart, since the loop above vectorises only while it writes to one record
+        item.depth[lane] = work.hit[lane]
 
 
 @stage

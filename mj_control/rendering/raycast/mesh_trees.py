@@ -1,10 +1,12 @@
 """Sorting a mesh's triangles into a tree of boxes, in which a ray need test only a few of them.
 
-The triangles are halved again and again, until each part fits a leaf. A node holds the boxes of 16 parts: four halvings.
-So all leaves are equally deep, and no node needs to say where its children are. Nodes and then leaves are numbered
-from the root down. The root alone may lack children, in its first lanes, and the child in lane i of node n has the
-number 16 * n + i + 1, less that lack.
+The triangles are halved again and again, until each part fits a leaf. A node holds the 16 boxes of four halvings.
+All leaves are equally deep, so no node needs to say where its children are. Nodes and then leaves are numbered from
+the root down. The root alone may lack children, in its first lanes, and the child in lane i of node n has the number
+16 * n + i + 1, less that lack.
 """
+
+import math
 
 import numpy as np
 
@@ -22,6 +24,7 @@ class Tree:
         record: Its TREE record, which is good for as long as this object lives.
     """
 
+    @np.errstate(over="ignore", invalid="ignore")  # an edited vertex may be as large as a float can be
     def __init__(self, triangles: Array) -> None:
         """`triangles` are TRIANGLE records. Those that are not finite are left out."""
         self.record = np.zeros((), TREE)
@@ -47,7 +50,7 @@ def _group(low: Array, high: Array) -> Array:
     """Returns the triangles of each leaf, from their boxes. To make the leaves equal, a few triangles stand twice."""
     count = low.shape[1]
     halvings = ((count - 1) // BRANCHES).bit_length()
-    places = (count + (1 << halvings) - 1) >> halvings << halvings
+    places = math.ceil(count / 2**halvings) * 2**halvings
     groups = (np.arange(places) * count // places)[np.newaxis]
 
     # Each triangle is sorted by a side of its box, rather than its middle, which also parts long ones from short ones.

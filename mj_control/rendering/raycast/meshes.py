@@ -66,7 +66,7 @@ class _Surface(NamedTuple):
     def digest(self) -> bytes:
         digest = hashlib.sha256(repr([len(array) for array in self]).encode())
         for array in self:
-            digest.update(array)
+            digest.update(array.data)
         return digest.digest()
 
     @np.errstate(all="ignore")  # a face may have no area, and an edited vertex any value
