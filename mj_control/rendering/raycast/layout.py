@@ -169,25 +169,9 @@ ITEM = _record_with_rows(
 )
 
 # Where the arrays of a frame are in memory.
-ADDRESSES = _record(
-    **dict.fromkeys(
-        (
-            "items",
-            "lists",
-            "sums",
-            "geoms",
-            "eyes",
-            "lights",
-            "trees",
-            "fields",
-            "heights",
-            "textures",
-            "texels",
-            "frame",
-        ),
-        "u8",
-    )
-)
+_SCRATCH, _SCENE = ("items", "lists", "sums"), ("geoms", "eyes", "lights")
+_ASSETS = "trees", "fields", "heights", "textures", "texels"
+ADDRESSES = _record(**dict.fromkeys((*_SCRATCH, *_SCENE, *_ASSETS, "frame"), "u8"))
 
 # Rays on their way through a mesh's tree.
 _WALK = _record_with_rows(

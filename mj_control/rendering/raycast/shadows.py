@@ -55,7 +55,7 @@ def find_sunny(work: Record, items: Record, receiver: int, light: int) -> None:
 
     for index in range(1, work.direct_count):
         item = items[index]
-        if not item.casts_shadows or (index == receiver and item.shape not in (TERRAIN, MESH)):  # all else is convex
+        if not item.casts_shadows or (index == receiver and item.shape not in (TERRAIN, MESH)):  # the rest are convex
             continue
         box = item.shadows[light]
         if box.left > most_x or box.right < least_x or box.top > most_y or box.bottom < least_y:

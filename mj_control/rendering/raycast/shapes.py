@@ -2,6 +2,7 @@
 
 Rays are `work.origin` and `work.direction`, in the item's frame. Each function writes how far along them they first
 enter the shape to `work.hit`, or MISS. The distance is negative for a shape that is behind the origin or around it.
+A mesh, which a ray may enter many times, has rules of its own.
 """
 
 import math

@@ -4,6 +4,7 @@ Arithmetic works on all lanes at once, and a scalar stands for itself in each. A
 integer with a bit for each lane. Every lane is rounded as a scalar would be, whatever the processor's vectors are.
 """
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -15,6 +16,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from mj_control.rendering.raycast.layout import BRANCHES, LANES
+from mj_control.rendering.raycast.maths import inlined
 
 Row: TypeAlias = Any
 Mask: TypeAlias = Any
@@ -80,26 +82,23 @@ def _binary(build: Callable[[Any, Any, Any], Any]) -> Any:
     return intrinsic(lambda typing_context, a, b: (a(a, a), lambda _, builder, __, args: build(builder, *args)))
 
 
+# As those of `maths`, for two rows.
 lesser, greater = _binary(_choice("<")), _binary(_choice(">"))
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, start: Any, row: Any) -> Any:
-    return builder.bitcast(
-        builder.gep(context.make_array(kind)(context, builder, array).data, [start]), row.as_pointer()
-    )
+def _address(context: Any, builder: Any, signature: Any, args: Any, row: Any) -> Any:
+    """For a call that begins (array, n): where the array's nth row of this type is."""
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.gep(builder.bitcast(data, row.as_pointer()), [args[1]])
+
+
+def _load(context: Any, builder: Any, signature: Any, args: Any, row: Any) -> Any:
+    return builder.load(_address(context, builder, signature, args, row), align=1)
 
 
 def _loader(width: int) -> Any:
-    def load(typing_context: Any, array: Any, row: Any) -> Any:
-        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            start = builder.mul(args[1], _MASK(width))
-            return builder.load(
-                _address(context, builder, array, args[0], start, ir.VectorType(ir.FloatType(), width)), align=4
-            )
-
-        return _RowType(width)(array, numba.int64), build
-
-    return intrinsic(load)
+    build = functools.partial(_load, row=ir.VectorType(ir.FloatType(), width))
+    return intrinsic(lambda typing_context, array, row: (_RowType(width)(array, numba.int64), build))
 
 
 # load(array, n) is the array's nth row, with a lane for each branch of a tree. The other has a lane for each ray.
@@ -109,8 +108,7 @@ load, load_rays = _loader(BRANCHES), _loader(LANES)
 @intrinsic
 def store(typing_context: Any, array: Any, row: Any, value: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        start = builder.mul(args[1], _MASK(value.width))
-        builder.store(args[2], _address(context, builder, array, args[0], start, args[2].type), align=4)
+        builder.store(args[2], _address(context, builder, signature, args, args[2].type), align=1)
 
     return numba.void(array, numba.int64, value), build
 
@@ -138,12 +136,9 @@ def having(typing_context: Any, masks: Any, row: Any, lane: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = ir.VectorType(ir.IntType(BRANCHES), LANES)
-        start = builder.mul(args[1], _MASK(LANES))
-        values = builder.load(_address(context, builder, masks, args[0], start, kind), align=2)
-        bit = builder.trunc(builder.shl(_MASK(1), args[2]), kind.element)
-        return _as_mask(
-            builder, builder.icmp_unsigned("!=", builder.and_(values, _spread(builder, bit, LANES)), kind(None))
-        )
+        bit = _spread(builder, builder.trunc(builder.shl(_MASK(1), args[2]), kind.element), LANES)
+        chosen = builder.and_(_load(context, builder, signature, args, kind), bit)
+        return _as_mask(builder, builder.icmp_unsigned("==", chosen, bit))
 
     return numba.uint64(masks, numba.int64, numba.uint64), build
 
@@ -154,8 +149,6 @@ def first_lane(typing_context: Any, mask: Any) -> Any:
     return numba.uint64(numba.uint64), lambda _, builder, __, args: builder.cttz(args[0], cgutils.true_bit)
 
 
-@intrinsic
-def without_first(typing_context: Any, mask: Any) -> Any:
-    return numba.uint64(numba.uint64), lambda _, builder, __, args: builder.and_(
-        args[0], builder.sub(args[0], _MASK(1))
-    )
+@inlined
+def without_first(mask: Mask) -> Mask:
+    return mask & (mask - FIRST)

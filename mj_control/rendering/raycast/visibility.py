@@ -33,7 +33,7 @@ _SAMPLE_X = np.array([0.375, 0.625, 0.875, 0.125], np.float32)
 _SAMPLE_Y = np.array([0.875, 0.125, 0.625, 0.375], np.float32)
 _QUARTER = real(0.25)
 _MAX_LAYERS = 16  # of one transparent mesh, behind each other
-_PAST = real(1 + 1e-5)
+_PAST = real(1 + 1e-5)  # far enough along a ray not to meet the same layer again
 _OUTSIDE, _PARTLY, _INSIDE = range(3)
 _intersect = separately_compiled(shapes.intersect)
 _shade = separately_compiled(shading.shade)
@@ -224,7 +224,7 @@ def _see_through_layers(work: Record, items: Record, index: int, left: Real, top
 
 @stage
 def _queue_triangles(work: Record, item: Record, left: Real, top: Real) -> None:
-    """Makes a fragment of each triangle in each pixel."""
+    """Makes a fragment of each triangle in each pixel, at the pixel's centre. Shading finds its depth."""
     samples, end = simd.load_rays(work.cover, 0) > real(1e-4), np.uint64(item.queued)
     while samples:
         first = simd.first_lane(samples)
