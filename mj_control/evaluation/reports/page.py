@@ -9,6 +9,7 @@ import jinja2
 import mj_control
 from mj_control.evaluation.reports import plots
 from mj_control.evaluation.reports.findings import Findings
+from mj_control.evaluation.reports.plot_points import plots_of
 
 _MOST_VIDEO_BYTES = 50_000_000
 _MOST_COLUMNS = 12  # of the user's agents, in the table by task
@@ -29,6 +30,7 @@ def render(report: Findings) -> str:
     return templates.get_template("page.html").render(
         report=report,
         plots=plots,
+        plots_of=plots_of,
         most_columns=_MOST_COLUMNS,
         videos=videos,
         unshown_videos=unshown,

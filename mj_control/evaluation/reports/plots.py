@@ -5,7 +5,7 @@ import io
 import math
 import textwrap
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib
@@ -68,7 +68,11 @@ COLUMN = Layout(3.25, 7, 2, 18, in_browser=False)
 
 def draw_all(comparison: Comparison, layout: Layout = SCREEN) -> dict[str, bytes]:
     """Returns those plots that have something to show, each as an SVG file."""
-    return {kind: draw(plot, layout, ["svg"])["svg"] for kind, plot in plots_of(comparison).items()}
+    return as_svg(plots_of(comparison), layout)
+
+
+def as_svg(plots: Mapping[str, Plot], layout: Layout) -> dict[str, bytes]:
+    return {kind: draw(plot, layout, ["svg"])["svg"] for kind, plot in plots.items()}
 
 
 def draw(plot: Plot, layout: Layout, formats: Sequence[str]) -> dict[str, bytes]:
