@@ -1,4 +1,5 @@
 import json
+from unittest import mock
 
 import av
 import pytest
@@ -7,6 +8,7 @@ from typer.testing import CliRunner
 
 from mj_control import evaluation, suite
 from mj_control.cli import app
+from mj_control.rendering import window
 
 DOMAIN = '''
 import sys
@@ -75,7 +77,7 @@ def declared_late(env):
 
 
 @pytest.mark.parametrize("factory", ["Declared", "declared_late"])
-def test_video_plays_a_batched_policy_as_eval_does(tmp_path, factory):
+def test_video_and_view_play_a_batched_policy_as_eval_does(tmp_path, monkeypatch, factory):
     (file := tmp_path / f"batched_{factory}.py").write_text(BATCHED)
     policy, task = f"{file}:{factory}", "cartpole-balance"
     options = ("--seed", 3, "--steps", 10, "--action-repeat", 2, "--height", 16, "--width", 16, "--json")
@@ -83,6 +85,12 @@ def test_video_plays_a_batched_policy_as_eval_does(tmp_path, factory):
     filmed = json.loads(CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout)
     played = evaluation.evaluate(policy, [task], 1, 3, action_repeat=2, step_limit=20)
     assert filmed["episode_return"] == pytest.approx(played.returns[task][0], rel=1e-14)
+
+    monkeypatch.setattr(window, "has_display", lambda: True)
+    monkeypatch.setattr(window, "Window", lambda _: mock.MagicMock(is_closed=False))
+    options = ("--seed", "3", "--steps", "20", "--action-repeat", "2", "--episodes", "1", "--json")
+    viewed = CliRunner().invoke(app, ["view", task, "--policy", policy, *options], catch_exceptions=False)
+    assert json.loads(viewed.stdout)["returns"] == [filmed["episode_return"]]
 
 
 def test_a_users_domain_is_imported_first(tmp_path):
