@@ -3,26 +3,38 @@
 import base64
 import csv
 import re
-import shutil
 import subprocess
+from pathlib import Path
 
 import lxml.etree
 import lxml.html
 import numpy as np
 import pytest
+from helpers import states, write_run, write_sweep
 from typer.testing import CliRunner
 
 from mj_control import evaluation, suite
 from mj_control.cli import app
 from mj_control.evaluation.reports import plots
-from mj_control.evaluation.reports.findings import Agent
 from mj_control.evaluation.reports.latex_text import escape
 from mj_control.evaluation.reports.plot_points import plots_of
+from mj_control.evaluation.runs import run_folder
+from mj_control.evaluation.sweeps.resuming import UNDECLARED
 
 TASKS = ("ball_in_cup-catch", "walker-walk")
 BENCHMARK = "dmc-500k"
 MEANS = {"ours": (900, 500), "_base": (300, 600)}
-DEPARTURES = ["2 of 4 seeds", "action repeat 4, not 2"]
+DEPARTURES = [UNDECLARED, "3 of 4 seeds"]
+RESTARTED = """
+def train(run):
+    env = run.make_env()
+    env.reset()
+    while not env.step([0.0]).last():
+        pass
+    if not (run.folder / "weights").exists():
+        (run.folder / "weights").touch()
+        raise RuntimeError("preempted")
+"""
 
 
 def write_results(path, means, tasks=TASKS, steps=(5000, 10000)):
@@ -53,24 +65,21 @@ def latex_of(report, folder):
 
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
-    return write_results(tmp_path_factory.mktemp("paper") / "results.csv", MEANS)
+    """Run folders whose three seeds end 10 apart. On the walker, `_base` has one marked and a fourth cut short."""
+    top = tmp_path_factory.mktemp("paper")
+    for name, means in MEANS.items():
+        for task, mean in zip(TASKS, means, strict=True):
+            for seed in range(3):
+                last = mean + 10 * (seed - 1)
+                write_run(top / f"{name}-{task}-{seed}", task, np.linspace(0, last, 10).tolist(), [last], name)
+    run_folder.update_header(top / "_base-walker-walk-1", marks=[UNDECLARED])
+    write_run(top / "cut", "walker-walk", [0, 1], agent="_base")
+    return top
 
 
 @pytest.fixture(scope="module")
 def report(results):
     return evaluation.report(results)
-
-
-@pytest.fixture(autouse=True)
-def base_departs_on_the_walker(monkeypatch):
-    def figures(agent, usual=Agent.figures):
-        found = usual(agent)
-        found["departures"] = DEPARTURES * (agent.name == "_base")
-        for task, of_task in found["tasks"].items():
-            of_task["departures"] = found["departures"] * (task == "walker-walk")
-        return found
-
-    monkeypatch.setattr(Agent, "figures", figures)
 
 
 def test_the_table_has_means_spreads_intervals_and_marks(report, tmp_path):
@@ -82,7 +91,7 @@ def test_the_table_has_means_spreads_intervals_and_marks(report, tmp_path):
     assert rf"Optimality gap & \textbf{{0.300}} & 0.550{marks} \\" in lines
     below_mean = lines[lines.index(rf"Mean & \textbf{{0.700}} & 0.450{marks} \\") + 1]
     assert "[{low:.3f}, {high:.3f}]".format(**report.as_json()["agents"]["ours"]["mean"]) in below_mean
-    assert r"\textsuperscript{a}\,2 of 4 seeds" in text and r"\textsuperscript{b}\,action repeat 4, not 2" in text
+    assert rf"\textsuperscript{{a}}\,{UNDECLARED}" in text and r"\textsuperscript{b}\,3 of 4 seeds" in text
 
 
 def test_ties_share_the_bold_and_leaving_out_a_task_wins_no_aggregate(tmp_path):
@@ -173,11 +182,11 @@ def test_the_aggregates_are_in_a_second_file(report, tmp_path):
 
 
 @pytest.mark.parametrize(("name", "flag", "output"), [("curves", "--figures", ""), ("x.aggregates", "--csv", "x.csv")])
-def test_a_file_of_the_users_is_not_replaced_by_one_that_we_name(results, tmp_path, name, flag, output):
-    theirs = shutil.copy(results, tmp_path / f"{name}.csv")
+def test_a_file_of_the_users_is_not_replaced_by_one_that_we_name(tmp_path, name, flag, output):
+    before = (theirs := write_results(tmp_path / f"{name}.csv", MEANS)).read_bytes()
     done = CliRunner().invoke(app, ["report", str(theirs), flag, str(tmp_path / output)])
     assert "is not from a report" in str(done.exception)
-    assert list(tmp_path.iterdir()) == [theirs] and theirs.read_bytes() == results.read_bytes()
+    assert list(tmp_path.iterdir()) == [theirs] and theirs.read_bytes() == before
 
 
 def test_the_page_names_departures_and_has_plots_for_a_phone(report, tmp_path):
@@ -199,25 +208,38 @@ def test_the_terminal_names_departures_beside_the_figure(results, tmp_path):
     assert r"\toprule" in (tmp_path / "t.tex").read_text()
 
 
-def test_score_names_departures_and_passes_on_the_step_column(monkeypatch):
-    tasks = {task: {"score": 0.5, "runs": [{}], "departures": DEPARTURES * (task == TASKS[1])} for task in TASKS}
-    agent, given = {"score": 0.5, "tasks": tasks, "missing": {}, "departures": DEPARTURES}, []
-
-    def score(folders, benchmark, **options):
-        given.append(options)
-        return evaluation.Scores(benchmark, {"a": agent}, [])
-
-    monkeypatch.setattr(evaluation, "score", score)
-    for flags in ([], ["--step-column", "frame"]):
-        lines = CliRunner().invoke(app, ["score", "x.csv", "--benchmark", "b", *flags]).stdout.splitlines()
-        assert ["; ".join(DEPARTURES) in line for line in lines] == [True, False, False, True]
-    assert given == [{"step_column": None}, {"step_column": "frame"}]
+def test_score_names_departures_and_gives_the_mean_if_runs_are_missing(results, registry):
+    groups = {task: [{"seeds": 3, "timesteps": 10_000}] for task in TASKS}
+    evaluation.register_benchmark("b", evaluation.LastEpisodes(1), groups)
+    folders = [str(path) for path in results.glob("*-[01]")] + [str(path) for path in results.glob("ours*-2")]
+    lines = CliRunner().invoke(app, ["score", *folders, "--benchmark", "b"]).stdout.splitlines()
+    assert (lines[0], lines[4]) == ("ours: 0.7000 on b", f"_base: 0.2967 on b (2 of 3 seeds; {UNDECLARED})")
+    assert [UNDECLARED in line for line in lines[6:8]] == [False, True]
+    assert lines[8:] == ["  A missing run scores 0. Without those, the mean is 0.4450."]
 
 
-def test_rows_close_enough_to_be_training_episodes_are_not_averaged_silently(results, tmp_path):
-    dense = evaluation.report(write_results(tmp_path / "in.csv", MEANS, steps=(1000, 2000)))
-    assert any("taken as training episodes" in warning for warning in dense.warnings)
-    assert not any("taken as training episodes" in warning for warning in evaluation.report(results).warnings)
+def test_score_takes_the_step_column(tmp_path):
+    path = write_results(tmp_path / "in.csv", {"ours": (900,)}, TASKS[1:], steps=(100_000, 500_000))
+    path.write_text(path.read_text().replace("env_steps", "seen"))
+    done = CliRunner().invoke(app, ["score", str(path), "--benchmark", BENCHMARK, "--step-column", "seen"])
+    assert done.stdout.endswith("the mean is 0.9000.\n")
+
+
+def test_an_undeclared_resume_is_named_in_every_output(tmp_path, monkeypatch, registry):
+    monkeypatch.chdir(tmp_path)
+    Path("restarted.py").write_text(RESTARTED)
+    sweep = evaluation.Sweep(write_sweep(agent="restarted.py:train", number_of_steps=2000))
+    assert [states(sweep) for _ in range(2) if sweep.run()] == [["failed"], ["done"]]
+    evaluation.register_benchmark(
+        "b", evaluation.LastEpisodes(1), {"cartpole-balance": [{"seeds": 1, "timesteps": 2000}]}
+    )
+    for command in (["score"], ["report", "--latex", "out/t.tex", "--csv", "out/x.csv"]):
+        assert UNDECLARED in CliRunner().invoke(app, [*command, "Results", "--benchmark", "b"]).stdout
+    assert rf"\textsuperscript{{a}}\,{UNDECLARED}" in Path("out/t.tex").read_text()
+    for name in ("x.csv", "x.aggregates.csv"):
+        assert [row["departures"] for row in rows_of(Path("out", name))] == [UNDECLARED]
+    found = plots_of(evaluation.report("Results", "b").comparisons[0])
+    assert [list(plot.departures().values()) for plot in found.values()] == [[[UNDECLARED]]] * 3
 
 
 def test_the_terminal_gives_the_same_score_in_both_commands(tmp_path):

@@ -34,6 +34,8 @@ def score(
         rows = [[t, f"{f['score']:.4f}", len(f["runs"]), agent["missing"].get(t, 0)] for t, f in agent["tasks"].items()]
         table = _with_departures([["task", "score", "runs", "missing"], *rows], agent["tasks"].values())
         print_columns(table, indent=2, numbers=True)
+        if any(agent["missing"].values()):
+            print(f"  A missing run scores 0. Without those, the mean is {agent['mean']:.4f}.")
     _print_warnings(scores.warnings)
 
 
