@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from helpers import episodes_in, write_run
 from mj_control import evaluation, suite
 from mj_control.evaluation import LastEpisodes, WholeTraining, register_benchmark
 from mj_control.evaluation.reports.series import mean_curve
+from mj_control.evaluation.runs.run_folder import read_header, update_header
 
 pytestmark = pytest.mark.usefixtures("registry")
 
@@ -86,8 +88,8 @@ def test_a_scorer_and_its_trials_apply_to_a_csv_as_to_a_folder(scorer, budgets, 
     (tmp_path / "runs").mkdir()
     for seed, each in enumerate(returns.tolist()):
         write_run(tmp_path / f"runs/{seed}", TASK, each)
-    rows = [("a", TASK, seed, 1000 * (1 + episode), value) for (seed, episode), value in np.ndenumerate(returns)]
-    sheet = write_csv(tmp_path / "in.csv", ("agent", "task", "seed", "env_steps", "return"), *rows[::-1])
+    rows = [("a", TASK, seed, "train", 1000 * (1 + at), value) for (seed, at), value in np.ndenumerate(returns)]
+    sheet = write_csv(tmp_path / "in.csv", ("agent", "task", "seed", "type", "env_steps", "return"), *rows[::-1])
     last = scorer.num_episodes if isinstance(scorer, LastEpisodes) else 100
     expected = np.mean([returns[:, : budget // 1000][:, -last:].mean() for budget in budgets]) / 1000
     assert both(sheet)["score"] == pytest.approx(expected) == both(tmp_path / "runs")["score"]
@@ -97,6 +99,35 @@ def test_a_scorer_and_its_trials_apply_to_a_csv_as_to_a_folder(scorer, budgets, 
     assert [agent.aggregates["mean"].value for agent in reported] == pytest.approx(
         [returns[:, 10:20].mean() / 1000] * 2
     )
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "repeated", "expected", "is_asked"),
+    [
+        ("note", "", [], 0.5, True),
+        ("episode_length", 1000, [], 0.5, True),
+        ("type", "eval", [], 0.5, False),
+        ("note", "", [(7000, 0)], 0.5, True),
+        ("note", "", [(100_000, 700)], 0.6, True),
+        ("type", "training", [], 0.4775, False),
+    ],
+)
+def test_a_dense_curve_counts_with_its_row_at_the_budget_unless_it_is_of_training(
+    column, cell, repeated, expected, is_asked, tmp_path
+):
+    bench(100_000)
+    points = [(at, at / 200) for at in range(1000, 110_001, 1000)] + repeated
+    header = "agent", "task", "seed", "env_steps", "return", column
+    sheet = write_csv(tmp_path / "in.csv", header, *(("a", TASK, 0, *point, cell) for point in points))
+    found, (mean, warnings) = both(sheet), mean_of(sheet, env_steps=100_000)
+    assert (found["score"], mean, found["departures"]) == (pytest.approx(expected), pytest.approx(expected), [])
+    assert ("If they are training episodes" in warnings) == is_asked
+
+
+def test_a_scorer_of_the_whole_training_takes_a_curve_that_gives_no_type(tmp_path):
+    bench(20_000, scorer=WholeTraining())
+    path = curve(tmp_path, "env_steps")
+    assert both(path)["score"] == 0.15 and "training episodes" not in mean_of(path)[1]
 
 
 def test_a_users_own_scorer_gets_the_episodes_within_each_trials_budget(tmp_path):
@@ -160,6 +191,25 @@ def test_runs_that_differ_in_their_renderer_say_which_they_had(tmp_path):
     agents = evaluation.report(tmp_path).as_json()["agents"]
     assert [agents[name]["departures"] for name in ("raycast", "opengl")] == [["drawn by raycast"], ["drawn by opengl"]]
     assert not evaluation.report(tmp_path / "opengl").as_json()["agents"]["opengl"]["departures"]
+
+
+def test_evaluations_from_different_starts_say_which_they_had(tmp_path):
+    for seed, name in enumerate("ac"):
+        evaluation.write_starts(starts := tmp_path / f"{name}.json.gz", [TASK], 1, seed)
+        evaluation.evaluate("zero", [TASK], 1, out=tmp_path / name, agent=name, starts=starts, step_limit=2, workers=1)
+    for name, changes in {"b": {}, "drawn": {"starts": None}}.items():
+        folder = shutil.copytree(tmp_path / "a", tmp_path / name)
+        update_header(folder, settings=read_header(folder)["settings"] | {"agent": name} | changes)
+    write_run(tmp_path / "trained", TASK, [1], agent="trained")
+
+    def named(*names):
+        agents = evaluation.report([tmp_path / name for name in names]).as_json()["agents"]
+        return [[phrase for phrase in agents[name]["departures"] if "starts" in phrase] for name in names]
+
+    assert named("a", "b", "trained") == [[], [], []]
+    a, b, c, drawn, trained = named("a", "b", "c", "drawn", "trained")
+    assert a == b != c and all(phrase.startswith("from the stored starts ") for [phrase] in (a, c))
+    assert (drawn, trained) == (["not from stored starts"], [])
 
 
 def test_links_are_followed_once_and_what_is_no_run_is_named(tmp_path):

@@ -69,6 +69,7 @@ def among(logs: Iterable[Log]) -> dict[int, Departures]:
     for alike in by_task.values():
         renderers = {log.header.get("renderer") for log in alike if log.setting("observation") == "pixels"}
         versions, repeats = {_mujoco_of(log) for log in alike}, {log.setting("action_repeat") for log in alike}
+        starts = {log.setting("starts") for log in alike if not log.is_training_run}
         for log in alike:
             own = found[id(log)] = {}
             if len(renderers) > 1 and log.setting("observation") == "pixels":
@@ -77,6 +78,9 @@ def among(logs: Iterable[Log]) -> dict[int, Departures]:
                 own["version"] = f"on MuJoCo {_mujoco_of(log)}"
             if len(repeats) > 1:
                 own["action repeat among runs"] = f"action repeat {log.setting('action_repeat')}"
+            if len(starts) > 1 and not log.is_training_run:
+                digest = log.setting("starts")
+                own["starts"] = f"from the stored starts {digest:.8}" if digest else "not from stored starts"
     return found
 
 

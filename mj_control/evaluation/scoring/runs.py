@@ -107,11 +107,11 @@ def _in_trial(log: Log, benchmark: Benchmark, place: int, trial: Trial, found: D
 
 
 def _choose(log: Log, scorer: EpisodeScorer, affordable: int, budget: float = 0) -> Array:
-    chosen = scorer.choose(log.is_evaluation, affordable)
     if not log.has_means or not isinstance(scorer, LastEpisodes):
-        return chosen
+        return scorer.choose(log.is_evaluation, affordable)
     # A table's rows are figures for several budgets, and one that it lacks cannot be had from another.
-    return chosen[log.env_steps[chosen] >= budget * NEARLY * log.has_steps][-1:]
+    steps = log.env_steps[:affordable]
+    return np.flatnonzero((steps == steps[-1:]) & (steps >= budget * NEARLY * log.has_steps))
 
 
 def _by_users_scorer(log: Log, benchmark: Benchmark, place: int) -> Record:

@@ -27,9 +27,9 @@ _COLUMNS = ("agent", "source", "observation", "domain", "task", "seed", "env_ste
 _REQUIRED = ("agent", "task", "seed", "return")
 _IS_EVALUATION = dict.fromkeys((TRAINING, "train", "t"), 0.0) | dict.fromkeys((EVALUATION, "eval", "e", "test"), 1.0)
 _EPISODE_STEPS = HIGHEST_RETURN  # since a step's reward is at most 1
-_TAKEN_AS_TRAINING = (
-    "Rows at most 1,000 steps apart were taken as training episodes, and the last ones averaged. "
-    "Give each a `type` of training or evaluation, for"
+_MAY_BE_TRAINING = (
+    "Rows at most 1,000 steps apart were each taken for a whole evaluation. "
+    "If they are training episodes, add a column `type` that says training, for"
 )
 _LINES_ABOVE_HEADER = 50
 _Value = TypeVar("_Value")
@@ -69,23 +69,22 @@ class Spreadsheets:
             table = table[np.lexsort((table[:, 1], table[:, 0]))]
             for seed, run in zip(rows.seeds, np.split(table, np.flatnonzero(np.diff(table[:, 0])) + 1), strict=True):
                 log = _log_of(key, rows, seed, *run.T[1:])
-                if not log.setting("has_types") and not log.is_evaluation.any():
-                    self._notes.add(_TAKEN_AS_TRAINING, key.agent)
+                if log.has_means and not log.setting("has_types") and _is_as_dense_as_training(log.env_steps):
+                    self._notes.add(_MAY_BE_TRAINING, key.agent)
                 yield log
 
 
-def _log_of(key: _Key, rows: "_Rows", seed: str, steps: Array, returns: Array, types: Array) -> Log:
-    """Rows that do not give their type are the training episodes if they leave no steps unaccounted for.
+def _is_as_dense_as_training(steps: Array) -> bool:
+    return len(steps) > 1 and bool((np.diff(steps, prepend=0) * NEARLY <= _EPISODE_STEPS).all())
 
-    Others are evaluations: episodes where several have the same steps, and else each the mean of an evaluation.
+
+def _log_of(key: _Key, rows: "_Rows", seed: str, steps: Array, returns: Array, types: Array) -> Log:
+    """Rows are evaluations unless their type says otherwise.
+
+    A run with no training episodes, most of whose rows are alone at their steps, is a curve of evaluations' means.
     """
-    steps, has_types = np.maximum(steps, 0), not np.isnan(types).any()
-    points, counts = np.unique(steps, return_counts=True)
-    is_whole = (
-        key.has_steps and len(points) > 1 and (np.diff(points, prepend=0) * NEARLY <= counts * _EPISODE_STEPS).all()
-    )
-    is_evaluation = types > 0 if has_types else np.full(len(steps), not (is_whole and counts.max() == 1))
-    has_means = not has_types and not is_whole and counts.max() == 1
+    steps, has_types, is_evaluation = np.maximum(steps, 0), not np.isnan(types).all(), types != 0
+    has_means = bool(is_evaluation.all() and np.median(np.unique(steps, return_counts=True)[1]) == 1)
     trained = np.maximum.accumulate(np.where(is_evaluation, 0, steps))
     settings = {**key._asdict(), "seed": int(seed) if seed.isdecimal() else seed}
     header = {"format": SHEET, "kind": TRAINING if key.has_steps else EVALUATION, "fingerprints": {}, "started": 0}
