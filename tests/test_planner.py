@@ -42,3 +42,10 @@ def test_it_plans_for_a_users_scalar_reward():
     env.task.__class__ = GoesLeft
     plain_episode(env, evaluation.make_policy("planner", env, 0, {"samples": 12, "horizon": 60, "hold": 10}))
     assert abs(env.physics.data.qpos[0] + 1) < 0.25
+
+
+@pytest.mark.filterwarnings("error:This batch runs its rows one by one")
+def test_it_plans_on_threads_for_an_environment_that_has_been_played():
+    env = suite.load("cartpole", "swingup", seed=0)
+    time_step = env.reset()
+    assert evaluation.Planner(env, samples=4, horizon=10, hold=1)(time_step).shape == (1,)

@@ -39,7 +39,7 @@ def require(objection: str | None) -> None:
 def objection_to_code(env: Any) -> str | None:
     if type(env) is not control.Environment:
         return f"its environment is a {type(env).__name__}. Return a plain Environment, and wrap the batch instead."
-    for name in (name for name in vars(env) if hasattr(type(env), name)):
+    for name in (name for name in vars(env) if hasattr(type(env), name) and name not in env.not_saved):
         return f"its environment's {name} has been replaced. Wrap the batch instead."
     if Physics not in type(env.physics).__mro__:
         return f"its physics is a {type(env.physics).__name__}, which is no mj_control.mujoco.Physics."
