@@ -124,6 +124,15 @@ def test_a_dense_curve_counts_with_its_row_at_the_budget_unless_it_is_of_trainin
     assert ("If they are training episodes" in warnings) == is_asked
 
 
+@pytest.mark.parametrize(("episodes", "of_last_ten"), [(5, 0.497), (20, 0.5145)])
+def test_a_curves_point_is_all_of_its_rows_unless_a_scorer_chooses(episodes, of_last_ten, tmp_path):
+    bench(50_000)
+    rows = (("a", TASK, 0, at, at / 100 + k) for at in range(1000, 50_001, 1000) for k in range(episodes))
+    sheet = write_csv(tmp_path / "in.csv", ("agent", "task", "seed", "env_steps", "return"), *rows)
+    assert mean_of(sheet)[0] == pytest.approx((500 + (episodes - 1) / 2) / 1000)
+    assert both(sheet)["score"] == pytest.approx(of_last_ten)
+
+
 def test_a_scorer_of_the_whole_training_takes_a_curve_that_gives_no_type(tmp_path):
     bench(20_000, scorer=WholeTraining())
     path = curve(tmp_path, "env_steps")

@@ -53,7 +53,10 @@ def at_budget(log: Log, budget: int | None) -> RunScore | None:
         if log.steps_trained < budget * NEARLY and not is_own:
             return None
         counted, affordable = within(log, budget)
-        chosen = _choose(counted, _WITHOUT_BENCHMARK, affordable, budget)
+        if log.is_sheet and log.is_evaluation.all():  # a curve, and no scorer asks for more than its point
+            chosen = _point_at(counted, affordable, budget)
+        else:
+            chosen = _choose(counted, _WITHOUT_BENCHMARK, affordable, budget)
         if is_own and not (len(chosen) and counted.env_steps[chosen[-1]] >= budget * NEARLY):
             counted, chosen = log, _choose(log, _WITHOUT_BENCHMARK, len(log.returns))
         log = counted
@@ -109,7 +112,11 @@ def _in_trial(log: Log, benchmark: Benchmark, place: int, trial: Trial, found: D
 def _choose(log: Log, scorer: EpisodeScorer, affordable: int, budget: float = 0) -> Array:
     if not log.has_means or not isinstance(scorer, LastEpisodes):
         return scorer.choose(log.is_evaluation, affordable)
-    # A table's rows are figures for several budgets, and one that it lacks cannot be had from another.
+    return _point_at(log, affordable, budget)
+
+
+def _point_at(log: Log, affordable: int, budget: float) -> Array:
+    """A table's rows are figures for several budgets, and one that it lacks cannot be had from another."""
     steps = log.env_steps[:affordable]
     return np.flatnonzero((steps == steps[-1:]) & (steps >= budget * NEARLY * log.has_steps))
 
