@@ -2,8 +2,8 @@
 
 import functools
 import re
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 import mujoco
 
@@ -124,7 +124,7 @@ def _original(task: str, step_limit: int | None) -> _Original:
         return _Original(None, ())
 
 
-def _factory(task: str) -> object:
+def _factory(task: str) -> Callable[..., Any]:
     return suite.find_factory(*suite.parse_task(task))
 
 
