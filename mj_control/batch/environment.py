@@ -12,6 +12,7 @@ import numpy.typing as npt
 
 from mj_control.mujoco import actions as action_checks
 from mj_control.rendering import FrameSpec
+from mj_control.rendering.scenery import PLAIN, Scenery
 from mj_control.rl import control, fingerprint
 from mj_control.rl.interfaces import ChangeRequest, Record
 from mj_control.rl.snapshot import Snapshot, require_same_task
@@ -140,8 +141,19 @@ class BatchEnvironment(dm_env.Environment):
             raise failure
         return time_step
 
-    def render(self, height: int = 240, width: int = 320, camera_id: int | str = -1, **options: Any) -> Array:
-        """Returns every row's frame, with a leading axis. The arguments are those of `Physics.render`."""
+    def render(
+        self,
+        height: int = 240,
+        width: int = 320,
+        camera_id: int | str = -1,
+        *,
+        sceneries: Sequence[Scenery] | None = None,
+        **options: Any,
+    ) -> Array:
+        """Returns every row's frame, with a leading axis.
+
+        The arguments are those of `Physics.render`, and for each row what `Physics.show` takes.
+        """
         self._require_open()
         self.prototype.physics.get_renderer()  # which notices edited textures
         row_physics = self._physics_for_rendering(options.get("scene_option") is not None)
@@ -153,7 +165,15 @@ class BatchEnvironment(dm_env.Environment):
         row_bytes, memory_of_frames = frames[0].nbytes, frames.data.cast("B")
 
         def render_row(worker: int, row: int) -> None:
-            frame = row_physics(worker, row).render(height, width, camera_id, **options)
+            physics = row_physics(worker, row)
+            if sceneries is None:
+                frame = physics.render(height, width, camera_id, **options)
+            else:
+                physics.show(sceneries[row])
+                try:
+                    frame = physics.render(height, width, camera_id, **options)
+                finally:
+                    physics.show(PLAIN)
             memory_of_frames[row * row_bytes : (row + 1) * row_bytes] = frame.data.cast("B")
 
         self._painters.map(render_row, range(self.num_envs))
@@ -227,6 +247,10 @@ class BatchEnvironment(dm_env.Environment):
     @abc.abstractmethod
     def reward_terms(self) -> dict[str, Array]:
         """Returns the named parts from which each row's present reward is made."""
+
+    @abc.abstractmethod
+    def read_row(self, row: int, field: str) -> Array:
+        """Returns one row's array of the data or the model, such as "cam_xpos", for reading only."""
 
     def shaped(self, actions: npt.ArrayLike) -> Array:
         """Returns actions with a row for each environment, or raises a ValueError that gives both shapes."""

@@ -19,6 +19,7 @@ from mj_control.mujoco.replayable import Replayable
 from mj_control.mujoco.wrapper.core import Assets, MjData, MjModel
 from mj_control.rendering import scene
 from mj_control.rendering.opengl import Contexts
+from mj_control.rendering.scenery import PLAIN, Scenery, Write, write_into
 from mj_control.rl import control
 from mj_control.utils.batching import batched
 from mj_control.utils.frozen import Links
@@ -38,14 +39,19 @@ class Physics(Replayable):
         model: Every field of MuJoCo's mjModel, writable in place.
         data: Every field of mjData, likewise.
         named: `named.model` and `named.data` are the same arrays, indexed by the names of elements.
+        scenery: What `show` was last given.
     """
 
     model: MjModel
     data: MjData
     named: index.NamedIndexStructs
+    scenery: Scenery = PLAIN
+    _under_scenery: Sequence[Write] = ()
     _renderer: rendering.Renderer | None = None
     _raises_errors = True
-    not_saved: ClassVar[tuple[str, ...]] = ("named", "_warning_counts", "_for_step", "_renderer", "_raises_errors")
+    not_saved: ClassVar[tuple[str, ...]] = (
+        *("named", "_warning_counts", "_for_step", "_renderer", "_raises_errors", "scenery", "_under_scenery"),
+    )
 
     def __init__(self, data: MjData) -> None:
         self._reload_from_data(data)
@@ -80,6 +86,7 @@ class Physics(Replayable):
         self._reload_from_data(MjData(MjModel.from_xml_path(file_path)))
 
     def _reload_from_data(self, data: MjData) -> None:
+        self.show(PLAIN)
         self._attach(data)
         self._carry_edits_over()
         with contextlib.suppress(control.PhysicsError):  # as at a reset, the default state need not be valid
@@ -288,7 +295,8 @@ class Physics(Replayable):
         frame_spec = rendering.FrameSpec(height, width, depth, segmentation, overlays, render_flag_overrides, renderer)
         camera = scene.make_camera(self.model.ptr, camera_id)
         callback = scene_callback and functools.partial(scene_callback, self)
-        return self.get_renderer().render(self.model.ptr, self.data.ptr, camera, frame_spec, scene_option, callback)
+        draw = self.get_renderer().render
+        return draw(self.model.ptr, self.data.ptr, camera, frame_spec, scene_option, callback, None, self.scenery)
 
     def which_renderer(self, *args: Any, **kwargs: Any) -> str:
         """Returns "raycast" or "opengl": the renderer that `render` would use now, given these same arguments."""
@@ -303,10 +311,16 @@ class Physics(Replayable):
         """Makes edits of textures and meshes show, in either renderer. All other edits show by themselves."""
         self.get_renderer().refresh_assets()
 
+    def show(self, looks: Scenery) -> None:
+        """Lays looks over the simulation, in place of the last. That is how the wrappers for distractions work."""
+        if looks is not self.scenery:
+            write_into(self._under_scenery, self.model, self.data)
+            self.scenery, self._under_scenery = looks, write_into(looks.writes, self.model, self.data)
+
     @property
-    def contexts(self) -> Contexts | None:
-        """The OpenGL contexts, or None until OpenGL has drawn a frame of this simulation."""
-        return self._renderer.contexts if self._renderer else None
+    def contexts(self) -> Contexts:
+        """What uploads of textures, meshes and terrain go through, as in dm_control. Those need no OpenGL."""
+        return self.get_renderer().contexts
 
     def free(self) -> None:
         """Releases what rendering holds. Garbage collection does so too."""
@@ -319,8 +333,8 @@ class Physics(Replayable):
         if self._renderer is None:
             shared = self.model.source if self.model.shares_textures else None
             self._renderer = shared.renderer if shared else rendering.Renderer(self.model.ptr)
-        if self.model.textures_were_touched():  # dm_control's users upload such edits only if there is a GL context
-            self._renderer.refresh_assets(with_opengl=False)
+        if self.model.textures_were_touched():
+            self._renderer.look_for_edited_textures()
         return self._renderer
 
     # Copies.

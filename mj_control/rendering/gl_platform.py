@@ -10,7 +10,7 @@ from concurrent import futures
 from typing import Any
 
 from mj_control.rendering.frame_spec import RenderError
-from mj_control.utils import spelling
+from mj_control.utils import spelling, warning
 
 _PLATFORMS = {"linux": ("egl", "osmesa", "glfw"), "darwin": ("cgl", "glfw")}.get(sys.platform, ("glfw",))
 # The other values that MuJoCo accepts in MUJOCO_GL.
@@ -23,7 +23,10 @@ import mujoco
 context = mujoco.GLContext(1, 1)
 context.make_current()
 mujoco.MjrContext(mujoco.MjModel.from_xml_string("<mujoco/>"), 100).free()
+from OpenGL import GL
+print(GL.glGetString(GL.GL_RENDERER).decode())
 """
+_SOFTWARE = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render", "gdi generic", "swr")
 
 
 def open_context(max_width: int, max_height: int) -> Any:
@@ -40,8 +43,22 @@ def open_context(max_width: int, max_height: int) -> Any:
     return context
 
 
-@functools.cache  # a process keeps its platform: MuJoCo looks up the GL functions once
 def chosen_platform() -> str:
+    return _platform_and_driver()[0]
+
+
+@functools.cache
+def warn_if_software() -> None:
+    driver = _platform_and_driver()[1]
+    if any(word in driver.lower() for word in _SOFTWARE):
+        warning.warn(
+            f"OpenGL runs in software here, on {driver}, so a small frame takes about 100 times as long as the ray "
+            "caster's. If the machine has a graphics card, install its EGL driver and set MUJOCO_GL=egl."
+        )
+
+
+@functools.cache  # a process keeps its platform: MuJoCo looks up the GL functions once
+def _platform_and_driver() -> tuple[str, str]:
     failures = []
     for platform in _candidates():
         # In another process, because a library that fails stays loaded and spoils the next, or simply crashes.
@@ -50,7 +67,7 @@ def chosen_platform() -> str:
         if trial.returncode == 0:
             if platform == "egl":
                 os.register_at_fork(after_in_child=_forget_egl_display)
-            return platform
+            return platform, trial.stdout.strip().rpartition("\n")[2]
         errors = [line for line in trial.stderr.splitlines() if "Error" in line and not line.startswith(" ")]
         failures.append(f"{platform}: {errors[0][:160] if errors else 'it crashed'}")
     chosen = os.environ.get("MUJOCO_GL")

@@ -1,18 +1,20 @@
 """Drawing a scene with MuJoCo's OpenGL renderer, which gives dm_control's pixels."""
 
 import contextlib
+import functools
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
 
-from mj_control.rendering import gl_platform
+from mj_control.rendering import gl_platform, pictures
 from mj_control.rendering.frame_spec import FrameSpec, RenderError
 from mj_control.rendering.scene import overridden_flags
+from mj_control.rendering.scenery import Painting
 from mj_control.utils import forks
 from mj_control.utils.vectors import Array
 
@@ -65,8 +67,8 @@ class MjrContext(mujoco.MjrContext):
 class Contexts(NamedTuple):
     """What code that calls `mjr_` functions needs, in the shape that dm_control gives it."""
 
-    gl: SharedContext
-    mujoco: MjrContext
+    gl: Any  # with `make_current` and `call`
+    mujoco: Any  # an MjrContext, or what stands for one
 
 
 class OpenGLRenderer:
@@ -80,13 +82,17 @@ class OpenGLRenderer:
         self.contexts = Contexts(_GL, self._context)
         self.close = weakref.finalize(self, _free, self._context)
         self.close.atexit = False  # by then the driver may be gone
+        self._model = model
         self._uploaded_terrain = model.hfield_data.copy()
+        self._paintings: dict[int, Painting] = {}  # that are on the device in place of the model's textures
 
-    def draw(self, model: Any, scene: Any, spec: FrameSpec) -> Array:
+    def draw(self, model: Any, scene: Any, spec: FrameSpec, paintings: Mapping[int, Painting] | None = None) -> Array:
+        gl_platform.warn_if_software()
         flags = {"segment": True, "idcolor": True} if spec.segmentation else spec.flags or {}
         viewport = mujoco.MjrRect(0, 0, spec.width, spec.height)
         with _GL.make_current(), overridden_flags(scene, flags):
             self._prepare(model, spec)
+            self._hang(paintings or {})
             mujoco.mjr_render(viewport, scene, self._context)
             for overlay in spec.overlays:
                 overlay.draw(self._context, viewport)
@@ -104,10 +110,29 @@ class OpenGLRenderer:
 
     def upload_assets(self, model: Any) -> None:
         with _GL.make_current():
+            self._paintings.clear()
             for index in range(model.ntex):
                 mujoco.mjr_uploadTexture(model, self._context, index)
             for index in range(model.nmesh):
                 mujoco.mjr_uploadMesh(model, self._context, index)
+
+    def upload(self, function: Callable[[Any, Any, int], None], index: int) -> None:
+        """Calls one of MuJoCo's `mjr_upload` functions."""
+        with _GL.make_current():
+            self._hang({})
+            function(self._model, self._context, index)
+
+    def _hang(self, paintings: Mapping[int, Painting]) -> None:
+        for index in self._paintings.keys() - paintings.keys():
+            mujoco.mjr_uploadTexture(self._model, self._context, index)
+            del self._paintings[index]
+        for index, painting in paintings.items():
+            if self._paintings.get(index) != painting:
+                carrier = _carrier(index, int(self._model.tex_type[index]), painting.height, painting.width)
+                pixels = pictures.prepared(painting.picture, 3 * painting.height * painting.width)
+                carrier.tex_data[carrier.tex_adr[index] :][: pixels.size] = pixels.ravel()
+                mujoco.mjr_uploadTexture(carrier, self._context, index)
+                self._paintings[index] = painting
 
     def _prepare(self, model: Any, spec: FrameSpec) -> None:
         context = self._context
@@ -118,6 +143,19 @@ class OpenGLRenderer:
             for index in range(model.nhfield):
                 mujoco.mjr_uploadHField(model, context, index)
             self._uploaded_terrain = model.hfield_data.copy()
+
+
+@functools.lru_cache(maxsize=8)
+def _carrier(index: int, texture_type: int, height: int, width: int) -> Any:
+    """MuJoCo uploads only from a model. This one has nothing but room for one texture, under the right id."""
+    spec, flat = mujoco.MjSpec(), mujoco.mjtBuiltin.mjBUILTIN_FLAT
+    for number, (rows, columns) in enumerate([(1, 1)] * index + [(height, width)]):
+        spec.add_texture(
+            name=str(number), type=mujoco.mjtTexture.mjTEXTURE_2D, builtin=flat, height=rows, width=columns
+        )
+    model = spec.compile()
+    model.tex_type[index] = texture_type
+    return model
 
 
 def _free(context: MjrContext) -> None:

@@ -5,12 +5,16 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from mj_control.rendering import pictures
 from mj_control.rendering import scene as scenes
+from mj_control.rendering.contexts import contexts_of
 from mj_control.rendering.frame_spec import FrameSpec, RenderError
 from mj_control.rendering.opengl import Contexts, OpenGLRenderer
-from mj_control.rendering.raycast import limits
-from mj_control.rendering.raycast.caster import RayCaster, SceneArrays
-from mj_control.utils import forks, spelling
+from mj_control.rendering.painters import Painters
+from mj_control.rendering.raycast import images, limits
+from mj_control.rendering.raycast.caster import SceneArrays
+from mj_control.rendering.scenery import PLAIN, Scenery
+from mj_control.utils import spelling, warning
 from mj_control.utils.vectors import Array
 
 RAYCAST, OPENGL = RENDERERS = "raycast", "opengl"
@@ -25,14 +29,15 @@ class Renderer:
         self._model = model
         self._option = scenes.MjvOption()
         self._per_thread = threading.local()
-        self._lock = forks.Lock()
-        self._opengl: OpenGLRenderer | None = None
-        self._caster: RayCaster | None = None
+        self._painters = Painters(model)
+        self._obstacles_met: set[str] = set()
 
     @property
-    def contexts(self) -> Contexts | None:
-        """The OpenGL contexts, or None until OpenGL has drawn a frame."""
-        return self._opengl.contexts if self._opengl else None
+    def contexts(self) -> Contexts:
+        """What uploads go through, whichever renderer draws."""
+        if _wanted(None) == OPENGL:
+            self._painters.opengl()
+        return contexts_of(self._painters)
 
     def render(
         self,
@@ -43,21 +48,25 @@ class Renderer:
         option: Any = None,
         scene_callback: Callable[[Any], None] | None = None,
         scene: Any = None,
+        scenery: Scenery = PLAIN,
     ) -> Array:
-        """Returns what `camera` sees. It runs no forward pass: poses are taken from `data` as they are."""
-        arrays, name, obstacle = self._prepare(model, data, camera, shot, option, scene_callback, scene)
-        if name == RAYCAST:
-            self._caster = caster = self._caster or RayCaster(self._model)
-            return caster.draw(model, arrays, shot)
+        """Returns what `camera` sees. It runs no forward pass: poses are taken from `data` as they are.
 
-        if scene_callback:
-            scene_callback(arrays.scene)
-        try:
-            with self._lock:
-                self._opengl = opengl = self._opengl or OpenGLRenderer(self._model)
-        except RenderError as error:
-            raise RenderError(f"Only OpenGL can draw {obstacle}. {error}") if obstacle else error from None
-        return opengl.draw(model, arrays.scene, shot)
+        Of the scenery it shows the textures and the backdrop. The writes are the caller's to make.
+        """
+        arrays, name, obstacle = self._prepare(model, data, camera, shot, option, scene_callback, scene)
+        if shot.depth or shot.segmentation:
+            scenery = PLAIN
+        if name == RAYCAST:
+            frame = self._painters.ray_caster().draw(model, arrays, shot, scenery.textures)
+        else:
+            if scene_callback:
+                scene_callback(arrays.scene)
+            frame = self._opengl_because_of(obstacle).draw(model, arrays.scene, shot, scenery.textures)
+        if scenery.backdrop is not None:
+            backdrop = pictures.Stretched(scenery.backdrop, shot.height, shot.width)
+            images.replace_green(frame, pictures.prepared(backdrop, frame.nbytes))
+        return frame
 
     def choose(self, model: Any, data: Any, camera: Any, shot: FrameSpec, option: Any, scene_callback: Any) -> str:
         """Returns the name of the renderer that `render` would use."""
@@ -65,20 +74,33 @@ class Renderer:
 
     def refresh_assets(self, with_opengl: bool = True) -> None:
         """Takes up the model's textures and meshes as they are now."""
-        self._caster = None
-        if self._opengl and with_opengl:
-            self._opengl.upload_assets(self._model)
+        self._painters.refresh(with_opengl)
+
+    def look_for_edited_textures(self) -> None:
+        """Makes the ray caster take them up."""
+        self._painters.look_for_edited_textures()
 
     def close(self) -> None:
-        if self._opengl:
-            self._opengl.close()
-        self._opengl = self._caster = None
+        self._painters.close()
+
+    def _opengl_because_of(self, obstacle: str | None) -> OpenGLRenderer:
+        try:
+            opengl = self._painters.opengl()
+        except RenderError as error:
+            raise RenderError(f"Only OpenGL can draw {obstacle}. {error}") if obstacle else error from None
+        if obstacle and obstacle not in self._obstacles_met:
+            self._obstacles_met.add(obstacle)
+            warning.warn(
+                f"Frames go to OpenGL, because the ray caster cannot draw {obstacle}. They look a little different, "
+                "and take far longer without a graphics card. Pass renderer='opengl' if that is as you want it."
+            )
+        return opengl
 
     def _prepare(
         self, model: Any, data: Any, camera: Any, spec: FrameSpec, option: Any, scene_callback: Any, scene: Any
     ) -> tuple[SceneArrays, str, str | None]:
         """Returns the scene, the renderer for it, and what in it the ray caster cannot draw, if that decided."""
-        wanted = _wanted(spec)
+        wanted = _wanted(spec.renderer)
         customised = option is not None or scene is not None
         if scene is None and scene_callback:  # which may leave its marks on a scene, so that is not used again
             scene = scenes.make_scene(model)
@@ -98,10 +120,8 @@ class Renderer:
         return self._per_thread.scene
 
 
-def _wanted(spec: FrameSpec) -> str | None:
-    name = spec.renderer or os.environ.get(_VARIABLE, "").strip()
+def _wanted(argument: str | None) -> str | None:
+    name = argument or os.environ.get(_VARIABLE, "").strip()
     if name and str(name).lower() not in RENDERERS:
-        raise ValueError(
-            spelling.unknown("renderer" if spec.renderer else f"renderer in {_VARIABLE}:", name, RENDERERS)
-        )
+        raise ValueError(spelling.unknown("renderer" if argument else f"renderer in {_VARIABLE}:", name, RENDERERS))
     return name.lower() or None

@@ -177,10 +177,10 @@ class MjModel(_Struct):
         return bool(vars(self).pop("_textures_touched", False))
 
     def _holder(self, name: str) -> Any:
-        if not name.startswith("tex_"):
+        if not name.startswith("tex_") and name not in ("tex", "texture"):
             return self.ptr
         vars(self)["has_used_textures"] = True
-        if name == "tex_data":
+        if name in ("tex_data", "tex", "texture"):
             vars(self)["_textures_touched"] = True
         return self.textured
 

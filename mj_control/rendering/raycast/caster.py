@@ -3,13 +3,15 @@
 import ctypes
 import struct
 import threading
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from mj_control.rendering.frame_spec import RENDER_FLAGS, FrameSpec
 from mj_control.rendering.raycast import layout, loader
-from mj_control.rendering.raycast.atlas import atlas_of
+from mj_control.rendering.raycast.atlas import Atlas
+from mj_control.rendering.scenery import Painting
 from mj_control.utils.vectors import Array
 
 _FLAGS = [(name, RENDER_FLAGS[name]) for name in ("shadow", "reflection", "skybox", "haze")]
@@ -42,11 +44,17 @@ class SceneArrays:
             eyes[:1].view(np.uint8)[_offset(layout.SCENE_CAMERA, "orthographic") :].data
         )  # all zeros for a pinhole
         self._eyes = eyes.view(np.uint8)
+        self._frustum = [eyes[f"frustum_{side}"].data for side in ("top", "bottom", "near")]
         self._visuals: tuple[Any, tuple[Any, ...]] = None, ()
 
     def forget_camera(self) -> None:
         """MuJoCo centres endless planes on the scene's last camera, which would let one frame change the next."""
         self._eyes.fill(0)
+
+    def pixel_angle(self, height: int) -> float:
+        """Returns what a pixel in the middle of a frame spans, in radians."""
+        top, bottom, near = self._frustum
+        return (top[0] - bottom[0]) / near[0] / height if near[0] else 0.0
 
     def visuals_of(self, model: Any) -> tuple[Any, ...]:
         """Returns live parts of the model's settings. Those of the last model are kept, since each is slow to get."""
@@ -94,12 +102,13 @@ _workspace = _Workspace()
 class RayCaster:
     """Draws scenes of one model. Any number of threads may do so at once."""
 
-    def __init__(self, model: Any) -> None:
-        self._atlas = atlas_of(model)
-        self._textures = self._atlas.textures.ctypes.data, self._atlas.texels.ctypes.data
+    def __init__(self, model: Any, atlas: Atlas | None = None) -> None:
+        self._atlas = atlas or Atlas(model)
         self._kernel = loader.kernel()
 
-    def draw(self, model: Any, arrays: SceneArrays, spec: FrameSpec) -> Array:
+    def draw(
+        self, model: Any, arrays: SceneArrays, spec: FrameSpec, paintings: Mapping[int, Painting] | None = None
+    ) -> Array:
         scene, space, frame = arrays.scene, _workspace, np.empty(*spec.frame_type())
         mode = layout.DEPTH if spec.depth else layout.SEGMENTATION if spec.segmentation else layout.COLOUR
 
@@ -109,6 +118,7 @@ class RayCaster:
         shadow, reflection, skybox, haze = [bool(overrides.get(name, arrays.flags[index])) for name, index in _FLAGS]
         mapping, quality, general, haze_colour, statistics = arrays.visuals_of(model)
         fields = _height_fields(model) if layout.TERRAIN in arrays.shapes[:geom_count].tolist() else None
+        textures = self._atlas.table(paintings, arrays.pixel_angle(spec.height) if paintings else 0.0)
         _HEADER.pack_into(
             space.work,
             0,
@@ -116,7 +126,8 @@ class RayCaster:
             *space.buffer_addresses,
             *arrays.addresses,
             *((0, 0) if fields is None else (fields.ctypes.data, model.hfield_data.ctypes.data)),
-            *self._textures,
+            textures.address,
+            0,  # from which texels are counted
             ctypes.addressof(ctypes.c_char.from_buffer(frame.data)),
             # The fields of SETTINGS.
             mode,

@@ -23,10 +23,14 @@ define void @mj_control_{name}(ptr %work, i64 %number) {{
 
 
 def machine_code(part: str) -> bytes:
-    """`part` is a module of this package and one of its functions, as in "shading.shade"."""
+    """`part` is a module of this package and one of its functions, as in "shading.shade".
+
+    The function takes a WORK record, or the module's `RECORD`, and a number.
+    """
     module_name, name = part.split(".")
-    function = getattr(importlib.import_module(f"{__package__}.{module_name}"), name)
-    signature = numba.from_dtype(layout.WORK), numba.int64
+    home = importlib.import_module(f"{__package__}.{module_name}")
+    function = getattr(home, name)
+    signature = numba.from_dtype(getattr(home, "RECORD", layout.WORK)), numba.int64
     function.compile(signature)
     module = llvm.parse_assembly(function.inspect_llvm(signature))
     module.link_in(

@@ -8,7 +8,9 @@ import contextlib
 import ctypes
 import functools
 import hashlib
+import importlib.metadata
 import os
+import platform
 import subprocess
 import sys
 import tempfile
@@ -22,16 +24,21 @@ from mj_control.utils import forks
 from mj_control.utils.workers import Workers
 
 # The kernel's parts, in two shares that take about as long to compile.
-_SHARES = ("kernel.draw", "arrange.arrange"), ("shading.shade", "shapes.intersect")
+_SHARES = ("kernel.draw", "arrange.arrange", "image_kernels.convert"), ("shading.shade", "shapes.intersect")
 ALL_PARTS = [part for share in _SHARES for part in share]
 _DIGEST_SIZE = 32
 _lock = forks.Lock()
 
 
-def kernel() -> Callable[[int, int], object]:
-    """Returns the function that draws a frame from a WORK record's address and 0, without the interpreter lock."""
+@functools.cache
+def kernel(name: str = "draw") -> Callable[[int, int], object]:
+    """Returns one of the parts, which takes a record's address and a number, and runs without the interpreter lock.
+
+    "draw" makes a frame from a WORK record and 0.
+    """
     with _lock:
-        return _load()[0]
+        address = _load().get_function_address(f"mj_control_{name}")
+    return ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)(address)
 
 
 def target_machine() -> Any:
@@ -54,7 +61,8 @@ def _processor() -> tuple[str, str]:
 
 
 @functools.cache
-def _load() -> tuple[Callable[[int, int], object], Any]:
+def _load() -> Any:
+    """Returns the engine that owns the code."""
     from llvmlite import binding as llvm
 
     machine = target_machine()
@@ -62,14 +70,22 @@ def _load() -> tuple[Callable[[int, int], object], Any]:
     for part in _machine_code().split():
         engine.add_object_file(llvm.ObjectFileRef.from_data(bytes.fromhex(part.decode())))
     engine.finalize_object()
-    draw = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)(engine.get_function_address("mj_control_draw"))
-    return draw, engine  # which owns the code
+    return engine
+
+
+def _cache_name() -> str:
+    """Hashes all that the code depends on, since machines of any kind may share a home folder."""
+    from llvmlite import binding as llvm
+
+    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
+    constants = [(name, value) for name, value in vars(layout).items() if name.isupper()]  # some come from outside
+    compilers = [importlib.metadata.version(name) for name in ("numba", "llvmlite")]
+    depends_on = sources, constants, compilers, llvm.get_process_triple(), platform.machine(), _processor()
+    return f"raycast-{hashlib.sha256(repr(depends_on).encode()).hexdigest()[:16]}.bin"
 
 
 def _machine_code() -> bytes:
-    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
-    depends_on = sources, layout.SCENE_GEOM, layout.SCENE_LIGHT, layout.SCENE_CAMERA, sys.platform, _processor()
-    name = f"raycast-{hashlib.sha256(repr(depends_on).encode()).hexdigest()[:16]}.bin"
+    name = _cache_name()
     folders = _cache_folders()
     for folder in folders:
         if code := _read(folder / name):

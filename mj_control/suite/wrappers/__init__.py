@@ -1,6 +1,25 @@
 """Environments that change another's actions or observations. Each module has a class `Wrapper`."""
 
-from mj_control.suite.wrappers import action_noise, action_repeat, action_scale, frame_stack, mujoco_profiling, pixels
+from mj_control.suite.wrappers import (
+    action_noise,
+    action_repeat,
+    action_scale,
+    distracting,
+    frame_stack,
+    generalization,
+    mujoco_profiling,
+    pixels,
+)
 from mj_control.suite.wrappers.presets import from_pixels
 
-__all__ = ["action_noise", "action_repeat", "action_scale", "frame_stack", "from_pixels", "mujoco_profiling", "pixels"]
+__all__ = [
+    "action_noise",
+    "action_repeat",
+    "action_scale",
+    "distracting",
+    "frame_stack",
+    "from_pixels",
+    "generalization",
+    "mujoco_profiling",
+    "pixels",
+]

@@ -25,6 +25,9 @@ class Wrapper(base.Wrapper):
         super().__init__(env)
         self._num_repeats = spelling.require_count("num_repeats", num_repeats, 1)
         self._rewards: Any = 0.0  # the last that a batch returned
+        for layer in wrapping.layers(env):
+            if hasattr(type(layer), "hold_actions_for"):  # it counts the agent's actions, and sees only steps
+                layer.hold_actions_for(self.control_timestep())
 
     def control_timestep(self) -> float:
         return float(self._num_repeats * self._env.control_timestep())

@@ -5,8 +5,10 @@ from typing import Any
 
 from dm_env import specs
 
-from mj_control.rl import meaning
+from mj_control.rendering import scene
+from mj_control.rl import meaning, wrapping
 from mj_control.suite.wrappers import base
+from mj_control.utils import warning
 
 STATE_KEY = base.STATE_KEY
 
@@ -29,6 +31,7 @@ class Wrapper(base.ObservationAdder):
         self._batched = hasattr(env, "num_envs")
         frame = self._entry()[0] if self._batched else self._entry()
         super().__init__(env, specs.Array(frame.shape, frame.dtype, name=observation_key), alone=pixels_only)
+        _warn_of_another_camera(env, self._render_kwargs.get("camera_id", scene.FREE_CAMERA))
 
     def render_arguments(self) -> Mapping[str, Any]:
         return self._render_kwargs
@@ -41,6 +44,17 @@ class Wrapper(base.ObservationAdder):
             return meaning.unnamed(spec.name, spec.shape, "A camera's view by row and column, as depths in m.")
         content = "ids and types" if self._render_kwargs.get("segmentation") else "red, green and blue from 0 to 255"
         return meaning.unnamed(spec.name, spec.shape, f"A camera's view by row and column, as {content}.")
+
+
+def _warn_of_another_camera(env: Any, camera_id: int | str) -> None:
+    for layer in wrapping.layers(env):
+        if hasattr(type(layer), "wandering_camera") and (wandering := layer.wandering_camera()) is not None:
+            model = getattr(env, "prototype", env).physics.model.ptr
+            if scene.make_camera(model, camera_id).fixedcamid != wandering:
+                warning.warn(
+                    f"The distractions move camera {wandering}, but the observations are through camera {camera_id!r}, "
+                    "which does not wander. Give both wrappers the same camera_id."
+                )
 
 
 def default_camera(env: Any) -> int:

@@ -17,7 +17,7 @@ from mj_control.batch.backends.threads.simulations import Simulations
 from mj_control.batch.backends.threads.tasks import RowTasks
 from mj_control.batch.environment import LAST, MID, BatchEnvironment, DivergenceError, RowSeeds
 from mj_control.mujoco.actions import random_actions
-from mj_control.mujoco.fields import STATE
+from mj_control.mujoco.fields import DATA_EXTENTS, STATE
 from mj_control.rl import control, flattening, meaning
 from mj_control.rl.interfaces import ChangeRequest, Record
 from mj_control.rl.state import EpisodeState
@@ -78,6 +78,12 @@ class VectorizedEnvironment(BatchEnvironment):
     def reward_terms(self) -> dict[str, Array]:
         terms = meaning.reward_terms(self.task, self.physics)
         return {name: np.broadcast_to(values, self.num_envs).copy() for name, values in terms.items()}
+
+    def read_row(self, row: int, field: str) -> Array:
+        simulations = self.physics.simulations
+        if field in DATA_EXTENTS:
+            return simulations.data_field(field)[row]
+        return simulations.varying[field][row] if field in simulations.varying else getattr(simulations.model, field)
 
     def close(self) -> None:
         if not self._closed:

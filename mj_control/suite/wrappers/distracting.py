@@ -1,0 +1,172 @@
+"""The Distracting Control Suite (Stone et al., 2021): a wandering camera, drifting colours and a video for a sky."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import mujoco
+import numpy as np
+
+from mj_control.rendering import scene
+from mj_control.rendering.footage import Frame
+from mj_control.rendering.pictures import Stretched
+from mj_control.rendering.scenery import Painting, Scenery, Write
+from mj_control.suite.wrappers.visual import video_sets
+from mj_control.suite.wrappers.visual.base import Memory, Reader, SceneryWrapper
+from mj_control.suite.wrappers.visual.orbit import Orbit, Sight
+from mj_control.utils import spelling
+
+
+class Difficulty(NamedTuple):
+    scale: float  # of the camera's swing and the colours' range
+    num_videos: int | None  # None for all
+
+
+DIFFICULTIES = {"easy": Difficulty(0.1, 4), "medium": Difficulty(0.2, 8), "hard": Difficulty(0.3, None)}
+KINDS = ("camera", "color", "background")
+
+_SKY_SIDE = 800  # texels
+_ALL_COLOURS = slice(None), slice(3)
+
+
+class Wrapper(SceneryWrapper):
+    """Changes what a task looks like, and nothing else. Put the pixel wrapper around it."""
+
+    not_saved = ("_settings", "_scale", "_dynamic", "_kinds", "_camera", "_tracks", "_videos", "_sky_id", "_alphas")
+
+    def __init__(
+        self,
+        env: Any,
+        difficulty: str = "easy",
+        dynamic: bool = False,
+        kinds: Sequence[str] | str = KINDS,
+        videos: video_sets.Location = None,
+        seed: int | None = None,
+        *,
+        split: str | Sequence[str] | None = None,
+        num_videos: int | None = None,
+        camera_id: int | str = 0,
+        floor_alpha: float | None = None,
+    ) -> None:
+        """Checks every video that it will show.
+
+        Args:
+            env: A single environment or a batch.
+            difficulty: "easy", "medium" or "hard".
+            dynamic: Whether the distractions change at every step, and not only between episodes.
+            kinds: Any of "camera", "color" and "background".
+            videos: DAVIS's folder, a folder of other videos, or a list of videos. By default they are generated.
+            seed: Of the distractions; row i has `seed + i`. By default it is the environment's.
+            split: "train", "val", "all" or a list of names. By default "train" for DAVIS and "all" for other videos.
+            num_videos: How many of the split are used, in place of the difficulty's number.
+            camera_id: The camera that wanders.
+            floor_alpha: How opaque the floor is in front of the videos, in place of the domain's own value.
+        """
+        super().__init__(env, seed)
+        if difficulty not in DIFFICULTIES:
+            raise ValueError(spelling.unknown("difficulty", difficulty, DIFFICULTIES))
+        if not isinstance(dynamic, bool | np.bool_):
+            raise ValueError(f"dynamic must be True or False, but it is {dynamic!r}.")
+        kinds = [kinds] if isinstance(kinds, str) else list(kinds)
+        for kind in [kind for kind in kinds if kind not in KINDS][:1]:
+            raise ValueError(spelling.unknown("kind of distraction", kind, KINDS))
+        self._kinds = [kind for kind in KINDS if kind in kinds]
+        self._scale, self._dynamic = DIFFICULTIES[difficulty].scale, bool(dynamic)
+        self._settings = {
+            "benchmark": "distracting",
+            "level": difficulty,
+            "dynamic": self._dynamic,
+            "kinds": self._kinds,
+        }
+        if "camera" in kinds or self._model.ncam:
+            self._choose_camera(camera_id)
+        if "background" in kinds:
+            self._sky_id, self._alphas = self._sky(), self._see_through(floor_alpha)
+            count = DIFFICULTIES[difficulty].num_videos
+            count = count if num_videos is None else spelling.require_count("num_videos", num_videos, 1)
+            self._videos, self._settings["videos"] = video_sets.for_distracting(videos, split, count)
+
+    def describe_distractions(self) -> dict[str, Any]:
+        return {**self._settings, "kinds": list(self._kinds)}
+
+    def wandering_camera(self) -> int | None:
+        """Returns the id of the camera that is distracted, if one is."""
+        return self._camera if "camera" in self._kinds else None
+
+    def _choose_camera(self, camera_id: int | str) -> None:
+        model = self._model
+        self._camera = scene.make_camera(model.ptr, camera_id).fixedcamid
+        if self._camera < 0 or model.nbody < 2:
+            raise ValueError("Only a camera of the model's own can wander, about a body. The free camera cannot.")
+        is_fixed = model.cam_mode[self._camera] == mujoco.mjtCamLight.mjCAMLIGHT_FIXED
+        self._tracks = bool(not is_fixed or model.cam_bodyid[self._camera])
+        if self._camera and "camera" in self._kinds:
+            self._settings["camera"] = self._camera
+
+    def _see_through(self, floor_alpha: float | None) -> list[Write]:
+        """A floor would hide all of the sky from above, and much of it from a fixed camera."""
+        model = self._model
+        usual = 1.0
+        if model.ncam:
+            usual = 0.0 if abs(model.cam_mat0[self._camera, 8]) > 0.999 else 1.0 if self._tracks else 0.3
+        if floor_alpha is not None and floor_alpha != usual:
+            if not 0 <= floor_alpha <= 1:
+                raise ValueError(f"floor_alpha must be from 0 to 1, but it is {floor_alpha!r}.")
+            self._settings["floor_alpha"] = usual = float(floor_alpha)
+        alphas = {"grid": usual, "background": 0.0}  # the latter is the wall behind the manipulator and the stacker
+        materials = enumerate(model.names_of("material"))
+        return [Write("mat_rgba", (index, 3), alphas[name]) for index, name in materials if name in alphas]
+
+    def _first_memory(self, seed: int) -> Memory:
+        return {f"{kind} generator": np.random.RandomState(seed) for kind in self._kinds}
+
+    def _start(self, memory: Memory, read: Reader) -> None:
+        if random := memory.get("background generator"):
+            video = random.randint(len(self._videos))
+            memory["playing"] = video, random.randint(self._videos[video].length), 2 * random.randint(2) - 1
+        if random := memory.get("camera generator"):
+            memory["orbit"] = vars(Orbit.draw(random, self._sight(read), self._scale, self._dynamic))
+        if random := memory.get("color generator"):
+            if "colour range" not in memory:
+                colours, scale = read("mat_rgba")[_ALL_COLOURS], np.float32(self._scale)
+                least, most = np.clip(colours - scale, 0, 1), np.clip(colours + scale, 0, 1)
+                memory["colour range"] = tuple(each.astype(float) for each in (least, most, most - least))
+            least, _, span = memory["colour range"]
+            memory["colours"] = least + random.random_sample(span.shape) * span
+
+    def _advance(self, memory: Memory, steps: int) -> None:
+        if self._dynamic and "playing" in memory:
+            video, frame, direction = memory["playing"]
+            length = self._videos[video].length
+            for _ in range(steps):
+                frame += direction
+                if frame <= 0:
+                    frame, direction = 0, 1
+                if frame >= length:  # so the last frame shows twice
+                    frame, direction = length - 1, -1
+            memory["playing"] = video, frame, direction
+        if random := memory.get("camera generator"):
+            orbit = Orbit(**memory["orbit"])
+            orbit.move(random, steps)
+            memory["orbit"] = vars(orbit)
+        if random := memory.get("color generator"):
+            colours, (least, most, _) = memory["colours"], memory["colour range"]
+            for change in random.normal(0, 0.03 * self._scale * self._dynamic, (steps, *colours.shape)):
+                colours = np.minimum(np.maximum(colours + change, least), most)
+            memory["colours"] = colours
+
+    def _scenery(self, memory: Memory, read: Reader) -> Scenery:
+        writes, textures = [], {}
+        if "playing" in memory:
+            video, frame, _ = memory["playing"]
+            sky = Stretched(Frame(self._videos[video], frame, self._dynamic), _SKY_SIDE, _SKY_SIDE)
+            writes, textures = self._alphas.copy(), {self._sky_id: Painting(sky, _SKY_SIDE, _SKY_SIDE)}
+        if "orbit" in memory:
+            position, frame = Orbit(**memory["orbit"]).pose(self._sight(read))
+            writes += Write("cam_xpos", self._camera, position), Write("cam_xmat", self._camera, frame)
+        if "colours" in memory:
+            writes.append(Write("mat_rgba", _ALL_COLOURS, memory["colours"]))
+        return Scenery(writes, textures)
+
+    def _sight(self, read: Reader) -> Sight:
+        position, frame = read("cam_xpos")[self._camera], read("cam_xmat")[self._camera]
+        return Sight(position.tolist(), frame.tolist(), read("subtree_com")[1].tolist(), self._tracks)

@@ -1,0 +1,143 @@
+"""The DMControl Generalization Benchmark (Hansen and Wang, 2021): other colours, or a video behind a green screen."""
+
+import functools
+import math
+import os
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import mujoco
+import numpy as np
+from lxml import etree
+
+from mj_control.mujoco import callbacks
+from mj_control.rendering.footage import Frame, Video
+from mj_control.rendering.scenery import PLAIN, Painting, Scenery, Write
+from mj_control.suite import common
+from mj_control.suite.wrappers.visual import colour_tables, video_sets
+from mj_control.suite.wrappers.visual.base import Memory, Reader, SceneryWrapper
+from mj_control.utils import spelling
+from mj_control.utils.vectors import Array
+
+MODES = ("train", "color_easy", "color_hard", "video_easy", "video_hard")
+
+_GREEN = (0.2, 0.8, 0.2)
+
+
+class Wrapper(SceneryWrapper):
+    """Changes what a task looks like, and nothing else. Put the pixel wrapper around it."""
+
+    not_saved = ("_settings", "_colours", "_videos", "_by_seed", "_ids", "_green", "_declared_repeat", "_repeat")
+
+    def __init__(
+        self,
+        env: Any,
+        mode: str = "train",
+        videos: video_sets.Location = None,
+        seed: int | None = None,
+        *,
+        colors: str | os.PathLike[str] | None = None,
+        action_repeat: int | None = None,
+        videos_by_seed: bool = False,
+    ) -> None:
+        """Checks the videos or the colours that the mode needs.
+
+        Args:
+            env: A single environment or a batch.
+            mode: "train", which changes nothing, "color_easy", "color_hard", "video_easy" or "video_hard".
+            videos: The original's folder for the mode, or its parent, or other videos. By default they are generated.
+            seed: Of the colours; row i has `seed + i`. By default it is the environment's.
+            colors: The original's table for the mode, or its folder. By default it is generated.
+            action_repeat: A video moves on once for each of the agent's actions. Our wrappers say how many steps that
+                is; give it if your own code repeats the actions.
+            videos_by_seed: Whether episode e shows video `seed + e`, and not video e as in the original.
+        """
+        super().__init__(env, seed)
+        if mode not in MODES:
+            raise ValueError(spelling.unknown("mode", mode, MODES))
+        self._settings = {"benchmark": "generalization", "level": mode}
+        self._colours: Array | None = None
+        self._videos: tuple[Video, ...] = ()
+        self._by_seed = videos_by_seed
+        self._declared_repeat = action_repeat is not None and spelling.require_count("action_repeat", action_repeat, 1)
+        self.hold_actions_for(env.control_timestep())
+        self._ids = self._find_parts()
+        if mode in colour_tables.SPREADS:
+            if not self._ids:
+                raise ValueError(
+                    f"The model {self._model.name!r} has nothing to recolour: no material 'self', no texture 'grid' "
+                    "and no sky. Include ./common/materials.xml and ./common/skybox.xml in its MJCF."
+                )
+            table = colour_tables.generated(mode) if colors is None else colour_tables.read(colors, mode)
+            self._colours, self._settings["colors"] = table
+        elif mode != "train":
+            self._videos, self._settings["videos"] = video_sets.for_generalization(videos, mode)
+            screens = {"skybox": self._sky(), **self._ids} if mode == "video_hard" else {"skybox": self._sky()}
+            self._green = {
+                index: _painting("skybox" if name == "skybox" else "grid", rgb1=_GREEN, rgb2=_GREEN, markrgb=_GREEN)
+                for name, index in screens.items()
+                if name != "self"
+            }
+
+    def describe_distractions(self) -> dict[str, Any]:
+        return dict(self._settings)
+
+    def hold_actions_for(self, seconds: float) -> None:
+        """`action_repeat.Wrapper` calls this, with the time from one of the agent's actions to the next."""
+        self._repeat = self._declared_repeat or round(seconds / self._bare.control_timestep())
+
+    def _find_parts(self) -> dict[str, int]:
+        """The texture "background" is the wall behind the manipulator and the stacker."""
+        model = self._model
+        textures = zip(model.names_of("texture"), model.ptr.tex_type.tolist(), strict=True)
+        ids = {name: index for index, name in enumerate(model.names_of("material")) if name == "self"}
+        for index, (name, kind) in enumerate(textures):
+            if kind == mujoco.mjtTexture.mjTEXTURE_SKYBOX:
+                ids.setdefault("skybox", index)
+            elif kind == mujoco.mjtTexture.mjTEXTURE_2D and name in ("grid", "background"):
+                ids[name] = index
+        return ids
+
+    def _first_memory(self, seed: int) -> Memory:
+        if self._colours is not None:
+            return {"generator": np.random.RandomState(seed)}
+        return {"episode": seed if self._by_seed else 0}
+
+    def _start(self, memory: Memory, read: Reader) -> None:
+        if self._colours is not None:
+            memory["row"] = memory["generator"].randint(len(self._colours))
+        else:
+            memory["episode"] += 1
+
+    def _scenery(self, memory: Memory, read: Reader) -> Scenery:
+        if self._videos:
+            video = self._videos[memory["episode"] % len(self._videos)]
+            frame = Frame(video, math.ceil(memory["steps"] / self._repeat) % video.length, playing=True)
+            return Scenery(textures=self._green, backdrop=frame)
+        if self._colours is None:
+            return PLAIN
+        ids, (body, dark, light, sky) = self._ids, map(tuple, self._colours[memory["row"]].tolist())
+        textures = {"grid": _painting("grid", rgb1=dark, rgb2=light), "skybox": _painting("skybox", rgb1=sky)}
+        writes = [Write("mat_rgba", (ids["self"], slice(3)), body)] if "self" in ids else []
+        return Scenery(writes, {ids[name]: painting for name, painting in textures.items() if name in ids})
+
+
+class _Texture(NamedTuple):
+    """A `Picture`: what MuJoCo compiles from a texture's MJCF."""
+
+    source: str
+
+    def read(self, most: int) -> Iterator[tuple["_Texture", Array]]:
+        with callbacks.without_python():
+            model = mujoco.MjModel.from_xml_string(f"<mujoco><asset>{self.source}</asset></mujoco>")
+        yield self, model.tex_data.reshape(model.tex_height[0], model.tex_width[0], 3)
+
+
+@functools.lru_cache(maxsize=1024)
+def _painting(name: str, **colours: tuple[float, ...]) -> Painting:
+    """Returns one of the suite's own textures in other colours."""
+    file = common.ASSETS["./common/skybox.xml" if name == "skybox" else "./common/materials.xml"]
+    texture = etree.fromstring(file).find(f".//texture[@name='{name}']")
+    texture.attrib.update({attribute: " ".join(map(repr, colour)) for attribute, colour in colours.items()})
+    height, width = int(texture.get("height")), int(texture.get("width"))
+    return Painting(_Texture(etree.tostring(texture, encoding=str)), 6 * width if name == "skybox" else height, width)

@@ -1,0 +1,1 @@
+"""The parts of the two benchmarks of visual generalisation, `distracting` and `generalization`."""
