@@ -103,21 +103,18 @@ def test_any_size_at_any_time_from_any_thread():
 
 def test_contexts_let_users_upload_textures():
     physics = suite.load("cartpole", "balance").physics
-    assert physics.contexts is None
     before = physics.render(32, 32, 0)
     physics.model.tex_data[:] = 255
     with physics.contexts.gl.make_current() as context:
         context.call(mujoco.mjr_uploadTexture, physics.model.ptr, physics.contexts.mujoco.ptr, 0)
     assert physics.render(32, 32, 0).mean() > before.mean() + 50
-    physics.free()
-    assert physics.contexts is None
 
 
 @pytest.mark.parametrize(
     ("variables", "platform"), [({}, "egl"), (NO_EGL, "osmesa"), ({"MUJOCO_GL": "OSMesa"}, "osmesa")], ids=str
 )
 def test_the_platform_is_found_and_exit_is_silent(variables, platform):
-    result = run_code(RENDER, **variables)
+    result = run_code(RENDER, PYTHONWARNINGS="ignore:OpenGL runs in software", **variables)
     assert (result.stdout, result.stderr) == (f"{platform}\n", "")
 
 

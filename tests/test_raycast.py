@@ -219,7 +219,7 @@ def test_choosing_the_renderer(monkeypatch):
     monkeypatch.setenv("MUJOCO_GL", "egl")
     assert physics.which_renderer() == physics.which_renderer(scene_option=showing("RANGEFINDER")) == "raycast"
     physics.render(8, 8)
-    assert physics.contexts is None
+    assert not isinstance(physics.contexts.mujoco, mujoco.MjrContext)
     monkeypatch.setenv("MJ_CONTROL_RENDERER", "OpenGL")
     assert (physics.which_renderer(), physics.which_renderer(renderer="raycast")) == ("opengl", "raycast")
     monkeypatch.setenv("MJ_CONTROL_RENDERER", "gl")

@@ -1,11 +1,14 @@
 """Compiling the ray caster, keeping the result, and using it in new and forked processes."""
 
+import importlib.metadata
 from concurrent import futures
 
+import pytest
 from helpers import run_code
 
 from mj_control.rendering.raycast import loader
 
+VERSIONS = {name: importlib.metadata.version(name) for name in ("numba", "llvmlite")}
 FRAME = """
 import sys, zlib
 from mj_control import suite
@@ -58,3 +61,20 @@ def test_rendering_survives_a_fork():
     """
     in_child, in_parent = run_code(code).stdout.splitlines()
     assert in_child == in_parent
+
+
+@pytest.mark.parametrize(
+    ("target", "value"),
+    [
+        ("platform.machine", lambda: "another"),
+        ("llvmlite.binding.get_process_triple", lambda: "another-unknown-linux-gnu"),
+        ("importlib.metadata.version", lambda name: name == "numba" or VERSIONS[name]),
+        ("importlib.metadata.version", lambda name: name == "llvmlite" or VERSIONS[name]),
+        ("mj_control.rendering.raycast.layout.MAX_SIDE", 4096),
+    ],
+)
+def test_code_from_another_kind_of_machine_or_another_compiler_is_not_taken(monkeypatch, target, value):
+    monkeypatch.setenv("NUMBA_CPU_NAME", "generic")
+    ours = loader._cache_name()
+    monkeypatch.setattr(target, value)
+    assert loader._cache_name() != ours

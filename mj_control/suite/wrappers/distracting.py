@@ -12,7 +12,7 @@ from mj_control.rendering.pictures import Stretched
 from mj_control.rendering.scenery import Painting, Scenery, Write
 from mj_control.suite.wrappers.visual import video_sets
 from mj_control.suite.wrappers.visual.base import Memory, Reader, SceneryWrapper
-from mj_control.suite.wrappers.visual.orbit import Orbit, Sight
+from mj_control.suite.wrappers.visual.orbit import STRAIGHT_DOWN, Orbit, Sight
 from mj_control.utils import spelling
 
 
@@ -25,6 +25,7 @@ DIFFICULTIES = {"easy": Difficulty(0.1, 4), "medium": Difficulty(0.2, 8), "hard"
 KINDS = ("camera", "color", "background")
 
 _SKY_SIDE = 800  # texels
+_OPAQUE_FLOORS = ("cheetah", "planar walker")  # the names of models
 _ALL_COLOURS = slice(None), slice(3)
 
 
@@ -103,11 +104,10 @@ class Wrapper(SceneryWrapper):
             self._settings["camera"] = self._camera
 
     def _see_through(self, floor_alpha: float | None) -> list[Write]:
-        """A floor would hide all of the sky from above, and much of it from a fixed camera."""
+        """A floor would hide all of the sky from above, and much of it from the side."""
         model = self._model
-        usual = 1.0
-        if model.ncam:
-            usual = 0.0 if abs(model.cam_mat0[self._camera, 8]) > 0.999 else 1.0 if self._tracks else 0.3
+        is_overhead = model.ncam and model.cam_mat0[self._camera, 8] > STRAIGHT_DOWN
+        usual = 0.0 if is_overhead else 1.0 if model.name in _OPAQUE_FLOORS else 0.3
         if floor_alpha is not None and floor_alpha != usual:
             if not 0 <= floor_alpha <= 1:
                 raise ValueError(f"floor_alpha must be from 0 to 1, but it is {floor_alpha!r}.")

@@ -11,7 +11,7 @@ import numpy as np
 
 Vector = tuple[float, float, float]
 
-_STRAIGHT_DOWN = 0.999  # the cosine from which a camera counts as overhead
+STRAIGHT_DOWN = 0.999  # the cosine from which a camera counts as overhead
 _IN_FRONT = -math.pi, 0.0  # the azimuths from which a planar task is seen the right way round
 
 
@@ -34,7 +34,7 @@ class Sight(NamedTuple):
 
     @property
     def is_overhead(self) -> bool:
-        return self.frame[8] > _STRAIGHT_DOWN
+        return self.frame[8] > STRAIGHT_DOWN
 
 
 @dataclasses.dataclass

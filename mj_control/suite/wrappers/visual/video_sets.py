@@ -56,7 +56,9 @@ def for_distracting(location: Location, split: str | Sequence[str] | None, count
     paths = _find(location, _DAVIS_FRAMES)
     by_name = {path.name if path.is_dir() else path.stem: path for path in paths}
     if split is None:
-        split = "train" if 2 * len(by_name.keys() & {*DAVIS["train"], *DAVIS["val"]}) > len(paths) else "all"
+        is_folder_of_several = isinstance(location, str | os.PathLike) and len(paths) > 1
+        is_mostly_davis = 2 * len(by_name.keys() & {*DAVIS["train"], *DAVIS["val"]}) > len(paths)
+        split = "train" if is_folder_of_several and is_mostly_davis else "all"
     if split == "all":
         return _opened("own", _first(paths, count, location))
     names = _first(DAVIS[split] if isinstance(split, str) else list(split), count, split)
