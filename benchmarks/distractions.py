@@ -12,6 +12,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import timing
 from PIL import Image
 
 from mj_control import mujoco, suite
@@ -56,10 +57,7 @@ def pixels(task, videos=None, repeat=1, rows=None, renderer=None, level="easy"):
 def step_seconds(env, steps):
     shape = (steps, env.num_envs) if hasattr(env, "num_envs") else (steps,)
     actions = np.random.RandomState(0).uniform(-1, 1, (*shape, *env.action_spec().shape))
-    started = time.perf_counter()
-    for action in actions:
-        env.step(action)
-    return (time.perf_counter() - started) / steps
+    return timing.seconds(timing.play, env, actions) / steps
 
 
 def in_turns(*contenders):
@@ -68,60 +66,59 @@ def in_turns(*contenders):
     return [statistics.median(column) for column in zip(*turns, strict=True)]
 
 
+def show_every_frame(env, episodes):
+    for _ in range(episodes):
+        step_seconds(env, 2 * FRAMES)
+        env.reset()
+
+
 def speeds(videos):
     plain, cold = pixels("walker-walk"), pixels("walker-walk", videos)
-    print(
-        f"The first 1,000 steps, decoding included: {step_seconds(cold, 1000) / step_seconds(plain, 1000):.2f}× plain"
-    )
-    for _ in range(12):
-        step_seconds(cold, 2 * FRAMES), cold.reset()
-    print("task               plain µs  distracted  ×plain  OpenGL/ours  with repeat  64 rows  error")
+    ratio = step_seconds(cold, 1000) / step_seconds(plain, 1000)
+    print(f"\nA process's first 1,000 steps, which decode a video: {ratio:.2f} times plain ones\n")
+    show_every_frame(cold, 12)
+    titles = "Plain (µs)", "Distracted (µs)", "Ratio", "With action repeat", "And 64 rows", "OpenGL to ours", "Error"
+    timing.print_header("Task", *titles)
     for task, repeat in TASKS.items():
         ours, opengl = pixels(task, videos), pixels(task, videos, renderer="opengl")
-        errors = [
-            np.abs(ours.step(0.3)[3]["pixels"].astype(int) - opengl.step(0.3)[3]["pixels"]).mean() for _ in range(9)
-        ]
+        frames = np.array([[env.step(0.3).observation["pixels"] for env in (ours, opengl)] for _ in range(9)], int)
         plain, distracted, through_opengl = in_turns((pixels(task), 60), (ours, 60), (opengl, 2))
-        ratios = [
+        ratios = [distracted / plain] + [
             np.divide(*in_turns((pixels(task, videos, repeat, rows), steps), (pixels(task, None, repeat, rows), steps)))
             for rows, steps in ((None, 40), (64, 2))
         ]
-        print(
-            f"{task:18} {plain * 1e6:8.0f} {distracted * 1e6:11.0f} {distracted / plain:7.2f}"
-            f" {through_opengl / distracted:12.0f} {ratios[0]:12.2f} {ratios[1]:8.2f} {np.mean(errors):6.2f}"
-        )
+        cells = f"{plain * 1e6:.0f}", f"{distracted * 1e6:.0f}", *(f"{ratio:.2f}" for ratio in ratios)
+        error = np.abs(frames[:, 0] - frames[:, 1]).mean()
+        timing.print_row(task, *cells, f"{through_opengl / distracted:.0f}", f"{error:.2f}")
 
 
 def texture_refresh():
-    physics, seconds = suite.load("walker", "walk").physics, []
+    physics = suite.load("walker", "walk").physics
     faces = np.random.RandomState(0).randint(256, size=(2, 3 * 800 * 800), dtype=np.uint8)
-    for height in (4800, 800):
+
+    def refresh_and_draw(turn):
+        physics.model.tex_data[: faces[0].size] = faces[turn % 2]
+        started = time.perf_counter()
+        with physics.contexts.gl.make_current() as context:
+            context.call(mujoco.mjr_uploadTexture, physics.model.ptr, physics.contexts.mujoco.ptr, 0)
+        physics.render(8, 8, 0)
+        return time.perf_counter() - started
+
+    for height, what in ((4800, "one of the sky's six faces"), (800, "a sky of one face")):
         physics.model.tex_height[0] = height
-        for turn in range(40):
-            physics.model.tex_data[: faces[0].size] = faces[turn % 2]
-            started = time.perf_counter()
-            with physics.contexts.gl.make_current() as context:
-                context.call(mujoco.mjr_uploadTexture, physics.model.ptr, physics.contexts.mujoco.ptr, 0)
-            physics.render(84, 84, 0)
-            seconds.append(time.perf_counter() - started)
-        print(
-            f"Uploading 800×800 texels of a sky {height} high, and a frame: {statistics.median(seconds[-40:]) * 1e3:.2f} ms"
-        )
+        print(f"Refreshing {what}, 800×800: {statistics.median(map(refresh_and_draw, range(60))) * 1e3:.2f} ms")
 
 
 def memory(videos):
-    envs = pixels("walker-walk", videos, rows=256, level="hard")
-    for _ in range(2):  # so that every frame of every video has been shown
-        step_seconds(envs, 2 * FRAMES), envs.reset()
-    print(
-        f"256 rows on {VIDEOS} videos of {FRAMES} frames: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB"
-    )
+    show_every_frame(pixels("walker-walk", videos, rows=256, level="hard"), 2)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    print(f"\nPeak memory after 256 rows on {VIDEOS} videos of {FRAMES} frames: {peak / 1e9:.2f} GB")
 
 
-if __name__ == "__main__":
-    warnings.filterwarnings("ignore", "OpenGL runs in software")
-    with tempfile.TemporaryDirectory() as name:
-        write_videos(Path(name))
-        texture_refresh()
-        speeds(name)
-        memory(name)
+timing.print_machine()
+warnings.filterwarnings("ignore", "OpenGL runs in software")
+with tempfile.TemporaryDirectory() as name:
+    write_videos(Path(name))
+    texture_refresh()
+    speeds(name)
+    memory(name)
