@@ -4,6 +4,7 @@ import contextlib
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -34,6 +35,19 @@ Pixels = Annotated[bool, typer.Option("--pixels", help="Give the policy frames i
 ActionRepeat = Annotated[int | None, typer.Option(help="Hold each action for this many steps.")]
 Size = Annotated[int, typer.Option(help="The side of the policy's frames.")]
 FrameStack = Annotated[int, typer.Option(help="How many frames the policy sees at once.")]
+Distractions = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="easy, medium or hard, static or as in easy-dynamic; or color_easy, color_hard, video_easy or video_hard.",
+    ),
+]
+VideoFolder = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Your videos, for the distractions.  [default: generated]")
+]
+ColorTable = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Your table, for color_easy or color_hard.  [default: generated]")
+]
 
 
 def parse_arguments(pairs: list[str] | None) -> dict[str, Any]:

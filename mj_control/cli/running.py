@@ -14,6 +14,15 @@ from mj_control.cli.common import Imports, Json, print_columns, print_json, prog
 _MOST_REASONS = 5
 
 
+def _count_of_films(text: str) -> int:
+    try:
+        return int(text)
+    except ValueError:
+        raise typer.BadParameter(
+            "it is how many episodes to film. A folder of videos goes in --video-folder."
+        ) from None
+
+
 def evaluate(
     policy: common.PolicyName = "random",
     tasks: Annotated[
@@ -39,7 +48,7 @@ def evaluate(
     steps: Annotated[int | None, typer.Option("--steps", "--step-limit", help="Cut episodes off here.")] = None,
     batch_size: Annotated[int | None, typer.Option(help="For a batched policy.  [default: 32; pixels: 8]")] = None,
     timeout: Annotated[float | None, typer.Option(help="Fail an episode that takes more seconds.")] = None,
-    videos: Annotated[int, typer.Option(help="Film this many episodes of each task.")] = 0,
+    videos: Annotated[int, typer.Option(metavar="N", parser=_count_of_films, help="Film N episodes of each task.")] = 0,
     trace: Annotated[bool, typer.Option("--trace", help="Save observations, actions and rewards.")] = False,
     as_json: Json = False,
     imports: Imports = None,
@@ -47,6 +56,9 @@ def evaluate(
     write_starts: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Store this run's starts, and play from them.")
     ] = None,
+    distractions: common.Distractions = None,
+    video_folder: common.VideoFolder = None,
+    color_table: common.ColorTable = None,
 ) -> None:
     """Evaluate a policy, in parallel."""
     if starts and write_starts:
@@ -80,6 +92,9 @@ def evaluate(
             imports=imports or (),
             progress=progress,
             starts=starts or write_starts,
+            distractions=distractions,
+            video_folder=video_folder,
+            color_table=color_table,
         )
     summary = found.summary()
     if as_json:

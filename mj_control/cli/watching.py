@@ -10,6 +10,7 @@ from mj_control.cli import common
 from mj_control.cli.common import Imports, Json, TaskName, print_json, progress_bar
 from mj_control.evaluation import policies
 from mj_control.evaluation.setups import Setup
+from mj_control.suite.wrappers import Distractions
 
 _Seed = Annotated[int, typer.Option(help="For the start and for the policy.")]
 
@@ -30,11 +31,16 @@ def video(
     frame_stack: common.FrameStack = 3,
     as_json: Json = False,
     imports: Imports = None,
+    distractions: common.Distractions = None,
+    video_folder: common.VideoFolder = None,
+    color_table: common.ColorTable = None,
 ) -> None:
     """Film one episode, at true speed. MJ_CONTROL_RENDERER=opengl gives dm_control's pixels."""
-    setup = Setup(task, pixels, 1 if action_repeat is None else action_repeat, size, frame_stack)
+    shown, camera_id = Distractions.of(distractions, video_folder, color_table), common.parse_camera(camera)
+    view = size, frame_stack, None if pixels else camera_id  # distractions move the policy's camera, or else the film's
+    setup = Setup(task, pixels, 1 if action_repeat is None else action_repeat, *view, distractions=shown)
     env, agent = _env_and_policy(setup, policy, policy_args, seed)
-    out, camera_id = out or Path(f"{setup.task}.mp4"), common.parse_camera(camera)
+    out, camera_id = out or Path(f"{setup.task}.mp4"), setup.camera_to_film(env) if camera_id is None else camera_id
     with progress_bar("Filming") as progress:
         filmed = evaluation.record_episode(env, agent, out, height, width, camera_id, steps, progress)
     if as_json:
@@ -56,9 +62,15 @@ def view(
     frame_stack: common.FrameStack = 3,
     as_json: Json = False,
     imports: Imports = None,
+    distractions: common.Distractions = None,
+    video_folder: common.VideoFolder = None,
+    color_table: common.ColorTable = None,
 ) -> None:
     """Watch a policy in MuJoCo's interactive viewer, in real time."""
-    setup = Setup(task, pixels, 1 if action_repeat is None else action_repeat, size, frame_stack, step_limit=steps)
+    shown = Distractions.of(distractions, video_folder, color_table)
+    if shown and not pixels:
+        raise ValueError("Here distractions are for the policy's frames, so give --pixels. `video` films them.")
+    setup = Setup(task, pixels, 1 if action_repeat is None else action_repeat, size, frame_stack, None, steps, shown)
     returns = evaluation.view(*_env_and_policy(setup, policy, policy_args, seed), common.parse_camera(camera), episodes)
     if as_json:
         return print_json({"returns": returns})

@@ -23,6 +23,7 @@ class Setup:
     frame_stack: int = 3
     camera: int | str | None = None
     step_limit: int | None = None
+    distractions: wrappers.Distractions = dataclasses.field(default_factory=wrappers.Distractions)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "task", suite.canonical_task(self.task))
@@ -49,8 +50,21 @@ class Setup:
         return user_code.home_of(suite.find_factory(*suite.parse_task(self.task)))
 
     def wrap(self, env: Any) -> Any:
+        env = self.distract(env)
         if not self.pixels:
             return wrappers.action_repeat.Wrapper(env, self.action_repeat) if self.action_repeat > 1 else env
+        return wrappers.from_pixels(
+            env, self.size, self.size, self.camera_of(env), self.action_repeat, self.frame_stack
+        )
+
+    def distract(self, env: Any) -> Any:
+        """Returns a bare environment with the distractions alone."""
+        return self.distractions.wrap(env, self.camera_of(env), self.action_repeat) if self.distractions else env
+
+    def camera_of(self, env: Any) -> int | str:
+        """Returns the camera that the agent looks through, which is the one that distractions move."""
         usual = _PUBLISHED_CAMERAS.get(self.task.partition("-")[0], wrappers.pixels.default_camera(env))
-        camera = usual if self.camera is None else self.camera
-        return wrappers.from_pixels(env, self.size, self.size, camera, self.action_repeat, self.frame_stack)
+        return usual if self.camera is None else self.camera
+
+    def camera_to_film(self, env: Any) -> int | str | None:
+        return self.camera_of(env) if self.distractions else self.camera

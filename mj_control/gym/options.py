@@ -5,6 +5,7 @@ from typing import Any
 
 from mj_control.suite import wrappers
 from mj_control.suite.base import Kwargs
+from mj_control.suite.wrappers.distractions import Choice, Distractions, Location, Videos
 from mj_control.utils import spelling
 
 
@@ -34,6 +35,10 @@ class Options:
 
     step_limit: int | None = None  # in actions, in place of the task's own limit; -1 for none
 
+    distractions: Choice = None  # such as "easy-dynamic" or "video_hard"
+    videos: Videos = None  # for those; by default generated, as are the colours
+    colors: Location = None
+
     @classmethod
     def of(cls, keywords: dict[str, Any]) -> "Options":
         known = [field.name for field in dataclasses.fields(cls)]
@@ -53,8 +58,12 @@ class Options:
     def for_loading(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("task_kwargs", "environment_kwargs", "visualize_reward")}
 
-    def wrap(self, env: Any) -> Any:
+    def wrap(self, env: Any, render_mode: str | None = None) -> Any:
         """Returns an environment or a batch inside the wrappers that these options call for."""
+        if distractions := Distractions.of(self.distractions, self.videos, self.colors):
+            if not (self.pixels or render_mode == "rgb_array"):
+                raise ValueError("Distractions change only what is seen. Give pixels=True, or render_mode='rgb_array'.")
+            env = distractions.wrap(env, self.camera(env), self.action_repeat)
         if self.pixels:
             view = self.height, self.width, self.camera(env)
             env = wrappers.from_pixels(

@@ -23,8 +23,11 @@ class Env(gymnasium.Env[Any, Any]):
     def __init__(self, task: str, seed: int | None = None, render_mode: str | None = None, **options: Any) -> None:
         """`task` is a name such as "walker-walk". `seed` is for the first reset and for the action space."""
         self.options = Options.of(options)
-        bare = tasks.load(*tasks.parse_task(task), seeds.for_task(seed), **self.options.for_loading())
-        self.dm_env = self.options.wrap(bare)
+        domain, name = tasks.parse_task(task)
+        if self.options.distractions and tasks.is_manipulation(domain):
+            raise ValueError("dm_control's manipulation tasks take no distractions. Leave them out.")
+        bare = tasks.load(domain, name, seeds.for_task(seed), **self.options.for_loading())
+        self.dm_env = self.options.wrap(bare, render_mode)
         self.render_mode, self.metadata = render_mode, metadata_for(self.dm_env, render_mode, self.metadata)
         self._translator = Translator(self.dm_env, self.options)
         self.observation_space, self.action_space = self._translator.observation_space, self._translator.action_space

@@ -48,7 +48,8 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
         if isinstance(first, list) and np.isscalar(seed):  # a batch is built at consecutive seeds only
             self._first_seeds, first = first, 0
         envs = suite.load_batch(*suite.parse_task(task), num_envs, first, num_threads, **self.options.for_loading())
-        self.dm_env, self.num_envs, self.render_mode = self.options.wrap(envs), envs.num_envs, render_mode
+        self.dm_env = self.options.wrap(envs, render_mode)
+        self.num_envs, self.render_mode = envs.num_envs, render_mode
         self.metadata = metadata_for(self.dm_env, render_mode, self.metadata) | {"autoreset_mode": self.autoreset_mode}
 
         self._translator = Translator(self.dm_env, self.options)

@@ -8,6 +8,7 @@ from mj_control.evaluation.reports import published, statistics
 from mj_control.evaluation.reports.findings import Agent, Comparison
 from mj_control.evaluation.reports.result import Report
 from mj_control.evaluation.reports.series import Runs, Series
+from mj_control.evaluation.runs.distractions import Label
 from mj_control.evaluation.scoring import agents as scoring
 from mj_control.evaluation.scoring import logs
 from mj_control.evaluation.scoring.agents import MAX_AGENTS as MAX_AGENTS
@@ -15,6 +16,8 @@ from mj_control.evaluation.scoring.benchmarks import Benchmark, benchmark_spec
 from mj_control.utils import spelling
 
 _MOST_COMPARED = 8  # pair by pair, and in plots
+
+_Alike = tuple[str | None, Label, int | None]  # observation, distractions and budget
 
 
 def report(
@@ -51,7 +54,7 @@ def report(
         if not statistics.has_intervals(agent.samples()):
             notes.add("One seed gives no interval, and these agents have only one on some task", agent.name)
     groups = _alike(agents, spec)
-    if len(groups) > 1:
+    if len({(observation, steps) for observation, _, steps in groups}) > 1:
         notes.add("Only agents with the same env_steps and observation are compared; a CSV file has those as columns")
     comparisons = [_compare(*key, group, spec, resamples, seed, notes) for key, group in groups.items()]
     return Report(spec, comparisons, resamples, notes.lines())
@@ -77,20 +80,23 @@ def _score(agent: scoring.AgentLogs, benchmark: Benchmark | None, env_steps: int
     return Agent(agent.name, series, budget, runs, {}, scores.departures, scores.by_task, scores.benchmark_score)
 
 
-def _alike(agents: list[Agent], benchmark: Benchmark | None) -> dict[tuple[str | None, int | None], list[Agent]]:
-    """Groups agents by kind of observation and budget. One that is just short of another's budget joins it."""
-    groups: dict[tuple[str | None, int | None], list[Agent]] = {}
+def _alike(agents: list[Agent], benchmark: Benchmark | None) -> dict[_Alike, list[Agent]]:
+    """Groups agents by observation, distractions and budget. One that is just short of another's budget joins it."""
+    groups: dict[_Alike, list[Agent]] = {}
     for agent in sorted(agents, key=lambda agent: -(agent.env_steps or 0)):
         observation, steps = agent.series.identity.observation, agent.env_steps
+        shown = Label((agent.series.identity.distractions or Label()).name)
         if benchmark:
-            observation, steps = benchmark.observation or observation, None
-        near = (key for key in groups if key[0] == observation and key[1] and steps and steps >= key[1] * logs.NEARLY)
-        groups.setdefault(next(near, (observation, steps)), []).append(agent)
+            observation, shown, steps = benchmark.observation or observation, Label.named(benchmark.distractions), None
+        alike = (key for key in groups if key[:2] == (observation, shown))
+        near = (key for key in alike if key[2] and steps and steps >= key[2] * logs.NEARLY)
+        groups.setdefault(next(near, (observation, shown, steps)), []).append(agent)
     return groups
 
 
 def _compare(
     observation: str | None,
+    distractions: Label,
     env_steps: int | None,
     agents: list[Agent],
     benchmark: Benchmark | None,
@@ -116,4 +122,4 @@ def _compare(
     profiles = {agent.name: statistics.profile(agent.samples(), resamples, seed) for agent in leaders}
     if benchmark and len(budgets := np.unique([benchmark.budget(task) for task in tasks])) == 1:
         env_steps = int(budgets[0])
-    return Comparison(observation, env_steps, tasks, agents, others, profiles, improvement)
+    return Comparison(observation, env_steps, tasks, agents, others, profiles, improvement, distractions)

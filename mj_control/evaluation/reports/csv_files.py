@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+OF_DISTRACTIONS = ("distractions", "training_distractions")  # last columns, in reports that have any
+
 
 def write(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -19,7 +21,8 @@ def require_replaceable(path: Path, columns: Sequence[str]) -> None:
     """A file whose name we chose may be the user's own, even an input. Only what an earlier report wrote may go."""
     if path.exists():
         with path.open(encoding="utf-8", errors="replace") as file:
-            if file.readline().strip() not in ("", ",".join(columns)):
+            header = [name for name in file.readline().strip().split(",") if name not in OF_DISTRACTIONS]
+            if header not in ([""], list(columns)):
                 raise ValueError(f"{path} is not from a report, and would be replaced. Move it, or write elsewhere.")
 
 

@@ -18,7 +18,8 @@ def write(report: Findings, folder: Path) -> list[Path]:
     for name, plot in named.items():
         csv_files.require_replaceable(folder / f"{name}.csv", COLUMNS[plot.kind])
     for name, plot in named.items():
-        csv_files.write(folder / f"{name}.csv", COLUMNS[plot.kind], plot.points)
+        columns = COLUMNS[plot.kind] + csv_files.OF_DISTRACTIONS * report.has_distractions
+        csv_files.write(folder / f"{name}.csv", columns, plot.points)
         for extension, content in plots.draw(plot, plots.COLUMN, _FORMATS).items():
             (folder / f"{name}.{extension}").write_bytes(content)
     return [folder / f"{name}.{extension}" for name in named for extension in (*_FORMATS, "csv")]
@@ -26,7 +27,8 @@ def write(report: Findings, folder: Path) -> list[Path]:
 
 def _named_plots(report: Findings) -> Iterator[tuple[str, Plot]]:
     for number, comparison in enumerate(report.comparisons, 1):
-        facts = (fact for fact in (number, comparison.observation, comparison.env_steps) if fact is not None)
+        about = number, comparison.observation, comparison.distractions or None, comparison.env_steps
+        facts = (fact for fact in about if fact is not None)
         prefix = "".join(re.sub(r"\W", "_", str(fact)) + "-" for fact in facts) * (len(report.comparisons) > 1)
         for kind, plot in plots_of(comparison).items():
             tasks = list(plot.by("task")) if kind == "curves" else []

@@ -5,6 +5,7 @@ from typing import Any
 
 from mj_control.evaluation.reports.series import Runs, Series
 from mj_control.evaluation.reports.statistics import Estimate
+from mj_control.evaluation.runs.distractions import Label
 from mj_control.evaluation.scoring.benchmarks import Benchmark
 from mj_control.utils.vectors import Array
 
@@ -36,14 +37,14 @@ class Agent:
             for task, (returns, scores) in self.runs.items()
         }
         about: dict[str, Any] = {"agent": identity.agent, "params": self.series.params, "source": identity.source}
-        about |= {"observation": identity.observation, "env_steps": self.env_steps}
+        about |= {"observation": identity.observation, "env_steps": self.env_steps, **identity.distractions_as_json()}
         about |= {"score": self.benchmark_score, "departures": self.departures}
         return {**about, **{name: found._asdict() for name, found in self.aggregates.items()}, "tasks": tasks}
 
 
 @dataclasses.dataclass
 class Comparison:
-    """Agents with one budget and one kind of observation, best first. Only the leaders have profiles and pairs."""
+    """Agents with one budget, observation kind and distractions, best first. Only leaders have profiles and pairs."""
 
     observation: str | None
     env_steps: int | None
@@ -52,12 +53,23 @@ class Comparison:
     published: dict[str, dict[str, Any]]
     profiles: dict[str, Estimate]
     improvement: dict[tuple[str, str], Estimate]
+    distractions: Label = dataclasses.field(default_factory=Label)
+
+    @property
+    def conditions(self) -> str:
+        """Names the distractions, and those of training if all agents had the same. Empty if there were none."""
+        trained = {agent.series.identity.trained_with for agent in self.agents}
+        phrases = {label.phrase for label in trained if label is not None}
+        if len(phrases) == 1 and None not in trained and phrases != {self.distractions.phrase}:
+            return f"trained with {phrases.pop()} and tested with {self.distractions.phrase}"
+        return f"with {self.distractions}" if self.distractions else ""
 
     @property
     def title(self) -> str:
         budget = "" if self.env_steps is None else f", after {self.env_steps:,} environment steps"
         observation = f", from {self.observation}" if self.observation else ""
-        return f"{len(self.tasks)} task{'s' * (len(self.tasks) > 1)}{observation}{budget}"
+        conditions = f", {self.conditions}" if self.conditions else ""
+        return f"{len(self.tasks)} task{'s' * (len(self.tasks) > 1)}{observation}{conditions}{budget}"
 
     def rows(self) -> dict[str, dict[str, Any]]:
         """Returns the figures of the user's agents, each with its rank, and then those of the published ones."""
@@ -71,3 +83,8 @@ class Findings:
     comparisons: list[Comparison]
     resamples: int
     warnings: list[str]
+
+    @property
+    def has_distractions(self) -> bool:
+        identities = (agent.series.identity for each in self.comparisons for agent in each.agents)
+        return any(each.distractions for each in self.comparisons) or any(each.trained_with for each in identities)

@@ -21,7 +21,10 @@ def render(report: Findings) -> str:
     )
     templates.filters["base64"] = lambda content: base64.b64encode(content).decode()
     videos, room, unshown = [], _MOST_VIDEO_BYTES, 0
-    for caption, path in _videos(report):
+    captions: dict[Path, str] = {}
+    for caption, path in _videos(report):  # a run is there once for each of its distractions
+        captions.setdefault(path, caption)
+    for path, caption in captions.items():
         if (size := path.stat().st_size) > room:
             unshown += 1
         else:

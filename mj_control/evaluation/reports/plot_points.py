@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any
 
+from mj_control.evaluation.reports.csv_files import OF_DISTRACTIONS
 from mj_control.evaluation.reports.findings import Comparison
 from mj_control.evaluation.reports.series import mean_curve
 from mj_control.evaluation.reports.statistics import METRICS, THRESHOLDS
@@ -22,6 +23,7 @@ class Plot:
     kind: str  # one of COLUMNS
     points: list[Point]
     leaders: list[str]  # the agents that have a colour, in its order
+    conditions: str = ""  # the comparison's
 
     def by(self, column: str) -> dict[str, "Plot"]:
         """Returns the parts of this plot, in the order in which they first occur."""
@@ -48,7 +50,10 @@ def plots_of(comparison: Comparison) -> dict[str, Plot]:
     rows = comparison.rows()
     finders = {"aggregates": _aggregates, "profiles": _profiles, "improvement": _improvement, "curves": _curves}
     points = {kind: find(comparison, rows) for kind, find in finders.items()}
-    return {kind: Plot(kind, found, list(comparison.profiles)) for kind, found in points.items() if found}
+    for point in (point for found in points.values() for point in found):
+        point |= {name: rows[point["agent"]].get(name) for name in OF_DISTRACTIONS}
+    about = list(comparison.profiles), comparison.conditions
+    return {kind: Plot(kind, found, *about) for kind, found in points.items() if found}
 
 
 def _aggregates(comparison: Comparison, rows: dict[str, Any]) -> list[Point]:

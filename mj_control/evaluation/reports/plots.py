@@ -178,7 +178,8 @@ def _note(plot: Plot, width: int) -> list[str]:
         unshown = len(phrases) - _MOST_NOTED
         text = "; ".join(phrases[:_MOST_NOTED]) + f"; and {unshown} more" * (unshown > 0)
         lines += textwrap.wrap(f"{_label(name, 44)}: {text}", width, initial_indent="  ", subsequent_indent="    ")
-    return [f"{MARK} Departs from the protocol:", *lines] if lines else []
+    conditions = textwrap.wrap(plot.conditions[:1].upper() + plot.conditions[1:], width)
+    return [*conditions, f"{MARK} Departs from the protocol:", *lines] if lines else conditions
 
 
 def _line_style(plot: Plot, name: str) -> dict[str, Any]:

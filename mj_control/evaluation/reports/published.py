@@ -23,6 +23,8 @@ CITATIONS = {
 
 def published_agents(benchmark: Benchmark, observation: str | None) -> dict[str, dict[str, Any]]:
     """Returns the agents that have results on any of a benchmark's tasks, at its budget and from such observations."""
+    if benchmark.distractions or benchmark.training_distractions:  # all were measured without
+        return {}
     text = importlib.resources.files(__package__).joinpath("published.csv").read_text(encoding="utf-8")
     agents: dict[str, dict[str, Any]] = {}
     for row in csv.DictReader(text.splitlines()):

@@ -49,10 +49,12 @@ class Report(Findings):
     def write_csv(self, path: str | os.PathLike[str]) -> None:
         """Writes a row for each agent and task. Beside `x.csv`, `x.aggregates.csv` gets one for each agent."""
         path, by_task, by_agent = Path(path), [], []
+        added = csv_files.OF_DISTRACTIONS * self.has_distractions
         for comparison in self.comparisons:
             for name, row in comparison.rows().items():
                 about = {"agent": name, "published": "rank" not in row, "observation": row["observation"]}
                 about["env_steps"] = row.get("env_steps", comparison.env_steps)
+                about |= {name: row.get(name) for name in added}
                 by_task += [about | figures | {"task": task} for task, figures in row["tasks"].items()]
                 about |= {"rank": row.get("rank"), "tasks": len(row["tasks"]), "departures": row.get("departures")}
                 by_agent.append(about | {m + suffix: row.get(m, {}).get(end) for m in METRICS for end, suffix in _ENDS})
@@ -60,8 +62,8 @@ class Report(Findings):
         if not is_stream:  # such as /dev/stdout, beside which nothing belongs
             beside = path.with_name(f"{path.stem}.aggregates.csv")
             csv_files.require_replaceable(beside, _AGGREGATE_COLUMNS)
-            csv_files.write(beside, _AGGREGATE_COLUMNS, by_agent)
-        csv_files.write(path, _TASK_COLUMNS, by_task)
+            csv_files.write(beside, _AGGREGATE_COLUMNS + added, by_agent)
+        csv_files.write(path, _TASK_COLUMNS + added, by_task)
 
     def write_latex(self, path: str | os.PathLike[str]) -> None:
         """Writes tables of tasks by agents, with the aggregates, for a document that uses booktabs."""

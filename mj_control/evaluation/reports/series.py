@@ -47,7 +47,7 @@ class TaskRuns:
     def curves(self) -> list[tuple[Array, Array]]:
         shown = [(log, _scoring_episodes(log.is_evaluation)) for log in self.logs if log.has_steps]
         # One evaluation at the end makes no curve, but the training before it does.
-        shown = [(log, rows if np.ptp(log.env_steps[rows]) else ~log.is_evaluation) for log, rows in shown]
+        shown = [(log, rows if np.ptp(log.env_steps[rows]) else _like_training(log)) for log, rows in shown]
         return [(log.env_steps[rows], log.returns[rows]) for log, rows in shown if rows.any()]
 
 
@@ -102,6 +102,11 @@ def _means_by(group: Array, values: Array) -> Array:
 
 def _scoring_episodes(is_evaluation: Array) -> Array:
     return is_evaluation if is_evaluation.any() else ~is_evaluation
+
+
+def _like_training(log: Log) -> Array:
+    """Training with other distractions says nothing of how the agent did with these."""
+    return ~log.is_evaluation & (log.trained_with in (None, log.distractions))
 
 
 def _longest_trial(task: str, benchmark: Benchmark) -> int:

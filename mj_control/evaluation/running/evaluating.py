@@ -26,8 +26,10 @@ from mj_control.evaluation.running.playing import RolloutSpec
 from mj_control.evaluation.running.pool import EpisodeBatch, EpisodeFailure, Pool
 from mj_control.evaluation.running.starts import Starts
 from mj_control.evaluation.runs import run_folder
+from mj_control.evaluation.runs.distractions import Description, described
 from mj_control.evaluation.setups import Setup
 from mj_control.mujoco.source import shared_textures
+from mj_control.suite.wrappers.distractions import Choice, Location
 from mj_control.utils.vectors import Array
 from mj_control.utils.workers import usable_cores
 
@@ -61,6 +63,9 @@ def evaluate(
     imports: Iterable[str] = (),
     progress: Callable[[int, int], None] | None = None,
     starts: str | os.PathLike[str] | None = None,
+    distractions: Choice = None,
+    video_folder: Location = None,
+    color_table: Location = None,
 ) -> Evaluation:
     """Plays episodes at seeds `seed`, `seed + 1`, ... of each task. Called again on the same `out`, it resumes.
 
@@ -72,7 +77,7 @@ def evaluate(
         workers: How many processes play; by default, and at most, one for each core.
         out: The run's folder. Without one, nothing is kept.
         tag: Adds the tasks that have this tag.
-        benchmark: An id, which supplies the tasks, the observation kind and the action repeats.
+        benchmark: An id, which supplies the tasks, the observation kind, the action repeats and any distractions.
         policy_args: The factory's keywords. In text, `{task}` stands for the task's name.
         against: A second policy, for the same starts. Its run is kept in `out/against`.
         against_args: That one's keywords.
@@ -88,6 +93,9 @@ def evaluate(
         progress: Called with the number of episodes that are over, and the total.
         starts: A file from `write_starts`. Episode k then begins in its k-th start, and the seeds are the policy's
             alone. With no tasks, tag or benchmark, the tasks are the file's.
+        distractions: Such as "easy-dynamic" or "video_hard", or whatever else `wrappers.Distractions.of` takes.
+        video_folder: The videos that those show; by default generated ones.
+        color_table: DMC-GB's table of colours; by default a generated one.
     """
     worker_options = WorkerOptions.of(workers, timeout, imports)
     for name in worker_options.imports:
@@ -99,7 +107,8 @@ def evaluate(
     stored = None if starts is None else Starts.read(starts)
     if stored and tasks is None and tag is None and benchmark is None:
         tasks = list(stored.by_task)
-    task_options = TaskOptions(tasks, tag, benchmark, pixels, action_repeat, size, frame_stack, camera, step_limit)
+    view = pixels, action_repeat, size, frame_stack, camera, step_limit
+    task_options = TaskOptions(tasks, tag, benchmark, *view, distractions, video_folder, color_table)
     setups = task_options.setups()
     episode_options = EpisodeOptions.of(episodes, seed, batch_size, videos, trace, pixels=setups[0].pixels)
     if stored:
@@ -115,6 +124,7 @@ class _TaskFacts(NamedTuple):
     fingerprint: str
     cost: float  # roughly proportional to an episode's time
     renderer: str | None  # of the observations
+    distractions: Description
 
 
 class _Evaluator:
@@ -146,7 +156,7 @@ class _Evaluator:
             root = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out).absolute()
             by_policy = []
             for policy, folder in zip(self._policies, (root, root / "against"), strict=False):
-                settings = self._settings(policy)
+                settings = self._settings(policy, facts[self._setups[0].task].distractions)
                 writer = run_folder.RunWriter(folder, run_folder.EVALUATION, settings, fingerprints, renderer)
                 self._writers[folder] = stack.enter_context(contextlib.closing(writer))
                 by_policy.append(self._resume(policy, folder))
@@ -180,9 +190,10 @@ class _Evaluator:
                 policies.make_policy(policy.name, env, arguments=policy.arguments)
         substeps = env.step_limit * env.control_timestep() / env.physics.timestep()
         cost = substeps * env.action_spec().generate_value().size
-        return _TaskFacts(run_folder.Fingerprint.of(env), cost, renderer if setup.pixels else None)
+        fingerprint, distractions = run_folder.Fingerprint.of(env), described(setup.distract(env))
+        return _TaskFacts(fingerprint, cost, renderer if setup.pixels else None, distractions)
 
-    def _settings(self, policy: PolicyOptions) -> run_folder.Record:
+    def _settings(self, policy: PolicyOptions, distractions: Description) -> run_folder.Record:
         """Returns all that a later call has to repeat in order to resume this policy's run."""
         last, episodes = self._policies[-1], self._episodes
         return {
@@ -198,6 +209,7 @@ class _Evaluator:
             "batch_size": episodes.batch_size,
             "videos": len(episodes.filmed),
             "trace": episodes.trace,
+            **({"distractions": distractions} if distractions else {}),
         }
 
     def _resume(self, policy: PolicyOptions, folder: Path) -> dict[str, Array]:

@@ -10,6 +10,7 @@ from mj_control.evaluation import policies, user_code
 from mj_control.evaluation.runs import run_folder
 from mj_control.evaluation.scoring import benchmarks
 from mj_control.evaluation.setups import Setup
+from mj_control.suite.wrappers.distractions import Choice, Distractions, Location
 from mj_control.utils import spelling
 from mj_control.utils.workers import usable_cores
 
@@ -54,6 +55,9 @@ class TaskOptions:
     frame_stack: int = 3
     camera: int | str | None = None
     step_limit: int | None = None
+    distractions: Choice = None  # in place of the benchmark's
+    video_folder: Location = None
+    color_table: Location = None
 
     def shared_settings(self) -> run_folder.Record:
         """Returns the fields of `Setup` that no benchmark sets."""
@@ -70,7 +74,13 @@ class TaskOptions:
             setups = [spec.setup(name) for name in self._names() or spec.tasks]
         if not setups:
             raise ValueError("There are no tasks to evaluate. Name some, or give None for those of BENCHMARKING.")
-        return [dataclasses.replace(setup, **self.shared_settings()) for setup in dict.fromkeys(setups)]
+        chosen = (setups[0].distractions or None) if self.distractions is None else self.distractions
+        distractions = Distractions.of(chosen, self.video_folder, self.color_table)
+        if distractions and not setups[0].pixels:
+            fix = "Give --pixels, or pixels=True" if self.benchmark is None else "Choose a benchmark from pixels"
+            raise ValueError(f"Distractions change only what is seen, and this policy would see the state. {fix}.")
+        shared: run_folder.Record = self.shared_settings() | {"distractions": distractions}
+        return [dataclasses.replace(setup, **shared) for setup in dict.fromkeys(setups)]
 
     def _names(self) -> list[str]:
         listed = [self.tasks] if isinstance(self.tasks, str) else self.tasks or ()

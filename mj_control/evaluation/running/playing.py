@@ -115,8 +115,8 @@ class Actor:
         if seed in self.spec.filmed:  # by replay, which is exact
             actions = iter(trace["action"].repeat(setup.action_repeat, axis=0))
             path = self.spec.folder / "videos" / f"{name}.mp4"
-            env = StoredResets(setup.load_bare(seed), [starts[seed]] if starts else ())
-            recording.record_episode(env, lambda _: next(actions), path, 240, 320, setup.camera)
+            env = setup.distract(StoredResets(setup.load_bare(seed), [starts[seed]] if starts else ()))
+            recording.record_episode(env, lambda _: next(actions), path, 240, 320, setup.camera_to_film(env))
 
 
 Match, Player = RolloutSpec, Actor  # the names in 0.1

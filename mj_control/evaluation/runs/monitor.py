@@ -13,6 +13,7 @@ import numpy as np
 
 from mj_control import suite
 from mj_control.evaluation.runs import run_folder
+from mj_control.evaluation.runs.distractions import described
 from mj_control.evaluation.runs.renderers import renderer_of
 from mj_control.evaluation.runs.run_folder import EVALUATION, TRAINING, Record
 from mj_control.evaluation.runs.tallies import BatchTally, Tally
@@ -55,7 +56,7 @@ class Monitor(base.Wrapper):
         sub_sample: int | None = None,
         renderer: str | None = None,
     ) -> None:
-        """Put it outside all other wrappers, so that it sees the observations and the action repeat.
+        """Put it outside all other wrappers, so that it sees the observations, the action repeat and distractions.
 
         Args:
             env: A single environment or a batch, from `suite` or from `gym`.
@@ -84,7 +85,7 @@ class Monitor(base.Wrapper):
         given |= {} if params is None else {"params": dict(params)}
         self._log = self._open(Path(folder), given, resume, renderer)
         self._closed = False
-        self._tally = (BatchTally if hasattr(env, "num_envs") else Tally)(self._bare, self._log)
+        self._tally = (BatchTally if hasattr(env, "num_envs") else Tally)(self._bare, self._log, described(env))
 
     @property
     def episode_type(self) -> str:
@@ -95,6 +96,8 @@ class Monitor(base.Wrapper):
     def episode_type(self, name: str) -> None:
         if name not in (TRAINING, EVALUATION):
             raise ValueError(spelling.unknown("type of episode", name, (TRAINING, EVALUATION)))
+        if name == TRAINING and "_log" in vars(self):  # the constructor has none yet
+            self._log.agree_on_distractions(described(self._env), in_training=True)
         self._is_training = name == TRAINING
 
     @property
@@ -134,6 +137,7 @@ class Monitor(base.Wrapper):
         try:
             if settings["observation"] == "pixels":
                 log.agree_on_renderer(renderer or renderer_of(self._env))
+            log.agree_on_distractions(described(self._env), self._is_training)
             if self._is_training and checkpoint is not None:
                 if not (settings.get("sweep") and log.has_trained):
                     log.resume(checkpoint)

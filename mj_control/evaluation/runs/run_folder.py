@@ -12,8 +12,9 @@ from typing import IO, Any
 import numpy as np
 
 import mj_control
+from mj_control.evaluation.runs.distractions import Description, Label
 
-FORMAT, VERSION = "mj_control run", 1
+FORMAT, VERSION = "mj_control run", 2
 HEADER, EPISODES = "run.json", "episodes.jsonl"
 DONE = "done.json"  # in a run of a sweep, once its function has returned
 EARLIER_FINGERPRINTS = "fingerprints_v1"  # a header that lacks this has those under "fingerprints"
@@ -22,6 +23,9 @@ TRAINING, EVALUATION = "training", "evaluation"
 Record = dict[str, Any]
 
 _LONGEST_LINE = 1 << 16
+# A run has these settings only if it has distractions. Only then is it of version 2, which keeps it from the
+# releases that would pool it with plain runs.
+_OF_DISTRACTIONS = ("distractions", "evaluation_distractions")
 
 
 class Fingerprint(str):
@@ -80,6 +84,18 @@ class RunWriter:
         if renderer and not self.size:
             update_header(self.folder, renderer=renderer)
 
+    def agree_on_distractions(self, distractions: Description, *, in_training: bool, may_change: bool) -> None:
+        """Training has one setting throughout. Evaluations may have any, which their lines then name."""
+        header = read_header(self.folder)
+        settings = {name: value for name, value in header["settings"].items() if name != "distractions"}
+        settings |= {"distractions": distractions} if distractions else {}
+        if in_training and may_change:
+            update_header(self.folder, settings=settings)
+        elif in_training:
+            require_same(self.folder, header, header | {"settings": settings, "fingerprints": {}})
+        if distractions:
+            update_header(self.folder, version=VERSION)
+
     def _agree_on(self, header: Record) -> None:
         # An evaluation in which nothing was played, as after a mistyped path, has no results to keep apart.
         if (self.folder / HEADER).exists() and (self.size or read_header(self.folder)["kind"] != EVALUATION):
@@ -89,7 +105,8 @@ class RunWriter:
         else:
             versions = {name: importlib.metadata.version(name) for name in ("mujoco", "numpy")}
             versions |= {"mj_control": mj_control.__version__, "python": platform.python_version()}
-            header = {"format": FORMAT, "version": VERSION, **header, "versions": versions, "started": time.time()}
+            version = VERSION if any(name in header["settings"] for name in _OF_DISTRACTIONS) else 1
+            header = {"format": FORMAT, "version": version, **header, "versions": versions, "started": time.time()}
             write_json(self.folder / HEADER, header)
 
     def _mend_last_line(self) -> None:
@@ -105,10 +122,13 @@ class RunWriter:
 def require_same(folder: Path, stored: Record, wanted: Record) -> None:
     """Refuses to mix a run with one of another kind, other settings or other fingerprints."""
     before, now = ({"kind": header["kind"], **header["settings"]} for header in (stored, wanted))
-    for name in now:
-        if canonical_json(before.get(name)) != canonical_json(now[name]):
+    for name in [*now, *_OF_DISTRACTIONS]:
+        if canonical_json(before.get(name)) != canonical_json(now.get(name)):
+            difference = f"is {before.get(name)!r}, not {now.get(name)!r}"
+            if name in _OF_DISTRACTIONS:
+                difference = f"are {_labels(before, name)}, not {_labels(now, name)}"
             raise ValueError(
-                f"{folder} holds a run with other settings: its {name} is {before.get(name)!r}, not {now[name]!r}. "
+                f"{folder} holds a run with other settings: its {name} {difference}. "
                 "To go on with that run, repeat its settings. For a new one, use another folder."
             )
     for task in wanted["fingerprints"]:
@@ -208,6 +228,11 @@ def open_locked(path: Path, complaint: str) -> IO[bytes]:
         file.close()
         raise BlockingIOError(complaint) from None
     return file
+
+
+def _labels(settings: Record, name: str) -> str:
+    value = settings.get(name, settings.get("distractions"))
+    return " and ".join(str(Label.of(each)) for each in (value if isinstance(value, list) else [value]))
 
 
 def _plain(value: Any) -> Any:

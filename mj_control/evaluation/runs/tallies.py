@@ -5,6 +5,7 @@ from typing import Any
 import dm_env
 import numpy as np
 
+from mj_control.evaluation.runs.distractions import Description
 from mj_control.evaluation.runs.training_log import TrainingLog
 
 
@@ -15,8 +16,8 @@ class Tally:
     are noted.
     """
 
-    def __init__(self, env: Any, log: TrainingLog) -> None:
-        self._env, self._log = env, log
+    def __init__(self, env: Any, log: TrainingLog, distractions: Description = None) -> None:
+        self._env, self._log, self._distractions = env, log, distractions
         self._return, self._steps, self._is_training = 0.0, 0, True
         self._is_whole = False  # whether the episode was seen from its start
 
@@ -35,7 +36,7 @@ class Tally:
 
     def end(self, ended: Any) -> None:
         if ended and self._is_whole and self._steps:
-            self._log.add(self._is_training, float(self._return), self._steps)
+            self._log.add(self._is_training, float(self._return), self._steps, self._distractions)
             self._steps = 0
 
     def abandon(self) -> None:
@@ -46,8 +47,8 @@ class Tally:
 class BatchTally:
     """The same for every row of a batch."""
 
-    def __init__(self, envs: Any, log: TrainingLog) -> None:
-        self._envs, self._log = envs, log
+    def __init__(self, envs: Any, log: TrainingLog, distractions: Description = None) -> None:
+        self._envs, self._log, self._distractions = envs, log, distractions
         self._returns, self._steps = np.zeros(envs.num_envs), np.zeros(envs.num_envs, int)
         self._is_training = np.ones(envs.num_envs, bool)
         self._is_whole = np.zeros(envs.num_envs, bool)
@@ -67,7 +68,8 @@ class BatchTally:
 
     def end(self, ended: Any) -> None:
         for row in (ended & self._is_whole & (self._steps > 0)).nonzero()[0]:
-            self._log.add(bool(self._is_training[row]), float(self._returns[row]), int(self._steps[row]))
+            episode = bool(self._is_training[row]), float(self._returns[row]), int(self._steps[row])
+            self._log.add(*episode, self._distractions)
             self._steps[row] = 0
 
     def abandon(self, rows: Any = True) -> None:

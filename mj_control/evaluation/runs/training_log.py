@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mj_control.evaluation.runs import run_folder
+from mj_control.evaluation.runs.distractions import Description
 from mj_control.evaluation.runs.run_folder import EVALUATION, TRAINING, Record
 
 
@@ -31,6 +32,7 @@ class TrainingLog:
         self.before_writing: Callable[[], None] = lambda: None
         self._writer = run_folder.RunWriter(folder, TRAINING, settings, {settings["task"]: fingerprint})
         self._users = 1
+        self._has_trainer = bool(settings.get("sweep"))  # which has settled the distractions of training
         self.rewind()
         _OPEN[os.getpid(), folder.resolve()] = self
 
@@ -71,6 +73,11 @@ class TrainingLog:
     def agree_on_renderer(self, renderer: str | None) -> None:
         self._writer.agree_on_renderer(renderer)
 
+    def agree_on_distractions(self, distractions: Description, in_training: bool) -> None:
+        may_change = not (self._has_trainer or self.env_steps)
+        self._writer.agree_on_distractions(distractions, in_training=in_training, may_change=may_change)
+        self._has_trainer |= in_training
+
     def drop_later_lines(self) -> None:
         if self._is_rewound:
             self._writer.truncate(self.size)
@@ -87,7 +94,7 @@ class TrainingLog:
             self.has_trained = True
         self.env_steps += steps
 
-    def add(self, is_training: bool, episode_return: float, length: int) -> None:
+    def add(self, is_training: bool, episode_return: float, length: int, distractions: Description = None) -> None:
         if is_training:
             self._training_episodes += 1
             if (self._training_episodes - 1) % self.settings["sub_sample"]:
@@ -96,6 +103,8 @@ class TrainingLog:
         line |= {"length": length, "type": TRAINING if is_training else EVALUATION, "env_steps": self.env_steps}
         if is_training and self._unlogged_steps:
             line["unlogged_steps"], self._unlogged_steps = self._unlogged_steps, 0
+        if distractions:
+            line["distractions"] = distractions
         self.drop_later_lines()
         self.before_writing()
         self._writer.append(line | {"time": time.time()})

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mj_control.evaluation.runs import run_folder
+from mj_control.evaluation.runs.distractions import Label
 from mj_control.evaluation.runs.run_folder import Record
 from mj_control.evaluation.scoring import departures, logs, runs
 from mj_control.evaluation.scoring.benchmarks import Benchmark
@@ -33,6 +34,12 @@ class Identity(NamedTuple):
     observation: str | None
     has_steps: bool  # whether the results say after how much training they were measured
     budget: int | None  # if the runs were given one beforehand
+    distractions: Label | None = None  # None if they are not known
+    trained_with: Label | None = None
+
+    def distractions_as_json(self) -> dict[str, str | None]:
+        labels = {"distractions": self.distractions, "training_distractions": self.trained_with}
+        return {key: None if label is None else str(label) for key, label in labels.items()}
 
 
 @dataclasses.dataclass
@@ -87,7 +94,11 @@ def read(inputs: Inputs, benchmark: Benchmark | None, notes: Notes, step_column:
     for log in counted:
         params, budget = log.setting("params") or {}, None if benchmark else log.setting("budget")
         about = log.setting("source"), log.setting("observation"), log.has_steps, budget
-        identity = Identity(str(log.setting("agent")), run_folder.canonical_json(params), *about)
+        # Where a file does not say, it is taken to have none, unless the benchmark has some.
+        shown = log.distractions if benchmark and benchmark.distractions else log.distractions or Label()
+        identity = Identity(
+            str(log.setting("agent")), run_folder.canonical_json(params), *about, shown, log.trained_with
+        )
         agent = by_identity.setdefault((identity, log.is_sheet), AgentLogs("", identity, params, {}, set_apart))
         agent.tasks.setdefault(log.task, []).append(log)
     agents = list(by_identity.values())
@@ -140,22 +151,42 @@ def _departures(
     phrases = departures.merged(agent.set_apart.get(id(log), {}) | run.departures for log, run in found)
     if benchmark and benchmark.action_repeats.get(found[0][0].task):  # then only those that differ from it are named
         phrases.pop("action repeat among runs", None)
+    if benchmark:
+        phrases.pop("training among runs", None)
     return phrases | ({"seeds": f"{len(found)} of {seeds} seeds"} if len(found) < seeds else {})
 
 
 def _name(agents: list[AgentLogs]) -> None:
-    """Where several agents have one name, what differs between them is added."""
-    namesakes = collections.defaultdict(list)
+    """Where several agents have one name, what differs between them is added, and then more if that is not enough."""
     for agent, name in zip(agents, logs.names_of((each.identity.agent, each.params) for each in agents), strict=True):
-        _, _, source, observation, has_steps, budget = agent.identity
-        steps = f"{budget:,} steps" if budget else "budget known" if has_steps else "budget unknown"
-        origin = "CSV" if next(iter(agent.tasks.values()))[0].is_sheet else "folders"
         agent.name = name
-        namesakes[name].append((agent, (source or origin, observation or "observation unknown", steps)))
-    for name, alike in namesakes.items():
-        differs = [len(set(column)) > 1 for column in zip(*(facts for _, facts in alike), strict=True)]
-        for agent, facts in alike if len(alike) > 1 else ():
-            agent.name = f"{name} ({', '.join(itertools.compress(facts, differs))})"
+    for facts_of in (_main_facts, _training_facts, _sources):
+        namesakes = collections.defaultdict(list)
+        for agent in agents:
+            namesakes[agent.name].append((agent, facts_of(agent)))
+        for name, alike in namesakes.items():
+            differs = [len(set(column)) > 1 for column in zip(*(facts for _, facts in alike), strict=True)]
+            for agent, facts in alike:
+                if telling := ", ".join(filter(None, itertools.compress(facts, differs))):
+                    agent.name = f"{name} ({telling})"
+
+
+def _main_facts(agent: AgentLogs) -> tuple[str, ...]:
+    _, _, source, observation, has_steps, budget, shown, _ = agent.identity
+    steps = f"{budget:,} steps" if budget else "budget known" if has_steps else "budget unknown"
+    origin = "CSV" if next(iter(agent.tasks.values()))[0].is_sheet else "folders"
+    distractions = "distractions unknown" if shown is None else shown.phrase
+    return source or origin, observation or "observation unknown", steps, distractions
+
+
+def _training_facts(agent: AgentLogs) -> tuple[str, ...]:
+    trained_with = agent.identity.trained_with
+    return ("" if trained_with is None else f"trained with {trained_with.phrase}",)
+
+
+def _sources(agent: AgentLogs) -> tuple[str, ...]:
+    tested, trained = (label.sources if label else "" for label in agent.identity[-2:])
+    return tested, f"trained on {trained}" if trained not in ("", tested) else ""
 
 
 def _note_near_namesakes(agents: list[AgentLogs], notes: Notes) -> None:

@@ -12,6 +12,7 @@ import numpy.typing as npt
 from mj_control import suite
 from mj_control.evaluation.setups import OBSERVATIONS, Setup
 from mj_control.suite import AmbiguousTaskError, UnknownTaskError, canonical_task
+from mj_control.suite.wrappers.distractions import Choice, Distractions
 from mj_control.utils import spelling
 from mj_control.utils.vectors import Array
 
@@ -61,6 +62,8 @@ class Benchmark:
     description: str
     observation: str | None
     action_repeats: Mapping[str, int]
+    distractions: Distractions = dataclasses.field(default_factory=Distractions)  # of evaluation
+    training_distractions: Distractions = dataclasses.field(default_factory=Distractions)
 
     @property
     def tasks(self) -> list[str]:
@@ -90,7 +93,9 @@ class Benchmark:
 
     def setup(self, env_id: str) -> Setup:
         task = self.task_named(env_id)
-        return Setup(task, self.observation == "pixels", self.action_repeats.get(task, 1))
+        return Setup(
+            task, self.observation == "pixels", self.action_repeats.get(task, 1), distractions=self.distractions
+        )
 
     def score_evaluation(
         self,
@@ -129,7 +134,9 @@ class Benchmark:
             task: {"action_repeat": self.setup(task).action_repeat, "trials": [trial.terms() for trial in trials]}
             for task, trials in self.task_groups.items()
         }
-        return {"id": self.id, "description": self.description, "observation": self.observation, "tasks": tasks}
+        about = {"id": self.id, "description": self.description, "observation": self.observation}
+        about |= {"distractions": self.distractions.name, "training_distractions": self.training_distractions.name}
+        return {**about, "tasks": tasks}
 
 
 _REGISTRY: dict[str, Benchmark] = {}  # by id, in lower case
@@ -144,6 +151,8 @@ def register_benchmark(
     observation: str | None = None,
     action_repeat: int | Mapping[str, int] | None = None,
     replace: bool = False,
+    distractions: Choice = None,
+    training_distractions: Choice = None,
 ) -> Benchmark:
     """Adds a benchmark, and returns it.
 
@@ -156,6 +165,8 @@ def register_benchmark(
         observation: "state" or "pixels". Without one, runs of either kind count, and new runs get the state.
         action_repeat: For all tasks, or by task. Without one, runs with any count, and new runs get 1.
         replace: Whether it may take the place of one with the same id, as when a notebook's cell is run again.
+        distractions: Those of evaluation, such as "video_hard". Episodes with any others do not count.
+        training_distractions: By default the same. "none" trains without.
     """
     if not isinstance(id, str) or not id.strip():
         raise ValueError(f"A benchmark's id is a name, such as 'my-benchmark', which {id!r} is not.")
@@ -165,12 +176,16 @@ def register_benchmark(
         raise ValueError(f"{scorer!r} is not a scorer. Give one such as LastEpisodes(10) or WholeTraining().")
     if observation is not None and observation not in OBSERVATIONS:
         raise ValueError(spelling.unknown("kind of observation", observation, OBSERVATIONS))
+    tested = Distractions.of(distractions)
+    trained = tested if training_distractions is None else Distractions.of(training_distractions)
+    if (tested or trained) and observation != "pixels":
+        raise ValueError("Distractions change only what is seen, so they need observation='pixels'.")
     groups = {canonical_task(task): _trials(canonical_task(task), trials) for task, trials in task_groups.items()}
     if not groups or len(groups) < len(task_groups):
         raise ValueError(f"task_groups must name at least one task, and each once, but it has {list(task_groups)}.")
     if not isinstance(action_repeat, Mapping):
         action_repeat = {} if action_repeat is None else dict.fromkeys(groups, action_repeat)
-    benchmark = Benchmark(id, scorer, groups, description, observation, repeats := {})
+    benchmark = Benchmark(id, scorer, groups, description, observation, repeats := {}, tested, trained)
     for task, repeat in action_repeat.items():
         repeats[benchmark.task_named(task)] = spelling.require_count("action_repeat", repeat, 1)
     _REGISTRY[id.lower()] = benchmark

@@ -9,14 +9,18 @@ import mujoco
 
 from mj_control import suite
 from mj_control.evaluation.runs import run_folder
+from mj_control.evaluation.runs.distractions import Label
 from mj_control.evaluation.scoring.benchmarks import Benchmark
 from mj_control.evaluation.scoring.logs import NEARLY, Log
 from mj_control.mujoco.source import shared_textures
+from mj_control.suite.wrappers import distracting
 from mj_control.utils.vectors import Array
 
 Departures = dict[str, str]  # a phrase for each kind
 
 _MORE = ", and the like"
+_PUBLISHED_COUNTS = {"easy": 4, "medium": 8, "hard": 60, "video_easy": 10, "video_hard": 100}  # of videos
+_PUBLISHED_COUNTS |= {"color_easy": 100, "color_hard": 100}
 
 
 class _Original(NamedTuple):
@@ -28,8 +32,14 @@ def of_run(log: Log, benchmark: Benchmark | None) -> Departures:
     found = {mark: mark for mark in log.marks}
     if _has_other_physics(log):
         found["physics"] = "the task's physics or settings were changed"
+    found |= _of_sources(log)
     if benchmark is None:
         return found
+    if benchmark.distractions and log.distractions is None:
+        found["distractions"] = f"not known to be with {benchmark.distractions}"
+    trained, prescribed = log.trained_with, Label.named(benchmark.training_distractions)
+    if trained is not None and trained.name != prescribed.name:
+        found["training"] = f"trained with {trained.phrase}, not {f'with {prescribed}' if prescribed else 'without'}"
     repeat, wanted = log.setting("action_repeat"), benchmark.action_repeats.get(log.task)
     if None not in (repeat, wanted) and repeat != wanted:
         found["action repeat"] = f"action repeat {repeat}, not {wanted}"
@@ -62,14 +72,16 @@ def of_episodes(log: Log, chosen: Array, budget: int | None) -> Departures:
 
 def among(logs: Iterable[Log]) -> dict[int, Departures]:
     """Returns, by the `id` of each log, what sets it apart from the others on its task, with which it is compared."""
-    by_task: dict[str, list[Log]] = {}
+    by_task: dict[tuple[str, str], list[Log]] = {}
     for log in (log for log in logs if not log.is_sheet):
-        by_task.setdefault(log.task, []).append(log)
+        by_task.setdefault((log.task, (log.distractions or Label()).name), []).append(log)
     found: dict[int, Departures] = {}
     for alike in by_task.values():
         renderers = {log.header.get("renderer") for log in alike if log.setting("observation") == "pixels"}
         versions, repeats = {_mujoco_of(log) for log in alike}, {log.setting("action_repeat") for log in alike}
         starts = {log.setting("starts") for log in alike if not log.is_training_run}
+        shown = {log.distractions for log in alike}
+        trained = {log.trained_with.name for log in alike if log.trained_with is not None}
         for log in alike:
             own = found[id(log)] = {}
             if len(renderers) > 1 and log.setting("observation") == "pixels":
@@ -81,6 +93,10 @@ def among(logs: Iterable[Log]) -> dict[int, Departures]:
             if len(starts) > 1 and not log.is_training_run:
                 digest = log.setting("starts")
                 own["starts"] = f"from the stored starts {digest:.8}" if digest else "not from stored starts"
+            if len(shown) > 1 and log.distractions and not _are_generated(log.distractions):
+                own["sources"] = f"with the {log.distractions.sources}"
+            if len(trained) > 1 and log.trained_with is not None:
+                own["training among runs"] = f"trained with {log.trained_with.phrase}"
     return found
 
 
@@ -94,6 +110,28 @@ def merged(each: Iterable[Departures]) -> Departures:
         kind: next(iter(found)) if len(found) == 1 else f"{next(iter(found)).removesuffix(_MORE)}{_MORE}"
         for kind, found in phrases.items()
     }
+
+
+def _of_sources(log: Log) -> Departures:
+    """Names videos and colours that cannot be the published ones."""
+    found = {}
+    for label, when in ((log.trained_with, "trained on "), (log.distractions, "")):  # evaluation's has the last word
+        if not label or not label.sources:
+            continue
+        what, level = "videos" if label.sources.startswith("videos") else "colours", re.split("[- ]", label.name)[0]
+        if _are_generated(label):
+            found[what] = f"{when}generated {what}, not the published ones"
+        elif level in distracting.DIFFICULTIES and "DAVIS" not in label.sources:
+            found[what] = f"{when}videos that are not DAVIS's"
+        elif count := re.search(r", (\d+),", label.sources):
+            usual = 30 if level == "hard" and "DAVIS val" in label.sources else _PUBLISHED_COUNTS[level]
+            if int(count[1]) != usual:
+                found[what] = f"{when}{count[1]} {what}, not {usual}"
+    return found
+
+
+def _are_generated(label: Label) -> bool:
+    return label.sources.partition(": ")[2].startswith("generated")
 
 
 def _has_other_physics(log: Log) -> bool:

@@ -3,6 +3,7 @@
 import array
 import collections
 import dataclasses
+import itertools
 import json
 import math
 import os
@@ -13,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from mj_control.evaluation.runs import run_folder
+from mj_control.evaluation.runs.distractions import Label
 from mj_control.evaluation.runs.run_folder import EVALUATION, TRAINING, Record
 from mj_control.evaluation.scoring.benchmarks import Benchmark
 from mj_control.utils.vectors import Array
@@ -25,7 +27,10 @@ _MOST_NAMED = 6
 
 @dataclasses.dataclass(frozen=True)
 class Log:
-    """The episodes of one run on one task, in order: from a run folder, or from the rows of a CSV file."""
+    """The episodes of one run on one task, in order: from a run folder, or from the rows of a CSV file.
+
+    A run that was evaluated with several distractions is a log for each, and all of these have its training episodes.
+    """
 
     folder: Path
     header: Record
@@ -38,6 +43,8 @@ class Log:
     steps_trained: float
     episode_lengths: Array
     marks: tuple[str, ...] = ()  # what was found amiss as it was written or read
+    distractions: Label | None = None  # of the episodes that are scored. None if that is not known
+    trained_with: Label | None = None
 
     @property
     def is_training_run(self) -> bool:
@@ -96,19 +103,28 @@ def read_logs(paths: Iterable[Path], notes: Notes) -> Iterator[Log]:
             notes.add("Left out, since no episode has ended in them", folder)
         elif header["kind"] == EVALUATION and _is_unfinished(header["settings"], logs):
             notes.add("These evaluations lack some of their episodes", folder)
+        planned = {_label(each, folder) for each in header["settings"].get("evaluation_distractions", ())}
+        for label in sorted(planned - {log.distractions for log in logs}) if logs else ():
+            notes.add(f"These runs played no evaluation with {label.phrase}, which their sweep asks for", folder)
         yield from logs
 
 
 def fitting(logs: Iterable[Log], benchmark: Benchmark, notes: Notes) -> Iterator[Log]:
     """Yields the logs that count towards a benchmark."""
-    for log in logs:
+    wanted, logs = Label.named(benchmark.distractions), list(logs)
+    fits = [log.distractions is None or log.distractions.name == wanted.name for log in logs]
+    with_a_fit = {log.folder for log in itertools.compress(logs, fits) if not log.is_sheet}
+    for log, has_its_distractions in zip(logs, fits, strict=True):
         if log.task not in benchmark.task_groups:
             notes.add(f"Left out, since {benchmark.id} does not have these tasks", log.task)
         elif None not in (benchmark.observation, kind := log.setting("observation")) and kind != benchmark.observation:
             whose = f"{log.setting('agent')} ({kind})" if log.is_sheet else log.folder
             notes.add(f"Left out, since {benchmark.id} is from {benchmark.observation} and these are not", whose)
-        else:
+        elif has_its_distractions:
             yield log
+        elif log.distractions is not None and log.folder not in with_a_fit:
+            whose = f"{log.setting('agent') if log.is_sheet else log.folder} ({log.distractions.name})"
+            notes.add(f"Left out, since {benchmark.id} is tested with {wanted.phrase} and these are not", whose)
 
 
 def note_mismatches(logs: Iterable[Log], notes: Notes, budgets_apart: bool = False) -> None:
@@ -117,7 +133,8 @@ def note_mismatches(logs: Iterable[Log], notes: Notes, budgets_apart: bool = Fal
     for log in logs:
         headers[log.task].append(log.header)
         budget = log.setting("budget") if budgets_apart else None
-        group = run_folder.canonical_json([log.task, budget, *map(log.setting, ("agent", "params", "observation"))])
+        about = log.task, budget, log.distractions or None, log.trained_with or None
+        group = run_folder.canonical_json([*about, *map(log.setting, ("agent", "params", "observation"))])
         variants[group].add((log.setting("action_repeat"), log.setting("step_limit")))
         if len(variants[group]) > 1:
             notes.add("These agents' runs differ in action repeat or episode length", log.setting("agent"))
@@ -183,9 +200,12 @@ def _run_folders(path: Path, notes: Notes) -> list[Path]:
 
 def _read(folder: Path, header: Record) -> list[Log]:
     rows: dict[str, array.array[float]] = collections.defaultdict(lambda: array.array("d"))
+    own = _label(header["settings"].get("distractions"), folder)
+    numbers, trained_with = {own: 0}, own if header["kind"] == TRAINING else None
     for episode in run_folder.read_episodes(folder):
         if not math.isfinite(episode["return"]):
             raise ValueError(f"{folder / run_folder.EPISODES} has an episode whose return is {episode['return']}.")
+        label = _label(episode.get("distractions"), folder) if episode.get("type") == EVALUATION else own
         rows[episode["task"]].extend(
             (
                 episode["seed"],
@@ -195,22 +215,28 @@ def _read(folder: Path, header: Record) -> list[Log]:
                 episode.get("env_steps", 0),
                 episode.get("time") or header["started"],
                 episode["length"],
+                numbers.setdefault(label, len(numbers)),
             )
         )
     done = folder / run_folder.DONE
     logs, in_all = [], json.loads(done.read_bytes())["env_steps"] if done.exists() else None
     marks = tuple(run_folder.marks_of(folder))
     for task, values in rows.items():
-        table = np.frombuffer(values).reshape(-1, 7)
-        _, returns, lengths, is_evaluation, steps, times, own = table[
-            table[:, 0].argsort(kind="stable")
-        ].T  # workers race
-        logs.append(
-            Log(
-                folder, header, task, returns, lengths, is_evaluation > 0, steps, times, in_all or steps[-1], own, marks
-            )
-        )
+        table = np.frombuffer(values).reshape(-1, 8)
+        table = table[table[:, 0].argsort(kind="stable")]  # workers race
+        for label, number in numbers.items():
+            if (has_it := table[:, 7] == number).any():
+                _, returns, lengths, is_evaluation, steps, times, whole, _ = table[has_it | (table[:, 3] == 0)].T
+                episodes = returns, lengths, is_evaluation > 0, steps, times, in_all or table[-1, 4], whole
+                logs.append(Log(folder, header, task, *episodes, marks, label, trained_with))
     return logs
+
+
+def _label(description: Any, folder: Path) -> Label:
+    try:
+        return Label.of(description)
+    except ValueError as error:
+        raise ValueError(f"{folder} is damaged, or from a later mj_control. {error}") from None
 
 
 def _is_unfinished(settings: Record, logs: list[Log]) -> bool:

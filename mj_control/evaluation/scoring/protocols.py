@@ -1,6 +1,7 @@
 """The benchmarks that papers use. `docs/benchmarks.md` gives the source of each."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from mj_control import suite
 from mj_control.evaluation.scoring.benchmarks import register_benchmark
@@ -13,6 +14,13 @@ _PLANET_REPEATS = {
     "finger-spin": 2,
     "reacher-easy": 4,
     "walker-walk": 2,
+}
+_GENERALIZATION_REPEATS = {
+    "ball_in_cup-catch": 4,
+    "cartpole-swingup": 8,
+    "finger-spin": 2,
+    "walker-stand": 4,
+    "walker-walk": 4,
 }
 _EASY = (
     "ball_in_cup-catch",
@@ -53,6 +61,25 @@ def _add(
     register_benchmark(id, LastEpisodes(10), groups, about, observation=observation, action_repeat=repeat)
 
 
+def _add_distracted(id: str, repeats: Mapping[str, int], steps: Mapping[str, int], about: str, **shown: Any) -> None:
+    groups = {task: [{"seeds": 5, "timesteps": steps[task]}] for task in repeats}
+    register_benchmark(id, LastEpisodes(100), groups, about, observation="pixels", action_repeat=repeats, **shown)
+
+
+def _add_distracting_control() -> None:
+    steps = dict.fromkeys(_PLANET_REPEATS, 500 * _K)
+    for name in ("easy-static", "easy-dynamic", "medium-static", "medium-dynamic"):
+        about = f"The Distracting Control Suite: trained and tested with {name}"
+        _add_distracted(f"distracting-{name}", _PLANET_REPEATS, steps, about, distractions=name)
+
+
+def _add_generalization() -> None:
+    steps = {task: 500 * _K * repeat for task, repeat in _GENERALIZATION_REPEATS.items()}  # DMC-GB counts actions
+    for mode in ("color_easy", "color_hard", "video_easy", "video_hard"):
+        id, about = f"dmcgb-{mode.replace('_', '-')}", f"DMC-GB: trained without distractions, tested with {mode}"
+        _add_distracted(id, _GENERALIZATION_REPEATS, steps, about, distractions=mode, training_distractions="none")
+
+
 _add("benchmarking", _TAGGED, "state", 1, _M, 5, "The suite's own BENCHMARKING tasks")
 _add("dmc-100k", _PLANET_REPEATS, "pixels", _PLANET_REPEATS, 100 * _K, 10, "PlaNet's tasks, as in CURL and DrQ")
 _add("dmc-500k", _PLANET_REPEATS, "pixels", _PLANET_REPEATS, 500 * _K, 10, "PlaNet's tasks, as in CURL and DrQ")
@@ -65,3 +92,5 @@ _add(
 )
 _add("drqv2-hard", _HUMANOID, "pixels", 2, 30 * _M, 10, "DrQ-v2's hard tier")
 _add("dmc-hard", _DOG + _HUMANOID, "state", 2, _M, 3, "The dog and the humanoid, as in SimBa")
+_add_distracting_control()
+_add_generalization()

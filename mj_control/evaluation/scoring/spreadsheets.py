@@ -2,6 +2,7 @@
 
 import array
 import csv
+import dataclasses
 import functools
 import itertools
 import operator
@@ -12,18 +13,20 @@ from typing import IO, Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from mj_control.evaluation.runs.distractions import Label
 from mj_control.evaluation.runs.run_folder import EVALUATION, TRAINING
 from mj_control.evaluation.scoring import cells
 from mj_control.evaluation.scoring.benchmarks import HIGHEST_RETURN
 from mj_control.evaluation.scoring.columns import LIKE_STEPS, NO_STEPS, USUAL_STEP_NAMES, UnknownColumns, column_name
 from mj_control.evaluation.scoring.logs import NEARLY, SHEET, Log, Notes
 from mj_control.suite import AmbiguousTaskError, UnknownTaskError, canonical_task
+from mj_control.suite.wrappers import Distractions
 from mj_control.utils import spelling
 from mj_control.utils.vectors import Array
 
 MAX_BYTES = 500_000_000
 
-_COLUMNS = ("agent", "source", "observation", "domain", "task", "seed", "env_steps", "return", "type")
+_COLUMNS = ("agent", "source", "observation", "domain", "task", "seed", "env_steps", "return", "distractions", "type")
 _REQUIRED = ("agent", "task", "seed", "return")
 _IS_EVALUATION = dict.fromkeys((TRAINING, "train", "t"), 0.0) | dict.fromkeys((EVALUATION, "eval", "e", "test"), 1.0)
 _EPISODE_STEPS = HIGHEST_RETURN  # since a step's reward is at most 1
@@ -41,6 +44,7 @@ class _Key(NamedTuple):
     observation: str | None
     has_steps: bool
     task: str
+    distractions: Label | None
 
 
 class Spreadsheets:
@@ -71,11 +75,19 @@ class Spreadsheets:
                 log = _log_of(key, rows, seed, *run.T[1:])
                 if log.has_means and not log.setting("has_types") and _is_as_dense_as_training(log.env_steps):
                     self._notes.add(_MAY_BE_TRAINING, key.agent)
-                yield log
+                yield dataclasses.replace(log, distractions=key.distractions)
 
 
 def _is_as_dense_as_training(steps: Array) -> bool:
     return len(steps) > 1 and bool((np.diff(steps, prepend=0) * NEARLY <= _EPISODE_STEPS).all())
+
+
+def _label_of(cell: str) -> Label:
+    """A name that is not ours, such as another benchmark's, still keeps its rows apart."""
+    try:
+        return Label.named(Distractions.of(cell.strip() or None))
+    except ValueError:
+        return Label(" ".join(cell.split()).lower())
 
 
 def _log_of(key: _Key, rows: "_Rows", seed: str, steps: Array, returns: Array, types: Array) -> Log:
@@ -118,16 +130,16 @@ class _Sheet:
         mark, names = self._decimal_mark(), self._names
         table_of, to_steps = functools.cache(self._table_of), functools.lru_cache(1 << 16)(cells.to_steps)
         to_seed = functools.lru_cache(1 << 16)(cells.to_seed)
-        has_types = "type" in names and all(row[8].strip().lower() in _IS_EVALUATION for row, _ in self._rows())
+        has_types = "type" in names and all(row[9].strip().lower() in _IS_EVALUATION for row, _ in self._rows())
         known = _COLUMNS if has_types else _COLUMNS[:-1]
         unknown = UnknownColumns(self._header, [place for place, name in enumerate(names) if name not in known])
         for row, whole_row in self._rows():
             steps = self._parsed("env_steps", to_steps, row[6])
-            table, seed = table_of(*row[:5], steps >= 0), to_seed(row[5])
+            table, seed = table_of(*row[:5], steps >= 0, row[8]), to_seed(row[5])
             run = table.seeds.setdefault(seed, len(table.seeds))
             if "" in table.seeds and len(table.seeds) > 1:
                 raise self._error("some rows of this agent and task have a seed, and others none. Fill every one in")
-            kind = _IS_EVALUATION[row[8].strip().lower()] if has_types else np.nan
+            kind = _IS_EVALUATION[row[9].strip().lower()] if has_types else np.nan
             table.values.extend((run, steps, self._parsed("return", cells.to_return, row[7], mark), kind))
             if unknown:
                 unknown.see((table, run), steps, whole_row)
@@ -198,7 +210,7 @@ class _Sheet:
         if missing := [name for name in _REQUIRED if name not in names]:
             raise ValueError(
                 f"{self._path} has no column {missing[0]!r}. Its header must name agent, task (or domain and task), "
-                "seed and return, and may name env_steps, source and observation."
+                "seed and return, and may name env_steps, source, observation and distractions."
             )
         header = next(csv.reader(lines[number - 1 : number], delimiter=delimiter, skipinitialspace=True))
         return delimiter, number, header
@@ -234,7 +246,9 @@ class _Sheet:
         has_commas = any("," in row[7] for row, _ in self._rows())
         return None if has_commas or self._delimiter == ";" else "."
 
-    def _table_of(self, agent: str, source: str, observation: str, domain: str, task: str, has_steps: bool) -> _Rows:
+    def _table_of(
+        self, agent: str, source: str, observation: str, domain: str, task: str, has_steps: bool, distractions: str
+    ) -> _Rows:
         if not agent.strip() or not task.strip():
             raise self._error(f"the {'task' if agent.strip() else 'agent'} is empty. Fill it in, or delete the row")
         try:
@@ -244,7 +258,8 @@ class _Sheet:
             raise self._error(str(error).removesuffix(".")) from None
         except UnknownTaskError as error:
             raise self._error(f"{error} For a task of your own, give --import") from None
-        key = _Key(agent.strip(), source.strip() or None, observation.strip().lower() or None, has_steps, name)
+        shown = _label_of(distractions) if "distractions" in self._names else None
+        key = _Key(agent.strip(), source.strip() or None, observation.strip().lower() or None, has_steps, name, shown)
         rows = self._tables.setdefault(key, _Rows(self._path))
         if rows not in self._touched:
             self._touched.add(rows)

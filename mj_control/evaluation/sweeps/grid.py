@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import dataclasses
 import hashlib
 import inspect
 import itertools
@@ -14,11 +15,14 @@ from typing import Any, NamedTuple
 
 from mj_control import suite
 from mj_control.evaluation import user_code
+from mj_control.evaluation.runs.distractions import described
 from mj_control.evaluation.runs.run_folder import Record, canonical_json
 from mj_control.evaluation.scoring.benchmarks import Benchmark, benchmark_spec
 from mj_control.evaluation.setups import Setup
+from mj_control.evaluation.sweeps.distractions import Plan
 from mj_control.evaluation.sweeps.jobs import Job
 from mj_control.evaluation.sweeps.sweep_file import SweepFile
+from mj_control.suite.wrappers import Distractions
 
 MAX_RUNS = 100_000
 _DEFAULT_STEPS = 100_000
@@ -58,17 +62,19 @@ def plan(file: SweepFile, path: Path, out: Path, imports: Sequence[str]) -> list
         )
     with _at(path, "agent"):
         _require_one_argument(file.agent)
+    distractions = _distractions(file, path, benchmark)
+    recorded, stored = _recorded(distractions, protocols, path), distractions.stored()
 
     modules = list(dict.fromkeys([*imports, *file.imports, *(protocol.setup.home() for protocol in protocols)]))
     settings = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
     labels, working_folder = list(map(_folder_name, settings)), os.getcwd()
     return [
-        Job(out / f"{protocol.setup.task}/{label}/seed-{seed}", file.agent, modules, working_folder, header)
+        Job(out / f"{protocol.setup.task}/{label}/seed-{seed}", file.agent, modules, working_folder, header, stored)
         for seed in range(max(protocol.seeds for protocol in protocols))
         for protocol in protocols
         if seed < protocol.seeds
         for params, label in zip(settings, labels, strict=True)
-        for header in [_settings(file, protocol, params, seed)]
+        for header in [_settings(file, protocol, params, seed) | recorded]
     ]
 
 
@@ -112,6 +118,39 @@ def _protocol(task: str, file: SweepFile, benchmark: Benchmark | None) -> _Proto
     else:
         setup, seeds, steps = Setup(task, file.observation == "pixels", file.action_repeat or 1), 1, _DEFAULT_STEPS
     return _Protocol(setup, file.number_of_runs or seeds, file.number_of_steps or steps)
+
+
+def _distractions(file: SweepFile, path: Path, benchmark: Benchmark | None) -> Plan:
+    with _at(path, "distractions"):
+        usual = benchmark.training_distractions if benchmark else Distractions()
+        training = Distractions.of(usual if file.distractions is None else file.distractions, file.videos, file.colors)
+    evaluation = []
+    listed = file.evaluation_distractions or [(benchmark and benchmark.distractions) or training]
+    for index, choice in enumerate(listed):
+        with _at(path, f"evaluation_distractions[{index}]"):
+            evaluation.append(Distractions.of("none" if choice is None else choice, file.videos, file.colors))
+    found = Plan(training, tuple(dict.fromkeys(evaluation)), file.videos, file.colors)
+    if not found:
+        with _at(path, "videos" if file.videos else "colors"):
+            Distractions.of(None, file.videos, file.colors)  # which refuses either
+    return found
+
+
+def _recorded(distractions: Plan, protocols: list[_Protocol], path: Path) -> Record:
+    """Returns the settings that describe the distractions. Making each on each task finds what is missing or broken."""
+    if not distractions:
+        return {}
+    descriptions = {}
+    for each in dict.fromkeys([distractions.training, *distractions.evaluation]):
+        with _at(path, "distractions" if each and each == distractions.training else "evaluation_distractions"):
+            for setup in (dataclasses.replace(protocol.setup, distractions=each) for protocol in protocols):
+                if each and not setup.pixels:
+                    raise ValueError(
+                        'They change only what is seen. Give "observation": "pixels", or such a benchmark.'
+                    )
+                descriptions[each] = described(setup.distract(setup.load_bare(0))) if each else None
+    evaluation = sorted((descriptions[each] for each in distractions.evaluation), key=canonical_json)
+    return {"distractions": descriptions[distractions.training], "evaluation_distractions": evaluation}
 
 
 def _axis(values: Any, path: Path, name: str) -> list[Any]:

@@ -22,6 +22,7 @@ class Job(NamedTuple):
     imports: list[str]
     working_folder: str
     settings: Record  # as in its run.json
+    distractions: Record | None = None  # see `distractions.Plan.stored`. They have paths, which run.json never has
 
     @property
     def is_done(self) -> bool:

@@ -13,6 +13,7 @@ from mj_control.evaluation.runs.run_folder import DONE, EVALUATION, TRAINING, Fi
 from mj_control.evaluation.runs.training_log import TrainingLog
 from mj_control.evaluation.setups import Setup
 from mj_control.evaluation.sweeps import resuming
+from mj_control.evaluation.sweeps.distractions import Plan
 from mj_control.utils import spelling
 
 CHECKPOINT, CHECKPOINT_VERSION = "run.checkpoint", 1
@@ -31,14 +32,18 @@ class Run:
         params: The meta-parameters.
         number_of_steps: The budget, in environment steps.
         folder: The run's own, for checkpoints and anything else.
+        distractions: Those of training, as a `wrappers.Distractions`.
+        evaluation_distractions: Those to evaluate with. There is always one at least, which may be none.
     """
 
-    def __init__(self, folder: Path, settings: Record) -> None:
+    def __init__(self, folder: Path, settings: Record, distractions: Record | None = None) -> None:
         self.task: str = settings["task"]
         self.seed: int = settings["seed"]
         self.params: dict[str, Any] = copy.deepcopy(settings["params"])
         self.number_of_steps: int = settings["budget"]
         self.folder = folder
+        self._plan = Plan.of_stored(distractions)
+        self.distractions, self.evaluation_distractions = self._plan.training, self._plan.evaluation
         self._setup = Setup(self.task, settings["observation"] == "pixels", settings["action_repeat"])
         self._seeds_taken = {TRAINING: 0, EVALUATION: 0}
         self._log = TrainingLog(folder, settings, Fingerprint.of(self._setup.load_bare(0)))
@@ -54,7 +59,8 @@ class Run:
     def make_env(self, *, evaluation: bool = False, **options: Any) -> Monitor:
         """Returns a seeded environment whose episodes are logged. Those for evaluation use up no budget.
 
-        Options are `size`, `frame_stack`, `camera` and `step_limit`, and the keywords of `suite.load`.
+        Options are `size`, `frame_stack`, `camera` and `step_limit`, and the keywords of `suite.load`. For evaluation,
+        `distractions` chooses others than the first of `evaluation_distractions`.
         """
         return self._make(None, EVALUATION if evaluation else TRAINING, options)
 
@@ -65,7 +71,7 @@ class Run:
     def make_gym(self, *, evaluation: bool = False, **options: Any) -> Any:
         """Returns a seeded `gymnasium.Env` whose episodes are logged.
 
-        Options are `size`, `frame_stack`, `camera` and `step_limit`, and the keywords of `gym.make`.
+        Options are `size`, `frame_stack`, `camera`, `step_limit` and `distractions`, and the keywords of `gym.make`.
         """
         return self._make_gym(None, EVALUATION if evaluation else TRAINING, options)
 
@@ -121,19 +127,24 @@ class Run:
 
     def _make(self, num_envs: int | None, episode_type: str, options: dict[str, Any]) -> Monitor:
         seed = self._take_seeds(num_envs, episode_type)
-        env = self._take_view(options).load(seed, num_envs, **options)
+        env = self._take_view(options, episode_type).load(seed, num_envs, **options)
         return Monitor(env, self.folder, episode_type=episode_type)
 
     def _make_gym(self, num_envs: int | None, episode_type: str, options: dict[str, Any]) -> Any:
         from mj_control.evaluation.sweeps import gym_setups  # only those who use Gymnasium wait for its import
 
         seed = self._take_seeds(num_envs, episode_type)
-        env = gym_setups.load(self._take_view(options), seed, num_envs, options)
+        env = gym_setups.load(self._take_view(options, episode_type), seed, num_envs, options)
         return Monitor(env, self.folder, episode_type=episode_type, observation=self._log.settings["observation"])
 
-    def _take_view(self, options: dict[str, Any]) -> Setup:
+    def _take_view(self, options: dict[str, Any], episode_type: str) -> Setup:
         """Returns the run's setup with those options that are a Setup's, and removes them from `options`."""
-        return dataclasses.replace(self._setup, **{name: options.pop(name) for name in _VIEW if name in options})
+        view = {name: options.pop(name) for name in _VIEW if name in options}
+        usual = self.distractions if episode_type == TRAINING else self.evaluation_distractions[0]
+        distractions = self._plan.find(options.pop("distractions", usual))
+        if distractions and not self._setup.pixels:
+            raise ValueError('Distractions change only what is seen. Give the sweep file "observation": "pixels".')
+        return dataclasses.replace(self._setup, **view, distractions=distractions)
 
     def _take_seeds(self, num_envs: int | None, episode_type: str) -> int:
         """Returns the first of a consecutive seed for each row. Once the run's share is used up, it starts over."""

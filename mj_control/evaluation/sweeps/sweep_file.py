@@ -49,6 +49,7 @@ def _one_line(value: Any) -> Any:
 _Count = Annotated[int, BeforeValidator(_whole), Field(ge=1)]
 _Line = Annotated[str, BeforeValidator(_one_line)]
 _Listed = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+_OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 _Names = Annotated[list[str], _Listed, Field(min_length=1)]
 
 
@@ -85,6 +86,10 @@ class SweepFile(_Strict):
     action_repeat: _Count | None = None
     meta_parameters: dict[str, Any] = {}
     slurm: SlurmOptions | None = None
+    distractions: Any = None  # `Distractions` checks these
+    evaluation_distractions: Annotated[list[Any], _OneOrMore, Field(min_length=1)] | None = None
+    videos: _Line | None = None
+    colors: _Line | None = None
 
 
 def read(path: Path) -> SweepFile:

@@ -10,9 +10,11 @@ from mj_control.suite.wrappers import (
     mujoco_profiling,
     pixels,
 )
+from mj_control.suite.wrappers.distractions import Distractions
 from mj_control.suite.wrappers.presets import from_pixels
 
 __all__ = [
+    "Distractions",
     "action_noise",
     "action_repeat",
     "action_scale",
