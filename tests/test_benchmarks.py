@@ -118,7 +118,9 @@ def test_runs_from_the_state_do_not_count_towards_a_pixel_benchmark(tmp_path):
 
 
 def test_the_commands_list_evaluate_and_score_a_benchmark(tmp_path):
-    assert "reach_duplo" in cli("list", "--benchmarks").stdout
+    listed = cli("list", "--benchmarks").stdout
+    assert "reach_duplo" in listed
+    assert "dmcgb-video-hard" in listed
     options = "--benchmark", "dmc-100k", "--tasks", "cartpole-swingup", "--episodes", 1, "--steps", 16
     assert cli("eval", *options, "--out", tmp_path).returncode == 0
     stored = json.loads((tmp_path / "run.json").read_text())["settings"]

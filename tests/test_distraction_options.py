@@ -293,9 +293,12 @@ def test_plots_name_them(runs):
 
 def test_a_csv_file_may_name_them(tmp_path):
     rows = ["a,finger-spin,0,900,", "a,finger-spin,0,400,Video Hard", "a,finger-spin,1,600,video_hard"]
+    rows.append("a,finger-spin,1,0,fog")
     (tmp_path / "a.csv").write_text("\n".join(["agent,task,seed,return,distractions", *rows]))
     (tmp_path / "b.csv").write_text("agent,task,seed,return\nb,finger-spin,0,300")
-    agents = evaluation.score([tmp_path / "a.csv", tmp_path / "b.csv"], "dmcgb-video-hard").agents
+    scores = evaluation.score([tmp_path / "a.csv", tmp_path / "b.csv"], "dmcgb-video-hard")
+    agents = scores.agents
+    assert any("not known here" in warning and "'fog'" in warning for warning in scores.warnings)
     assert agents["a"]["mean"] == pytest.approx(0.5)
     assert "not known to be with video_hard" in agents["b"]["departures"]
     assert evaluation.score(tmp_path / "a.csv", "dmc-500k").agents["a"]["mean"] == pytest.approx(0.9)

@@ -6,6 +6,7 @@ from typing import Any
 from mj_control import suite
 from mj_control.evaluation import user_code
 from mj_control.suite import wrappers
+from mj_control.suite.wrappers.distractions import UNDISTRACTED, Distractions
 from mj_control.utils import spelling
 
 OBSERVATIONS = ("state", "pixels")
@@ -23,7 +24,7 @@ class Setup:
     frame_stack: int = 3
     camera: int | str | None = None
     step_limit: int | None = None
-    distractions: wrappers.Distractions = dataclasses.field(default_factory=wrappers.Distractions)
+    distractions: Distractions = UNDISTRACTED
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "task", suite.canonical_task(self.task))

@@ -9,6 +9,8 @@ from mj_control.evaluation.runs.distractions import Label
 from mj_control.evaluation.scoring.benchmarks import Benchmark
 from mj_control.utils.vectors import Array
 
+_NONE = Label()
+
 
 @dataclasses.dataclass
 class Agent:
@@ -53,7 +55,7 @@ class Comparison:
     published: dict[str, dict[str, Any]]
     profiles: dict[str, Estimate]
     improvement: dict[tuple[str, str], Estimate]
-    distractions: Label = dataclasses.field(default_factory=Label)
+    distractions: Label = _NONE
 
     @property
     def conditions(self) -> str:

@@ -232,7 +232,7 @@ def open_locked(path: Path, complaint: str) -> IO[bytes]:
 
 def _labels(settings: Record, name: str) -> str:
     value = settings.get(name, settings.get("distractions"))
-    return " and ".join(str(Label.of(each)) for each in (value if isinstance(value, list) else [value]))
+    return f"[{', '.join(str(Label.of(each)) for each in value)}]" if isinstance(value, list) else str(Label.of(value))
 
 
 def _plain(value: Any) -> Any:

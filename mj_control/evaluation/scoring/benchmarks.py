@@ -12,7 +12,7 @@ import numpy.typing as npt
 from mj_control import suite
 from mj_control.evaluation.setups import OBSERVATIONS, Setup
 from mj_control.suite import AmbiguousTaskError, UnknownTaskError, canonical_task
-from mj_control.suite.wrappers.distractions import Choice, Distractions
+from mj_control.suite.wrappers.distractions import UNDISTRACTED, Choice, Distractions
 from mj_control.utils import spelling
 from mj_control.utils.vectors import Array
 
@@ -62,8 +62,8 @@ class Benchmark:
     description: str
     observation: str | None
     action_repeats: Mapping[str, int]
-    distractions: Distractions = dataclasses.field(default_factory=Distractions)  # of evaluation
-    training_distractions: Distractions = dataclasses.field(default_factory=Distractions)
+    distractions: Distractions = UNDISTRACTED  # of evaluation
+    training_distractions: Distractions = UNDISTRACTED
 
     @property
     def tasks(self) -> list[str]:

@@ -15,7 +15,7 @@ USUAL_STEP_NAMES = (
 )
 LIKE_STEPS = re.compile(r"((env|environment|total|global|agent|train|training|num)_?)?(time_?)?(step|frame)s?")
 
-_SYNONYMS = {"episode_return": "return", "episode_type": "type"}
+_SYNONYMS = {"episode_return": "return", "episode_type": "type", "distraction": "distractions"}
 _OF_ONE_EPISODE = re.compile(r"(ep|episode)?_?(len|length)|l")
 _EPISODE_NUMBER = re.compile(
     r"((eval|evaluation|test)_)?(ep|episode)(_(id|index|idx|number|num|seed))?|index|unnamed_0|"

@@ -82,11 +82,11 @@ def _is_as_dense_as_training(steps: Array) -> bool:
     return len(steps) > 1 and bool((np.diff(steps, prepend=0) * NEARLY <= _EPISODE_STEPS).all())
 
 
-def _label_of(cell: str) -> Label:
-    """A name that is not ours, such as another benchmark's, still keeps its rows apart."""
+def _label_of(cell: str, notes: Notes) -> Label:
     try:
         return Label.named(Distractions.of(cell.strip() or None))
     except ValueError:
+        notes.add("These distractions are not known here, and their rows are kept apart", repr(cell.strip()))
         return Label(" ".join(cell.split()).lower())
 
 
@@ -258,7 +258,7 @@ class _Sheet:
             raise self._error(str(error).removesuffix(".")) from None
         except UnknownTaskError as error:
             raise self._error(f"{error} For a task of your own, give --import") from None
-        shown = _label_of(distractions) if "distractions" in self._names else None
+        shown = _label_of(distractions, self._notes) if "distractions" in self._names else None
         key = _Key(agent.strip(), source.strip() or None, observation.strip().lower() or None, has_steps, name, shown)
         rows = self._tables.setdefault(key, _Rows(self._path))
         if rows not in self._touched:

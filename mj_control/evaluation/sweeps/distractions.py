@@ -4,15 +4,15 @@ import dataclasses
 import os
 
 from mj_control.evaluation.runs.run_folder import Record
-from mj_control.suite.wrappers.distractions import Choice, Distractions
+from mj_control.suite.wrappers.distractions import UNDISTRACTED, Choice, Distractions
 
 
 @dataclasses.dataclass(frozen=True)
 class Plan:
     """False if there are none at all. `videos` and `colors` are the sweep file's, for others that an agent asks for."""
 
-    training: Distractions = dataclasses.field(default_factory=Distractions)
-    evaluation: tuple[Distractions, ...] = (Distractions(),)
+    training: Distractions = UNDISTRACTED
+    evaluation: tuple[Distractions, ...] = (UNDISTRACTED,)
     videos: str | None = None
     colors: str | None = None
 

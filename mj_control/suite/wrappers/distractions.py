@@ -169,3 +169,6 @@ def _absolute(name: str, path: Any) -> Any:
     if not isinstance(path, str | os.PathLike) or not os.fspath(path):
         raise ValueError(f"{name} must be a path, but it is {path!r}. For the generated ones, leave it out.")
     return os.path.abspath(os.path.expanduser(path))
+
+
+UNDISTRACTED = Distractions()  # as a field's default, it also serves objects that 0.1 pickled without that field
