@@ -90,6 +90,15 @@ def test_gymnasium(name):
     assert np.array_equal(envs.step(np.ones((2, 1)))[0][1], env.step(np.ones(1))[0])
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_gymnasium_may_only_render_them(monkeypatch):
+    monkeypatch.setattr("mj_control.rendering.window.has_display", lambda: False)
+    env, plain = (gym.make(TASK, 0, render_mode="rgb_array", distractions=name) for name in ("easy-color-only", None))
+    env.reset(), plain.reset()
+    assert not np.array_equal(env.render(), plain.render())
+    check_env(env.unwrapped)  # which makes it again in every render mode
+
+
 def test_the_camera_that_moves_is_the_one_that_is_seen():
     frames = [
         gym.make("walker-walk", camera_id=1, distractions=name, **SMALL).reset(seed=0)[0]["pixels"]

@@ -71,7 +71,9 @@ def view(
     if shown and not pixels:
         raise ValueError("Here distractions are for the policy's frames, so give --pixels. `video` films them.")
     setup = Setup(task, pixels, 1 if action_repeat is None else action_repeat, size, frame_stack, None, steps, shown)
-    returns = evaluation.view(*_env_and_policy(setup, policy, policy_args, seed), common.parse_camera(camera), episodes)
+    env, agent = _env_and_policy(setup, policy, policy_args, seed)
+    camera_id = setup.camera_to_film(env) if camera is None else common.parse_camera(camera)
+    returns = evaluation.view(env, agent, camera_id, episodes)
     if as_json:
         return print_json({"returns": returns})
     for number, episode_return in enumerate(returns, 1):

@@ -61,7 +61,7 @@ class Options:
     def wrap(self, env: Any, render_mode: str | None = None) -> Any:
         """Returns an environment or a batch inside the wrappers that these options call for."""
         if distractions := Distractions.of(self.distractions, self.videos, self.colors):
-            if not (self.pixels or render_mode == "rgb_array"):
+            if not (self.pixels or render_mode):
                 raise ValueError("Distractions change only what is seen. Give pixels=True, or render_mode='rgb_array'.")
             env = distractions.wrap(env, self.camera(env), self.action_repeat)
         if self.pixels:
