@@ -9,6 +9,7 @@ import jinja2
 import mj_control
 from mj_control.evaluation.reports import plots
 from mj_control.evaluation.reports.findings import Findings
+from mj_control.evaluation.reports.plot_points import plots_of
 
 _MOST_VIDEO_BYTES = 50_000_000
 _MOST_COLUMNS = 12  # of the user's agents, in the table by task
@@ -20,7 +21,10 @@ def render(report: Findings) -> str:
     )
     templates.filters["base64"] = lambda content: base64.b64encode(content).decode()
     videos, room, unshown = [], _MOST_VIDEO_BYTES, 0
-    for caption, path in _videos(report):
+    captions: dict[Path, str] = {}
+    for caption, path in _videos(report):  # a run is there once for each of its distractions
+        captions.setdefault(path, caption)
+    for path, caption in captions.items():
         if (size := path.stat().st_size) > room:
             unshown += 1
         else:
@@ -29,6 +33,7 @@ def render(report: Findings) -> str:
     return templates.get_template("page.html").render(
         report=report,
         plots=plots,
+        plots_of=plots_of,
         most_columns=_MOST_COLUMNS,
         videos=videos,
         unshown_videos=unshown,
