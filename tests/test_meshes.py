@@ -122,7 +122,7 @@ def test_meshes_look_like_opengls(gl, name):
 
 
 def test_a_mesh_shades_itself_as_in_opengl(gl):
-    physics, view = scene(ring(), THING.replace("50 20 10", "0 -60 0")), (96, 128, 0)
+    physics, view = scene(ring(), THING.replace("50 20 10", "0 -60 0")), (192, 256, 0)
     (ours, theirs), (_, unshaded) = (both(physics, *view, render_flag_overrides={"shadow": on}) for on in (1, 0))
     shaded = on_things(physics, *view) & (errors(theirs, unshaded) > 30)
     assert shaded.sum() > 50 and (errors(ours, theirs)[shaded] < 2).mean() > 0.8
