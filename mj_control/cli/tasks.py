@@ -15,11 +15,12 @@ def list_tasks(
     benchmarks: Annotated[bool, typer.Option("--benchmarks", help="List the benchmarks instead.")] = False,
     as_json: Json = False,
     imports: Imports = None,
+    extras: Annotated[bool, typer.Option("--extras", help="Add TD-MPC2's and URLB's tasks.")] = False,
 ) -> None:
     """List the tasks, or the benchmarks."""
     if benchmarks:
         return _list_benchmarks(as_json)
-    summaries = [catalogue.summarize(*task) for task in suite.tasks_tagged(tag)]
+    summaries = [catalogue.summarize(*task) for task in suite.tasks_tagged(tag, extras=extras)]
     if as_json:
         return print_json(summaries)
     print_columns((entry["task"], ",".join(entry["tags"]) or "-", entry["description"]) for entry in summaries)

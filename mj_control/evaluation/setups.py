@@ -9,7 +9,7 @@ from mj_control.suite import wrappers
 from mj_control.utils import spelling
 
 OBSERVATIONS = ("state", "pixels")
-_PUBLISHED_CAMERAS = {"quadruped": 2}  # DrQ-v2 and Dreamer look through camera 0 everywhere else
+_PUBLISHED_CAMERAS = {"quadruped": 2, "urlb_quadruped": 2}  # the papers look through camera 0 everywhere else
 
 
 @dataclasses.dataclass(frozen=True)

@@ -31,7 +31,7 @@ class _UsersSpec(EnvSpec):
 
 def register_tasks() -> None:
     """Registers the tasks that are not yet. It runs at import, and whenever a domain or a task is added."""
-    for domain, task in suite.tasks_tagged(None):
+    for domain, task in suite.tasks_tagged(None, extras=True):
         name, factory = f"{domain}-{task}", suite.find_factory(domain, task)
         if _id_of(name) in gymnasium.registry or not task.isidentifier():
             continue

@@ -27,12 +27,12 @@ def tasks_named(name: str) -> list[str]:
     except suite.UnknownTaskError as error:
         unknown = error
     try:
-        domain = task_names.match_domain(name, {*suite.domains(), _MANIPULATION})
+        domain = task_names.match_domain(name, {*suite.domains(), _MANIPULATION}, suite.domains(extras=True))
     except suite.AmbiguousTaskError:
         raise
     except suite.UnknownTaskError:
         raise unknown from None
-    pairs = manipulation_tasks() if is_manipulation(domain) else suite.tasks_tagged(None)
+    pairs = manipulation_tasks() if is_manipulation(domain) else suite.tasks_tagged(None, extras=True)
     if names := ["-".join(pair) for pair in pairs if pair[0] == domain]:
         return names
     raise suite.UnknownTaskError(f"The domain {domain!r} has no tasks. Add some with `@SUITE.add()`.")

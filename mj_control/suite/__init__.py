@@ -5,6 +5,8 @@ Attributes:
     BENCHMARKING, EASY, HARD, NO_REWARD_VIZ: The pairs with that tag.
     EXTRA, REWARD_VIZ: The pairs that are not in BENCHMARKING, and those not in NO_REWARD_VIZ.
     TASKS_BY_DOMAIN: The names of each domain's tasks.
+    TDMPC2, URLB: The tasks that those papers added, which are in none of the lists above.
+    MT30: TD-MPC2's multi-task set, in its order.
 """
 
 import functools
@@ -17,7 +19,7 @@ from typing import Any
 
 from mj_control import batch
 from mj_control.rl.control import Environment
-from mj_control.suite import base, task_names, wrappers
+from mj_control.suite import base, extras, task_names, wrappers
 from mj_control.suite.base import Kwargs, Seed
 from mj_control.suite.task_names import AmbiguousTaskError as AmbiguousTaskError
 from mj_control.suite.task_names import UnknownTaskError as UnknownTaskError
@@ -110,12 +112,16 @@ def register_domain(name: str, module: Any) -> None:
     containers.announce_change()
 
 
-def tasks_tagged(tag: str | None) -> TaskList:
-    """Returns the tasks that have a tag, or all for None. Tasks that were added a moment ago are among them."""
-    known = sorted({tag for domain in _DOMAINS.values() for tag in domain.SUITE.tags()})
+def tasks_tagged(tag: str | None, *, extras: bool = False) -> TaskList:
+    """Returns the tasks that have a tag, or all for None. Tasks that were added a moment ago are among them.
+
+    TD-MPC2's and URLB's follow with `extras`, and for their own tags, "tdmpc2" and "urlb", unless a user's task has it.
+    """
+    known = sorted({tag for domain in (*_DOMAINS.values(), *_EXTRA_DOMAINS.values()) for tag in domain.SUITE.tags()})
     if tag is not None and tag not in known:
         raise ValueError(spelling.unknown("tag", tag, known))
-    return _get_tasks(tag)
+    tasks = _get_tasks(tag)
+    return tuple(dict.fromkeys(tasks + _tasks_in(_EXTRA_DOMAINS, tag))) if extras or not tasks else tasks
 
 
 def parse_task(name: str) -> tuple[str, str]:
@@ -123,7 +129,7 @@ def parse_task(name: str) -> tuple[str, str]:
 
     It raises an `UnknownTaskError` unless the name fits exactly one task.
     """
-    return task_names.match_task(name, _get_tasks(None))
+    return task_names.match_task(name, _get_tasks(None), _tasks_in(_EXTRA_DOMAINS, None))
 
 
 def canonical_task(name: str) -> str:
@@ -133,22 +139,29 @@ def canonical_task(name: str) -> str:
 
 def canonical_domain(name: str) -> str:
     """Returns "ball_in_cup" for that, "Ball in cup" or "cup"."""
-    return task_names.match_domain(name, _DOMAINS)
+    return task_names.match_domain(name, _DOMAINS, _EXTRA_DOMAINS)
 
 
-def domains() -> Mapping[str, Any]:
-    """Returns each domain's module by its name, those of users included."""
-    return MappingProxyType(_DOMAINS)
+def domains(*, extras: bool = False) -> Mapping[str, Any]:
+    """Returns each domain's module by its name, those of users included, and with `extras`, TD-MPC2's and URLB's."""
+    return MappingProxyType({**_DOMAINS, **_EXTRA_DOMAINS} | _DOMAINS if extras else _DOMAINS)
+
+
+def find_tasks(domain_name: str, task_name: str) -> containers.TaggedTasks:
+    """Returns the `SUITE` that holds a task. A user's domain comes before an extra one of the same name."""
+    suites = [group[domain_name].SUITE for group in (_DOMAINS, _EXTRA_DOMAINS) if domain_name in group]
+    if not suites:
+        raise ValueError(spelling.unknown("domain", domain_name, [*_DOMAINS, *_EXTRA_DOMAINS]))
+    for tasks in suites:
+        if task_name in tasks:
+            return tasks
+    hint = task_names.among_extras(f"{domain_name}-{task_name}", _tasks_in(_EXTRA_DOMAINS, None))
+    raise ValueError(spelling.unknown(f"{domain_name} task", task_name, suites[0]) + hint)
 
 
 def find_factory(domain_name: str, task_name: str) -> containers.Factory:
     """Returns the function that builds a task's environment."""
-    if domain_name not in _DOMAINS:
-        raise ValueError(spelling.unknown("domain", domain_name, _DOMAINS))
-    tasks: containers.TaggedTasks = _DOMAINS[domain_name].SUITE
-    if task_name not in tasks:
-        raise ValueError(spelling.unknown(f"{domain_name} task", task_name, tasks))
-    return tasks[task_name]
+    return find_tasks(domain_name, task_name)[task_name]
 
 
 _find_factory = find_factory  # the name in 0.1
@@ -174,9 +187,13 @@ def _with_seed(task_kwargs: Mapping[str, Any] | None, seed: Seed) -> dict[str, A
 
 
 def _get_tasks(tag: str | None) -> TaskList:
+    return _tasks_in(_DOMAINS, tag)
+
+
+def _tasks_in(modules: Mapping[str, Any], tag: str | None) -> TaskList:
     return tuple(
         (name, task)
-        for name, domain in sorted(_DOMAINS.items())
+        for name, domain in sorted(modules.items())
         for task in (domain.SUITE if tag is None else domain.SUITE.tagged(tag))
     )
 
@@ -200,10 +217,15 @@ def _list_tasks() -> None:
     TASKS_BY_DOMAIN = _get_tasks_by_domain(ALL_TASKS)
 
 
-def _find_domains() -> dict[str, ModuleType]:
-    modules = {name: importlib.import_module(f"{__name__}.{name}") for _, name, _ in pkgutil.iter_modules(__path__)}
+def _find_domains(package: str, path: Iterable[str]) -> dict[str, ModuleType]:
+    modules = {name: importlib.import_module(f"{package}.{name}") for _, name, _ in pkgutil.iter_modules(path)}
     return {name: module for name, module in modules.items() if hasattr(module, "SUITE")}
 
 
-_DOMAINS: dict[str, Any] = _find_domains()
+_DOMAINS: dict[str, Any] = _find_domains(__name__, __path__)
 _list_tasks()
+
+_EXTRA_DOMAINS: dict[str, Any] = _find_domains(extras.__name__, extras.__path__)
+TDMPC2: TaskList = _tasks_in(_EXTRA_DOMAINS, "tdmpc2")
+URLB: TaskList = _tasks_in(_EXTRA_DOMAINS, "urlb")
+MT30: TaskList = extras.MT30

@@ -10,7 +10,7 @@ from mj_control import suite
 
 def summarize(domain_name: str, task_name: str) -> dict[str, Any]:
     """Returns a task's name, tags and one-line description, without compiling its model."""
-    tasks = suite.domains()[domain_name].SUITE
+    tasks = suite.find_tasks(domain_name, task_name)
     return {
         "task": f"{domain_name}-{task_name}",
         "tags": [tag for tag in tasks.tags() if task_name in tasks.tagged(tag)],

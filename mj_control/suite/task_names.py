@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from mj_control.utils import spelling
 
-_SHORT_DOMAINS = {"ball_in_cup": "cup"}
+_SHORT_DOMAINS = {"ball_in_cup": "cup", "tdmpc2_ball_in_cup": "tdmpc2_cup"}
 _PREFIX = re.compile(r"dmc[:_-]|(mj|dm)_control/", re.IGNORECASE)
 _VERSION = re.compile(r"-v0$", re.IGNORECASE)
 _OUTSIDE_THE_SUITE = ("manipulation", "locomotion", "composer", "rodent", "soccer")
@@ -23,16 +23,23 @@ class ManipulationTaskError(UnknownTaskError):
     """The name is of dm_control's manipulation tasks, which only `mj_control.gym` serves."""
 
 
-def match_task(name: str, tasks: Iterable[tuple[str, str]]) -> tuple[str, str]:
-    """Returns the (domain, task) that a name stands for. An exact spelling comes before any loose one."""
-    pairs = {f"{domain}-{task}": (domain, task) for domain, task in tasks}
+def match_task(
+    name: str, tasks: Iterable[tuple[str, str]], extras: Collection[tuple[str, str]] = ()
+) -> tuple[str, str]:
+    """Returns the (domain, task) that a name stands for.
+
+    An exact spelling comes before any loose one, and a loose one of `tasks` before that of any of the `extras`.
+    """
+    groups = [{f"{domain}-{task}": (domain, task) for domain, task in group} for group in (tasks, extras)]
+    pairs = groups[0] | groups[1]
     forms = _without_affixes(str(name).strip())
     for form in (name, *forms):
         if form in pairs:
             return pairs[form]
     wanted = set(map(_letters, forms))
-    if fitting := [known for known, pair in pairs.items() if wanted & _loose_spellings(*pair)]:
-        return pairs[_the_one("task", name, fitting)]
+    for group in groups:
+        if fitting := [known for known, pair in group.items() if wanted & _loose_spellings(*pair)]:
+            return pairs[_the_one("task", name, fitting)]
     family = re.split("[-_]", forms[-1])[0]
     if family in _OUTSIDE_THE_SUITE and all(domain != family for domain, _ in pairs.values()):
         if family == "manipulation":
@@ -44,16 +51,24 @@ def match_task(name: str, tasks: Iterable[tuple[str, str]]) -> tuple[str, str]:
             f"{name!r} is one of dm_control's {family} tasks, which are not part of the Control Suite or of "
             "mj_control. `mj-control list` shows the tasks."
         )
-    raise UnknownTaskError(spelling.unknown("task", forms[-1], pairs))
+    hint = among_extras(forms[-1], extras)
+    raise UnknownTaskError(f"Unknown task {forms[-1]!r}.{hint}" if hint else spelling.unknown("task", forms[-1], pairs))
 
 
-def match_domain(name: str, domains: Collection[str]) -> str:
+def among_extras(name: str, extras: Iterable[tuple[str, str]]) -> str:
+    """Returns a sentence for an error, if the name is how TD-MPC2 or URLB themselves write a task, or else ""."""
+    fitting = [f"{d}-{task}" for d, task in extras if _letters(name) in _loose_spellings(d.partition("_")[2], task)]
+    return f" The extra tasks have domains of their own: see {' or '.join(map(repr, fitting))}." if fitting else ""
+
+
+def match_domain(name: str, domains: Collection[str], extras: Collection[str] = ()) -> str:
     """Returns the domain that a name stands for, spelt as loosely as a task's may be."""
-    if name in domains:
+    if name in domains or name in extras:
         return name
-    if fitting := [domain for domain in domains if _letters(name) in _loose_spellings(domain)]:
-        return _the_one("domain", name, fitting)
-    raise UnknownTaskError(spelling.unknown("domain", name, domains))
+    for group in (domains, extras):
+        if fitting := [domain for domain in group if _letters(name) in _loose_spellings(domain)]:
+            return _the_one("domain", name, fitting)
+    raise UnknownTaskError(spelling.unknown("domain", name, [*domains, *extras]))
 
 
 def _without_affixes(name: str) -> list[str]:

@@ -96,7 +96,7 @@ def _tasks(file: SweepFile, path: Path, benchmark: Benchmark | None) -> list[str
         with _at(path, "environment"):
             domain = None if environment is None else suite.canonical_domain(environment)
         if names is None:
-            tagged = map("-".join, suite.tasks_tagged(None if domain else "benchmarking"))
+            tagged = map("-".join, suite.tasks_tagged(None if domain else "benchmarking", extras=True))
             found += [t for t in (benchmark.tasks if benchmark else tagged) if not domain or t.startswith(f"{domain}-")]
         for index, name in enumerate(names or ()):
             with _at(path, f"{key}[{index}]"):
