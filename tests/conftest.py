@@ -97,7 +97,7 @@ def registry():
         domains[name].SUITE._factories, domains[name].SUITE._names_by_tag = factories, names_by_tag
     suite._list_tasks()
     if "gymnasium" in sys.modules:
-        ours = {"mj_control/{}-{}-v0".format(*task) for task in suite.ALL_TASKS}
+        ours = {"mj_control/{}-{}-v0".format(*task) for task in suite.tasks_tagged(None, extras=True)}
         entries = sys.modules["gymnasium"].registry
         for name in [name for name in entries if name.startswith("mj_control/") and name not in ours]:
             del entries[name]

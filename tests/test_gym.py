@@ -35,7 +35,8 @@ def test_importing_registers_every_task_and_compiles_nothing():
 
         import gymnasium, mj_control.gym
         ours = {name for name in gymnasium.registry if name.startswith("mj_control/")}
-        assert ours == {f"mj_control/{d}-{t}-v0" for d, t in suite.ALL_TASKS} and len(ours) == 52
+        assert ours == {f"mj_control/{d}-{t}-v0" for d, t in suite.ALL_TASKS + suite.TDMPC2 + suite.URLB}
+        assert len(ours) == 91
         assert gymnasium.spec("mj_control/walker-walk-v0").max_episode_steps == 1000
     """)
 

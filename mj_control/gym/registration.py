@@ -12,6 +12,7 @@ from mj_control.gym import tasks
 from mj_control.gym.options import set_step_limit
 
 _SUITE_EPISODE_STEPS = 1000  # of every task of ours that has a time limit
+_EXTRA_TASKS = suite.TDMPC2 + suite.URLB
 
 
 class _UsersSpec(EnvSpec):
@@ -33,7 +34,9 @@ def register_tasks() -> None:
     """Registers the tasks that are not yet. It runs at import, and whenever a domain or a task is added."""
     for domain, task in suite.tasks_tagged(None, extras=True):
         name, factory = f"{domain}-{task}", suite.find_factory(domain, task)
-        if _id_of(name) in gymnasium.registry or not task.isidentifier():
+        entry = gymnasium.registry.get(_id_of(name))
+        hides_ours = type(entry) is EnvSpec and not suite.is_built_in(factory) and (domain, task) in _EXTRA_TASKS
+        if (entry and not hides_ours) or not task.isidentifier():
             continue
         entry_points = {"entry_point": "mj_control.gym:Env", "vector_entry_point": "mj_control.gym:VectorEnv"}
         settings: Any = {"id": _id_of(name), "kwargs": {"task": name}, **entry_points}

@@ -133,6 +133,7 @@ class Benchmark:
 
 
 _REGISTRY: dict[str, Benchmark] = {}  # by id, in lower case
+GIVING_WAY: list[Benchmark] = []  # ours that came after 0.1, whose ids a user's program may register for itself
 
 
 def register_benchmark(
@@ -159,7 +160,7 @@ def register_benchmark(
     """
     if not isinstance(id, str) or not id.strip():
         raise ValueError(f"A benchmark's id is a name, such as 'my-benchmark', which {id!r} is not.")
-    if id.lower() in _REGISTRY and not replace:
+    if id.lower() in _REGISTRY and not replace and _REGISTRY[id.lower()] not in GIVING_WAY:
         raise ValueError(f"A benchmark with the id {id!r} exists already. Choose another id, or give replace=True.")
     if isinstance(scorer, type) or not (hasattr(scorer, "score_evaluation") and hasattr(scorer, "score_benchmark")):
         raise ValueError(f"{scorer!r} is not a scorer. Give one such as LastEpisodes(10) or WholeTraining().")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from mj_control import suite
-from mj_control.evaluation.scoring.benchmarks import register_benchmark
+from mj_control.evaluation.scoring.benchmarks import GIVING_WAY, register_benchmark
 from mj_control.evaluation.scoring.scorers import LastEpisodes
 
 _PLANET_REPEATS = {
@@ -39,6 +39,10 @@ _MEDIUM_BUT_QUADRUPED = (
 _QUADRUPED = ("quadruped-run", "quadruped-walk")
 _HUMANOID = ("humanoid-run", "humanoid-stand", "humanoid-walk")
 _DOG = ("dog-run", "dog-stand", "dog-trot", "dog-walk")
+_URLB = (
+    *("walker-stand", "walker-walk", "walker-run", "urlb_walker-flip"),
+    *("quadruped-walk", "quadruped-run", "urlb_quadruped-stand", "urlb_quadruped-jump"),
+)
 
 _MEDIUM = _MEDIUM_BUT_QUADRUPED + _QUADRUPED
 _DREAMER = _EASY + _MEDIUM_BUT_QUADRUPED
@@ -65,3 +69,14 @@ _add(
 )
 _add("drqv2-hard", _HUMANOID, "pixels", 2, 30 * _M, 10, "DrQ-v2's hard tier")
 _add("dmc-hard", _DOG + _HUMANOID, "state", 2, _M, 3, "The dog and the humanoid, as in SimBa")
+
+
+def _add_in_order(id: str, tasks: Iterable[str], repeat: int, steps: int, seeds: int, about: str) -> None:
+    """For a paper in which a task's position is its index."""
+    groups = {task: [{"seeds": seeds, "timesteps": steps}] for task in tasks}
+    benchmark = register_benchmark(id, LastEpisodes(10), groups, about, observation="state", action_repeat=repeat)
+    GIVING_WAY.append(benchmark)
+
+
+_add_in_order("mt30", map("-".join, suite.MT30), 2, 4 * _M, 3, "TD-MPC2's multi-task set")
+_add_in_order("urlb", _URLB, 1, 100 * _K, 10, "URLB's fine-tuning tasks; Jaco's four, not in the suite, are missing")
