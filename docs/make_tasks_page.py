@@ -11,6 +11,8 @@ from mj_control.suite import catalogue
 
 DOCS = Path(__file__).parent
 HEIGHT, WIDTH = 150, 200
+TASKS = suite.ALL_TASKS + suite.TDMPC2 + suite.URLB
+DOMAINS = dict.fromkeys(domain for domain, _ in TASKS)
 GALLERY_COLUMNS = 6
 GALLERY = [
     "walker-walk",
@@ -38,19 +40,20 @@ INTRODUCTION = """# Tasks
 <!-- Made by make_tasks_page.py. -->
 
 Rewards are from 0 to 1 a step, except in lqr. `env.reward_terms()` gives the terms that are named here.
-`mj-control info TASK` names every number of the observations and actions.
+`mj-control info TASK` names every number of the observations and actions. The domains that begin with `tdmpc2_` or
+`urlb_` are the [extra tasks](extras.md).
 """
 
 
 def page() -> str:
-    contents = " · ".join(f"[{domain}](#{domain.lower()})" for domain in suite.TASKS_BY_DOMAIN)
-    return "\n".join([INTRODUCTION, contents, *map(section, suite.TASKS_BY_DOMAIN)]) + "\n"
+    contents = " · ".join(f"[{domain}](#{domain.lower()})" for domain in DOMAINS)
+    return "\n".join([INTRODUCTION, contents, *map(section, DOMAINS)]) + "\n"
 
 
 def section(domain: str) -> str:
-    tasks = {name: catalogue.describe(domain, name) for name in suite.TASKS_BY_DOMAIN[domain]}
+    tasks = {name: catalogue.describe(domain, name) for each, name in TASKS if each == domain}
     meanings = {entry["name"]: entry["description"] for facts in tasks.values() for entry in facts["observations"]}
-    lines = [f"\n## {domain}\n", inspect.getdoc(suite.domains()[domain]).partition("\n")[0], ""]
+    lines = [f"\n## {domain}\n", inspect.getdoc(suite.domains(extras=True)[domain]).partition("\n")[0], ""]
     lines += ["| | Task | Observations | Actions | Reward |", "| --- | --- | --- | --- | --- |"]
     lines += [row(facts, suite.load(domain, name).task) for name, facts in tasks.items()]
     lines += ["", *(f"- `{name}`: {meaning}" for name, meaning in meanings.items())]
@@ -71,18 +74,31 @@ def row(facts: dict, task: suite.base.Task) -> str:
 
 def picture(domain: str, name: str) -> np.ndarray:
     env = suite.load(domain, name, seed=1)
-    in_stride = domain in ("walker", "cheetah")
-    policy, time_step = evaluation.make_policy("planner" if in_stride else "zero", env, seed=0), env.reset()
-    for _ in range(90 if in_stride else 2):
-        time_step = env.step(policy(time_step))
-    frame = env.physics.render(2 * HEIGHT, 2 * WIDTH, 2 if domain == "quadruped" else 0)
+    if (domain, name) in suite.ALL_TASKS:
+        in_stride = domain in ("walker", "cheetah")
+        policy, time_step = evaluation.make_policy("planner" if in_stride else "zero", env, seed=0), env.reset()
+        for _ in range(90 if in_stride else 2):
+            time_step = env.step(policy(time_step))
+    else:
+        go_to_best_moment(env)
+    frame = env.physics.render(2 * HEIGHT, 2 * WIDTH, 2 if domain.endswith("quadruped") else 0)
     return np.asarray(Image.fromarray(frame).reduce(2))
+
+
+def go_to_best_moment(env: suite.Environment) -> None:
+    """Many extra tasks share a model and a start, so only a pose that earns their reward tells them apart."""
+    planner, time_step, moments = evaluation.Planner(env, samples=64), env.reset(), []
+    planner.reset(0)
+    for step in range(150):
+        time_step = env.step(planner(time_step))
+        moments.append((time_step.reward, step, env.snapshot()))
+    env.restore(max(moments[50:])[2])
 
 
 if __name__ == "__main__":
     (DOCS / "tasks.md").write_text(page(), encoding="utf-8")
     (DOCS / "tasks").mkdir(exist_ok=True)
-    pictures = {"-".join(task): picture(*task) for task in suite.ALL_TASKS}
+    pictures = {"-".join(task): picture(*task) for task in TASKS}
     for task, frame in pictures.items():
         Image.fromarray(frame).save(DOCS / f"tasks/{task}.jpg", quality=90)
     tiles = [np.pad(pictures[task], ((1, 1), (1, 1), (0, 0)), constant_values=255) for task in GALLERY]
