@@ -1,7 +1,7 @@
 """The extra tasks' rewards as plain formulas over MuJoCo's own structures, and states at which to try them.
 
-tests/data/tdmpc2_rewards.npz has what another implementation pays at those states: the port of TD-MPC2's cheetah, hopper
-and walker in stable-worldmodel 0.1.1. To record it anew, run this file with that package's `custom_tasks` folder.
+tests/data/tdmpc2_rewards.npz has what another implementation pays at those states: the port of TD-MPC2's cheetah,
+hopper and walker in stable-worldmodel 0.1.1. To record it anew, run this file with its `custom_tasks` folder.
 """
 
 import math

@@ -226,10 +226,14 @@ def test_the_reachers_chains(name, links, length):
         assert math.hypot(*physics.named.data.xpos["finger"][:2]) == pytest.approx(0.121, abs=5e-4)
 
 
-def test_nine_starts_in_ten_are_in_the_cup():
-    envs = suite.load_batch("tdmpc2_ball_in_cup", "spin", 200, seed=0, num_threads=1)
-    envs.reset()
-    assert 0.84 < envs.physics.in_target().mean() < 0.96
+def test_a_start_is_in_the_cup_unless_its_first_draw_is_below_a_tenth():
+    env = suite.load("tdmpc2_ball_in_cup", "spin")
+    draws = {seed: np.random.RandomState(seed).uniform() for seed in range(2000)}
+    in_cup = {False: [], True: []}
+    for seed in (seed for seed, draw in draws.items() if abs(draw - 0.1) < 0.005):
+        env.reset(seed=seed)
+        in_cup[draws[seed] >= 0.1].append(env.physics.in_target())
+    assert np.mean(in_cup[False]) < 0.3 and np.mean(in_cup[True]) == 1
 
 
 def test_the_lists():
