@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from mj_control import suite
-from mj_control.evaluation.scoring.benchmarks import register_benchmark
+from mj_control.evaluation.scoring.benchmarks import GIVING_WAY, register_benchmark
 from mj_control.evaluation.scoring.scorers import LastEpisodes
 
 _PLANET_REPEATS = {
@@ -47,6 +47,10 @@ _MEDIUM_BUT_QUADRUPED = (
 _QUADRUPED = ("quadruped-run", "quadruped-walk")
 _HUMANOID = ("humanoid-run", "humanoid-stand", "humanoid-walk")
 _DOG = ("dog-run", "dog-stand", "dog-trot", "dog-walk")
+_URLB = (
+    *("walker-stand", "walker-walk", "walker-run", "urlb_walker-flip"),
+    *("quadruped-walk", "quadruped-run", "urlb_quadruped-stand", "urlb_quadruped-jump"),
+)
 
 _MEDIUM = _MEDIUM_BUT_QUADRUPED + _QUADRUPED
 _DREAMER = _EASY + _MEDIUM_BUT_QUADRUPED
@@ -61,9 +65,18 @@ def _add(
     register_benchmark(id, LastEpisodes(10), groups, about, observation=observation, action_repeat=repeat)
 
 
+def _add_in_order(id: str, tasks: Iterable[str], repeat: int, steps: int, seeds: int, about: str) -> None:
+    """For a paper in which a task's position is its index."""
+    groups = {task: [{"seeds": seeds, "timesteps": steps}] for task in tasks}
+    benchmark = register_benchmark(id, LastEpisodes(10), groups, about, observation="state", action_repeat=repeat)
+    GIVING_WAY.append(benchmark)
+
+
 def _add_distracted(id: str, repeats: Mapping[str, int], steps: Mapping[str, int], about: str, **shown: Any) -> None:
     groups = {task: [{"seeds": 5, "timesteps": steps[task]}] for task in repeats}
-    register_benchmark(id, LastEpisodes(100), groups, about, observation="pixels", action_repeat=repeats, **shown)
+    scorer = LastEpisodes(100)
+    benchmark = register_benchmark(id, scorer, groups, about, observation="pixels", action_repeat=repeats, **shown)
+    GIVING_WAY.append(benchmark)
 
 
 def _add_distracting_control() -> None:
@@ -92,5 +105,7 @@ _add(
 )
 _add("drqv2-hard", _HUMANOID, "pixels", 2, 30 * _M, 10, "DrQ-v2's hard tier")
 _add("dmc-hard", _DOG + _HUMANOID, "state", 2, _M, 3, "The dog and the humanoid, as in SimBa")
+_add_in_order("mt30", map("-".join, suite.MT30), 2, 4 * _M, 3, "TD-MPC2's multi-task set")
+_add_in_order("urlb", _URLB, 1, 100 * _K, 10, "URLB's fine-tuning tasks; Jaco's four, not in the suite, are missing")
 _add_distracting_control()
 _add_generalization()
