@@ -11,6 +11,7 @@ import numpy as np
 from mj_control.rendering.frame_spec import RENDER_FLAGS, FrameSpec
 from mj_control.rendering.raycast import layout, loader
 from mj_control.rendering.raycast.atlas import Atlas
+from mj_control.rendering.raycast.meshes import Meshes
 from mj_control.rendering.scenery import Painting
 from mj_control.utils.vectors import Array
 
@@ -39,6 +40,7 @@ class SceneArrays:
         self.addresses = tuple(array.ctypes.data for array in (self.geoms, eyes, lights))
         # What is looked at before every frame. A memoryview is quicker to read a few values from than an array.
         self.shapes, self.reflectances = self.geoms["type"].data, self.geoms["reflectance"].data
+        self.data_ids = self.geoms["dataid"].data
         self.light_types, self.flags = lights["type"].data, scene.flags.data
         self.lens = (
             eyes[:1].view(np.uint8)[_offset(layout.SCENE_CAMERA, "orthographic") :].data
@@ -77,7 +79,7 @@ class _Workspace(threading.local):
     """The kernel's scratch memory. Each thread has its own, which serves all models."""
 
     def __init__(self) -> None:
-        work = _aligned_zeros(1, layout.WORK)
+        work = layout.aligned_zeros(1, layout.WORK)
         self.work, self.address = work.view(np.uint8).data, work.ctypes.data
         self.reserve(0)
 
@@ -85,15 +87,8 @@ class _Workspace(threading.local):
         self.capacity = geom_count
         item_count = 2 * geom_count + 2  # each twice, the sky and the haze
         sizes = (item_count, layout.ITEM), (2 * item_count, np.int32), (layout.BAND_PIXELS, np.uint64)
-        self._buffers = [_aligned_zeros(count, dtype) for count, dtype in sizes]
+        self._buffers = [layout.aligned_zeros(count, dtype) for count, dtype in sizes]
         self.buffer_addresses = tuple(buffer.ctypes.data for buffer in self._buffers)
-
-
-def _aligned_zeros(count: int, dtype: Any) -> Array:
-    """A vector that lies across two cache lines takes twice as long to load."""
-    size = count * np.dtype(dtype).itemsize
-    memory = np.zeros(size + layout.CACHE_LINE, np.uint8)
-    return memory[-memory.ctypes.data % layout.CACHE_LINE :][:size].view(dtype)
 
 
 _workspace = _Workspace()
@@ -105,6 +100,7 @@ class RayCaster:
     def __init__(self, model: Any, atlas: Atlas | None = None) -> None:
         self._atlas = atlas or Atlas(model)
         self._kernel = loader.kernel()
+        self._meshes = Meshes(model) if model.nmesh else None
 
     def draw(
         self, model: Any, arrays: SceneArrays, spec: FrameSpec, paintings: Mapping[int, Painting] | None = None
@@ -125,6 +121,7 @@ class RayCaster:
             # The fields of ADDRESSES.
             *space.buffer_addresses,
             *arrays.addresses,
+            self._meshes.address_for(arrays.shapes[:geom_count], arrays.data_ids) if self._meshes else 0,
             *((0, 0) if fields is None else (fields.ctypes.data, model.hfield_data.ctypes.data)),
             textures.address,
             0,  # from which texels are counted

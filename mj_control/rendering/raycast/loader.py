@@ -24,7 +24,10 @@ from mj_control.utils import forks
 from mj_control.utils.workers import Workers
 
 # The kernel's parts, in two shares that take about as long to compile.
-_SHARES = ("kernel.draw", "arrange.arrange", "image_kernels.convert"), ("shading.shade", "shapes.intersect")
+_SHARES = (
+    ("kernel.draw", "arrange.arrange", "mesh_rays.walk_tree"),
+    ("shading.shade", "shapes.intersect", "image_kernels.convert"),
+)
 ALL_PARTS = [part for share in _SHARES for part in share]
 _DIGEST_SIZE = 32
 _lock = forks.Lock()

@@ -2,11 +2,12 @@
 
 Rays are `work.origin` and `work.direction`, in the item's frame. Each function writes how far along them they first
 enter the shape to `work.hit`, or MISS. The distance is negative for a shape that is behind the origin or around it.
+A mesh, which a ray may enter many times, has rules of its own.
 """
 
 import math
 
-from mj_control.rendering.raycast import terrain
+from mj_control.rendering.raycast import mesh_rays, terrain
 from mj_control.rendering.raycast.layout import (
     BOX,
     CAPSULE,
@@ -16,6 +17,7 @@ from mj_control.rendering.raycast.layout import (
     ITEM,
     LANES,
     LINE,
+    MESH,
     PLANE,
     TERRAIN,
 )
@@ -36,11 +38,14 @@ from mj_control.rendering.raycast.maths import (
     inlined,
     lesser,
     put,
+    separately_compiled,
     stage,
     times,
     vector,
 )
 from mj_control.rendering.raycast.memory import pointer
+
+_walk_tree = separately_compiled(mesh_rays.walk_tree)
 
 
 @stage
@@ -63,6 +68,8 @@ def intersect(work: Record, index: int) -> None:
         _haze(work, size[0], size[1], size[2])
     elif shape == TERRAIN:
         terrain.intersect(work, item.terrain)
+    elif shape == MESH:
+        _walk_tree(work, index)
 
 
 @stage
