@@ -39,13 +39,7 @@ def build(
         seed_reaches_only_task: A promise that `make_env` uses the seed for nothing but `task.random`. If it draws
             nothing from that, one call then serves for all rows.
     """
-    num_envs = require_count("num_envs", num_envs, 1, MAX_ENVS)
-    num_threads = workers.usable_cores() if num_threads is None else num_threads
-    num_threads = min(require_count("num_threads", num_threads, 1, MAX_THREADS), num_envs)
-    seed = secrets.randbelow(SEEDS - num_envs) if seed is None else seed
-    require_seed(seed, num_envs)
-    seeds = range(int(seed), int(seed) + num_envs)
-
+    seeds, num_threads = seeds_and_threads(num_envs, seed, num_threads)
     with shared_textures():
         try:
             return _vectorized(make_env, seeds, num_threads, seed_reaches_only_task)
@@ -56,6 +50,16 @@ def build(
         if not _uses_textures(example):
             return _looped(make_env, example, seeds, num_threads, reason)
     return _looped(make_env, example, seeds, num_threads, reason)
+
+
+def seeds_and_threads(num_envs: int, seed: int | None, num_threads: int | None) -> tuple[range, int]:
+    """Checks these arguments of `build`, and returns the rows' seeds and the number of threads."""
+    num_envs = require_count("num_envs", num_envs, 1, MAX_ENVS)
+    num_threads = workers.usable_cores() if num_threads is None else num_threads
+    num_threads = min(require_count("num_threads", num_threads, 1, MAX_THREADS), num_envs)
+    seed = secrets.randbelow(SEEDS - num_envs) if seed is None else seed
+    require_seed(seed, num_envs)
+    return range(int(seed), int(seed) + num_envs), num_threads
 
 
 def _vectorized(

@@ -75,7 +75,7 @@ class BatchEnvironment(dm_env.Environment):
         """`example` has been reset and is no row, so asking what it observes disturbs none."""
         self.num_envs, self.seed, self.num_threads = num_envs, seed, num_threads
         self.prototype, self._example = prototype, example
-        self._action_shape = (num_envs, *prototype.action_spec().shape)
+        self._action_shape = (num_envs, *self.action_spec().shape)
         self._started = False
         self._closed = False
         self._painters = Workers(num_threads)
@@ -155,29 +155,40 @@ class BatchEnvironment(dm_env.Environment):
         The arguments are those of `Physics.render`, and for each row what `Physics.show` takes.
         """
         self._require_open()
-        self.prototype.physics.get_renderer()  # which notices edited textures
-        row_physics = self._physics_for_rendering(options.get("scene_option") is not None)
         frame_spec = FrameSpec(height, width, options.get("depth", False), options.get("segmentation", False))
         shape, dtype = frame_spec.frame_type()
         memory.require_room(f"frames of {height} by {width}", self.num_envs, math.prod(shape) * dtype.itemsize)
         frames = np.empty((self.num_envs, *shape), dtype)
+        self._draw_into(frames, camera_id, sceneries, options)
+        return frames
+
+    def _draw_into(self, frames: Array, camera_id: Any, sceneries: Sequence[Scenery] | None, options: Any) -> None:
+        self.prototype.physics.get_renderer()  # which notices edited textures
+        row_physics = self._physics_for_rendering(options.get("scene_option") is not None)
         # Unlike NumPy's, a memoryview's copy keeps the interpreter lock, and so spares the threads a handover.
         row_bytes, memory_of_frames = frames[0].nbytes, frames.data.cast("B")
 
         def render_row(worker: int, row: int) -> None:
-            physics = row_physics(worker, row)
+            physics, view = row_physics(worker, row), (*frames.shape[1:3], self.camera_of(row, camera_id))
             if sceneries is None:
-                frame = physics.render(height, width, camera_id, **options)
+                frame = physics.render(*view, **options)
             else:
                 physics.show(sceneries[row])
                 try:
-                    frame = physics.render(height, width, camera_id, **options)
+                    frame = physics.render(*view, **options)
                 finally:
                     physics.show(PLAIN)
             memory_of_frames[row * row_bytes : (row + 1) * row_bytes] = frame.data.cast("B")
 
         self._painters.map(render_row, range(self.num_envs))
-        return frames
+
+    def camera_of(self, row: int, camera_id: Any) -> int | str:
+        """Returns the camera through which `render` draws a row. A mixed batch may have one for each task."""
+        return camera_id
+
+    def prototype_of(self, row: int) -> Any:
+        """Returns the `prototype` of a row's task."""
+        return self.prototype
 
     def which_renderer(self, *args: Any, **kwargs: Any) -> str:
         """Returns "raycast" or "opengl": the renderer that `render` would use, given these same arguments."""
@@ -195,8 +206,11 @@ class BatchEnvironment(dm_env.Environment):
             require_count("row", row, 0, self.num_envs - 1)
         rows = range(self.num_envs) if row is None else [int(row)]
         shared, states = self._capture(rows)
-        results = [(int(self._step_type[i]), float(self._reward[i]), float(self._discount[i])) for i in rows]
-        return Snapshot(self.describe_task(), shared, tuple(states)).with_entry("result", results)
+        return self._with_results(Snapshot(self.describe_task(), shared, tuple(states)), rows)
+
+    def require_fit(self, snapshot: Snapshot, mask: npt.ArrayLike | None = None) -> None:
+        """Raises unless the snapshot is from the task of these rows."""
+        require_same_task(snapshot, self.describe_task())
 
     def restore(self, snapshot: Snapshot, mask: npt.ArrayLike | None = None) -> None:
         """Takes every row, or those where `mask` is true, back to a snapshot.
@@ -204,7 +218,7 @@ class BatchEnvironment(dm_env.Environment):
         A single environment's goes into each of those rows. Of a whole batch's, each row takes its own part.
         """
         self._require_open()
-        require_same_task(snapshot, self.describe_task())
+        self.require_fit(snapshot, mask)
         rows = self.rows_of(mask)
         parts = snapshot.for_rows(rows, self.num_envs)
         if not self._started and len(rows) < self.num_envs:
@@ -242,7 +256,7 @@ class BatchEnvironment(dm_env.Environment):
 
     def drawn_physics(self) -> dict[str, Any]:
         """Returns the numbers that were drawn for each row's episode, or NaN, arranged as their ranges were."""
-        return _stacked_draws(self._drawn_by_row())
+        return by_name(self._drawn_by_row())
 
     @abc.abstractmethod
     def reward_terms(self) -> dict[str, Array]:
@@ -305,17 +319,23 @@ class BatchEnvironment(dm_env.Environment):
     def _start(self, rows: Array, seeds: RowSeeds) -> None:
         """Starts an episode in these rows."""
 
-    @abc.abstractmethod
+    # A batch of one task gives these four. A mixed one overrides the methods that call them.
+
     def _singles(self) -> Sequence[Any]:
         """Returns the single environments whose settings the rows follow."""
+        raise NotImplementedError
 
-    @abc.abstractmethod
     def _ask_first_row(self, question: Callable[[Any], Any]) -> Any:
         """Returns what `question` returns for row 0 as a single environment."""
+        raise NotImplementedError
 
-    @abc.abstractmethod
     def _capture(self, rows: Sequence[int]) -> tuple[Record, list[EpisodeState]]:
         """Returns the shared part of a snapshot, and the state of each of these rows."""
+        raise NotImplementedError
+
+    def _physics_for_rendering(self, with_forces: bool) -> Callable[[int, int], Any]:
+        """Returns a function from a worker's number and a row to a single Physics that looks like that row."""
+        raise NotImplementedError
 
     @abc.abstractmethod
     def _restore_rows(self, rows: Array, shared: Record, state: EpisodeState) -> None:
@@ -337,9 +357,9 @@ class BatchEnvironment(dm_env.Environment):
     def _observe(self) -> Any:
         """Returns the observations of all rows, in new arrays."""
 
-    @abc.abstractmethod
-    def _physics_for_rendering(self, with_forces: bool) -> Callable[[int, int], Any]:
-        """Returns a function from a worker's number and a row to a single Physics that looks like that row."""
+    def _with_results(self, snapshot: Snapshot, rows: Sequence[int]) -> Snapshot:
+        results = [(int(self._step_type[i]), float(self._reward[i]), float(self._discount[i])) for i in rows]
+        return snapshot.with_entry("result", results)
 
     def _seeds_by_row(self, seed: Any) -> RowSeeds:
         if seed is None:
@@ -360,10 +380,14 @@ class BatchEnvironment(dm_env.Environment):
     def _time_step(self) -> dm_env.TimeStep:
         return dm_env.TimeStep(self._step_type.copy(), self._reward.copy(), self._discount.copy(), self._observe())
 
-    def _checked(self, actions: npt.ArrayLike, ignored_rows: Array | None) -> Array:
+    def _numbers(self, actions: npt.ArrayLike) -> Array:
         actions = self.shaped(actions)
         if actions.dtype.kind not in "fiub":
             raise ValueError(f"The actions must be numbers, but their type is {actions.dtype}.")
+        return actions
+
+    def _checked(self, actions: npt.ArrayLike, ignored_rows: Array | None) -> Array:
+        actions = self._numbers(actions)
         if ignored_rows is not None:
             actions = actions.copy()
             actions[ignored_rows] = 0
@@ -391,8 +415,9 @@ def stacked(rows: list[Any]) -> Any:
         return np.fromiter(copy.deepcopy(rows), object)
 
 
-def _stacked_draws(rows: list[Any]) -> Any:
+def by_name(rows: list[Any]) -> Any:
+    """Returns an array for each name in the rows' nested dicts of numbers, with NaN where a row lacks it."""
     if not any(isinstance(row, dict) for row in rows):
         return np.array(rows, float)  # in which None is NaN
     keys = dict.fromkeys(key for row in rows for key in row or ())
-    return {key: _stacked_draws([(row or {}).get(key) for row in rows]) for key in keys}
+    return {key: by_name([(row or {}).get(key) for row in rows]) for key in keys}

@@ -2,10 +2,10 @@
 
 from mj_control.gym.conformance import CheckFailure, Failure, InapplicableCheckWarning, check_task, inapplicable_checks
 from mj_control.gym.options import Options
-from mj_control.gym.registration import make, make_vec, register_manipulation_tasks, register_tasks
+from mj_control.gym.registration import make, make_mixed, make_vec, register_manipulation_tasks, register_tasks
 from mj_control.gym.single import Env
 from mj_control.gym.tasks import tasks_named
-from mj_control.gym.vector import VectorEnv
+from mj_control.gym.vector import MixedVectorEnv, VectorEnv
 from mj_control.utils import containers
 
 __all__ = [
@@ -13,11 +13,13 @@ __all__ = [
     "Env",
     "Failure",
     "InapplicableCheckWarning",
+    "MixedVectorEnv",
     "Options",
     "VectorEnv",
     "check_task",
     "inapplicable_checks",
     "make",
+    "make_mixed",
     "make_vec",
     "register_manipulation_tasks",
     "register_tasks",

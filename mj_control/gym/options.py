@@ -3,6 +3,8 @@
 import dataclasses
 from typing import Any
 
+import numpy as np
+
 from mj_control.suite import wrappers
 from mj_control.suite.base import Kwargs
 from mj_control.suite.wrappers.distractions import Choice, Distractions, Location, Videos
@@ -92,5 +94,5 @@ def metadata_for(env: Any, render_mode: str | None, shared: dict[str, Any]) -> d
     """Returns an instance's own copy of its class's metadata, with the rate at which its frames show true speed."""
     if render_mode is not None and render_mode not in shared["render_modes"]:
         raise ValueError(spelling.unknown("render_mode", render_mode, shared["render_modes"]))
-    fps = round(1 / env.control_timestep(), 9)
+    fps = round(1 / float(np.ravel(env.control_timestep())[0]), 9)  # a mixed batch has one for each row
     return {**shared, "render_fps": int(fps) if fps.is_integer() else fps}

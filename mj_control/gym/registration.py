@@ -2,6 +2,7 @@
 
 import inspect
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import gymnasium
@@ -10,6 +11,7 @@ from gymnasium.envs.registration import EnvSpec
 from mj_control import suite
 from mj_control.gym import tasks
 from mj_control.gym.options import set_step_limit
+from mj_control.gym.vector import MixedVectorEnv
 
 _SUITE_EPISODE_STEPS = 1000  # of every task of ours that has a time limit
 
@@ -76,11 +78,26 @@ def make_vec(
     name: str, num_envs: int, seed: int | None = None, max_episode_steps: int | None = None, **options: Any
 ) -> Any:
     """Returns a task's `VectorEnv`. It takes what `make` does, and `autoreset_mode` and `num_threads`."""
+    if isinstance(name, list | tuple):
+        raise TypeError("make_vec takes one task's name. For several tasks at once, call gym.make_mixed(tasks).")
     if "vectorization_mode" in options:
         raise ValueError("This gives the native vector environment. For a vectorization_mode, call gymnasium.make_vec.")
     envs: Any = gymnasium.make_vec(_registered_id(name), num_envs, seed=seed, max_episode_steps=None, **options)
     del envs.spec.kwargs["max_episode_steps"]  # it would overrule the spec's own, in one made from that
     envs.spec.max_episode_steps = _set_length(envs, max_episode_steps)
+    return envs
+
+
+def make_mixed(
+    tasks: Iterable[Any],
+    envs_per_task: int = 1,
+    seed: int | None = None,
+    max_episode_steps: int | None = None,
+    **options: Any,
+) -> MixedVectorEnv:
+    """Returns `suite.load_mixed`'s batch as a `VectorEnv`. The other arguments are those of `make_vec`."""
+    envs = MixedVectorEnv(tasks, envs_per_task, seed, **options)
+    set_step_limit(envs.dm_env, max_episode_steps)
     return envs
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from dm_env import specs
 from gymnasium import spaces
 
+from mj_control.batch.mixed.environment import action_bounds
 from mj_control.gym.options import Options
 from mj_control.mujoco import actions
 from mj_control.rl import flattening
@@ -34,7 +35,7 @@ class Translator:
         self.action_space: Any = self._space_of(spec)
         self._scaling = None
         if options.scale_actions:
-            low, high = actions.usable_bounds(spec)
+            low, high = actions.within_reach(*action_bounds(env))
             self.action_space = spaces.Box(-1, 1, spec.shape, self.action_space.dtype)
             if np.any(low != -1) or np.any(high != 1):
                 self._scaling = (low + high) / 2, (high - low) / 2

@@ -1,6 +1,6 @@
 """A batch as a `gymnasium.vector.VectorEnv`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Sized
 from typing import Any
 
 import dm_env
@@ -47,7 +47,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
         first = seeds.for_rows(seed, spelling.require_count("num_envs", num_envs, 1))
         if isinstance(first, list) and np.isscalar(seed):  # a batch is built at consecutive seeds only
             self._first_seeds, first = first, 0
-        envs = suite.load_batch(*suite.parse_task(task), num_envs, first, num_threads, **self.options.for_loading())
+        envs = self._load(task, num_envs, first, num_threads)
         self.dm_env = self.options.wrap(envs, render_mode)
         self.num_envs, self.render_mode = envs.num_envs, render_mode
         self.metadata = metadata_for(self.dm_env, render_mode, self.metadata) | {"autoreset_mode": self.autoreset_mode}
@@ -117,6 +117,9 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
     def close_extras(self, **_: Any) -> None:
         self.dm_env.close()
 
+    def _load(self, task: Any, num_envs: int, seed: int | None, num_threads: int | None) -> Any:
+        return suite.load_batch(*suite.parse_task(task), num_envs, seed, num_threads, **self.options.for_loading())
+
     def _with_first_seeds(self, given: Any) -> Any:
         if self._first_seeds is None:
             return given
@@ -141,6 +144,20 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
             self.dm_env.step(actions, mask=~ended)
         self._elapsed[ended], self._ended = 0, None
         return self.dm_env.reset(ended)
+
+
+class MixedVectorEnv(VectorEnv):
+    """Different tasks in one vector environment. The attributes are those of `suite.load_mixed`'s batch."""
+
+    def __init__(self, tasks: Iterable[Any], envs_per_task: int = 1, seed: int | None = None, **options: Any) -> None:
+        self._envs_per_task = spelling.require_count("envs_per_task", envs_per_task, 1)
+        listed: Any = tasks if isinstance(tasks, Sized) else list(tasks)
+        super().__init__(listed, max(1, len(listed)) * envs_per_task, seed, **options)
+        self.tasks, self.task_ids = self.dm_env.tasks, self.dm_env.task_ids
+        self.observation_mask, self.action_mask = self.dm_env.observation_mask, self.dm_env.action_mask
+
+    def _load(self, task: Any, num_envs: int, seed: int | None, num_threads: int | None) -> Any:
+        return suite.load_mixed(task, self._envs_per_task, seed, num_threads, **self.options.for_loading())
 
 
 def parse_autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:

@@ -35,8 +35,11 @@ def require_finite(action: Array, physics: Any) -> None:
 
 
 def usable_bounds(spec: Any) -> tuple[Array, Array]:
+    return within_reach(*(np.broadcast_to(bound, spec.shape) for bound in (spec.minimum, spec.maximum)))
+
+
+def within_reach(low: Array, high: Array) -> tuple[Array, Array]:
     """Returns the least and greatest action, with -1 and 1 for an actuator that has no limits."""
-    low, high = (np.broadcast_to(bound, spec.shape) for bound in (spec.minimum, spec.maximum))
     return np.where(low <= -mujoco.mjMAXVAL, -1.0, low), np.where(high >= mujoco.mjMAXVAL, 1.0, high)
 
 

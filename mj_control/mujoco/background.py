@@ -128,14 +128,23 @@ class Stepper:
         weakref.finalize(self, _dismiss, self._desk, self._process).atexit = False
 
 
+def calls_on(model: Any, data: Any, functions: tuple[str, ...]) -> bytes:
+    """Returns the CALLs of some of MuJoCo's functions, such as "mj_step", on an MjModel and its MjData."""
+    return _packed(model._address, data._address, functions)  # noqa: SLF001 (MuJoCo's way to give them to C)
+
+
+@functools.lru_cache(maxsize=4096)
+def _packed(model: int, data: int, functions: tuple[str, ...]) -> bytes:
+    return b"".join(CALL.pack(_mujoco(function), model, data) for function in functions)
+
+
 @functools.cache
-def address_of(function: str) -> int:
-    """Returns that of one of MuJoCo's C functions, such as "mj_step"."""
+def _mujoco(function: str) -> int:
     return ctypes.cast(_library()[function], ctypes.c_void_p).value or 0
 
 
 def _serve(serve: Any, desk: _Desk, errors: list[str]) -> None:
-    usual_handler = ctypes.CFUNCTYPE(ctypes.c_void_p)(address_of("_mjPRIVATE_getGlobalLogHandler"))
+    usual_handler = ctypes.CFUNCTYPE(ctypes.c_void_p)(_mujoco("_mjPRIVATE_getGlobalLogHandler"))
 
     @_Procedure
     def handle(message: int) -> None:
@@ -147,7 +156,7 @@ def _serve(serve: Any, desk: _Desk, errors: list[str]) -> None:
         threading.Event().wait()  # MuJoCo cannot go on after an error, so this thread sleeps for good
 
     # Without a handler of the thread's own, an error would end the process.
-    _Procedure(address_of("_mjPRIVATE_setTlsLogHandler"))(ctypes.cast(handle, ctypes.c_void_p))
+    _Procedure(_mujoco("_mjPRIVATE_setTlsLogHandler"))(ctypes.cast(handle, ctypes.c_void_p))
     serve(ctypes.addressof(desk))
 
 
@@ -183,5 +192,6 @@ def _compiled() -> dict[str, Any]:
     machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(codemodel="jitdefault", jit=True)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(_PROGRAM), machine)
     engine.finalize_object()
+    procedures = {name: _Procedure(engine.get_function_address(name)) for name in ("serve", "begin", "wait")}
     engine.detach()  # so that the code stays for as long as any thread may be in it
-    return {name: _Procedure(engine.get_function_address(name)) for name in ("serve", "begin", "wait")}
+    return procedures

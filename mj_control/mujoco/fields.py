@@ -38,6 +38,11 @@ def lags(name: str, legacy_step: bool) -> bool:
     return not (legacy_step and name in CURRENT_AFTER_STEP)
 
 
+def read_array(physics: Any, name: str) -> Any:
+    """Returns the array of this name in a simulation's data, or else in its model."""
+    return getattr(physics.data if name in DATA_EXTENTS else physics.model, name)
+
+
 def read_field(model: Any, name: str) -> Any:
     """Returns a field of an MjModel, named as in "body_mass" or "opt.gravity"."""
     return operator.attrgetter(name)(model)

@@ -13,7 +13,7 @@ import numpy.typing as npt
 from absl import logging
 
 from mj_control import rendering
-from mj_control.mujoco import fields, index, timers
+from mj_control.mujoco import background, fields, index, timers
 from mj_control.mujoco.edits.layers import ModelEdits
 from mj_control.mujoco.replayable import Replayable
 from mj_control.mujoco.wrapper.core import Assets, MjData, MjModel
@@ -148,6 +148,23 @@ class Physics(Replayable):
                 _CLOCK[0] = timers.BINDINGS_CLOCK
         if warnings.tobytes() != _NO_WARNINGS:
             self._report_warnings()
+
+    def calls_of_step(self, nstep: int) -> bytes:
+        """Returns what `step` asks of MuJoCo, for a `background.Stepper` to do. Call `check_step` after that."""
+        model, data, options, _ = self._for_step
+        self._clear_warnings()
+        functions = ("mj_step",) * nstep
+        if self.legacy_step:
+            functions = (
+                (*functions, "mj_step1") if options.integrator == _RK4 else ("mj_step2", *functions[1:], "mj_step1")
+            )
+        return background.calls_on(model, data, functions)
+
+    def check_step(self, error: str | None, nstep: int) -> None:
+        """Raises what `step` would have, given MuJoCo's error if there was one."""
+        if error:
+            raise control.PhysicsError(f"The simulation is invalid: {error}")
+        self._report_warnings()
 
     def forward(self) -> None:
         """Recomputes everything that derives from the state, without advancing."""

@@ -5,6 +5,7 @@ import contextlib
 import copy
 import dataclasses
 import math
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
 import dm_env
@@ -146,30 +147,13 @@ class Environment(dm_env.Environment):
         if self._reset_next_step:
             return self.reset()
 
-        task, physics = self._task, self._physics
         watch = self._watches_steps and self._begin_watching()
         try:
-            task.before_step(action, physics)
-            try:
-                physics.step(self._n_sub_steps)
-            except PhysicsError:
-                if not self._ends_on_divergence:
-                    raise
-                physics.reset()  # the state is lost, so what is observed is the model's default pose
-                self._reset_next_step = self.diverged = True
-                return dm_env.TimeStep(_LAST, 0.0, 0.0, self._observe())
-            task.after_step(physics)
-            reward = task.get_reward(physics)
-            observation = self._observe() if self._flat_observation else task.get_observation(physics)
-            self._step_count += 1
-            discount = 1.0 if self._step_count >= self._step_limit else task.get_termination(physics)
+            self._task.before_step(action, self._physics)
+            return self.finish_step(self._physics.step)
         finally:
             if watch:
                 self._note_writes(watch)
-        if discount is None:
-            return tuple.__new__(dm_env.TimeStep, (_MID, reward, 1.0, observation))  # a third of the constructor's time
-        self._reset_next_step = True
-        return dm_env.TimeStep(_LAST, reward, discount, observation)
 
     def action_spec(self) -> Any:
         return self._task.action_spec(self._physics)
@@ -250,6 +234,31 @@ class Environment(dm_env.Environment):
         return meaning.reward_terms(self._task, self._physics)
 
     # For batches, wrappers and planners.
+
+    def runs_only_our_code(self) -> bool:
+        """Returns whether it did at the last reset. A step may then be taken as `before_step` and `finish_step`."""
+        return not self._watches_steps
+
+    def finish_step(self, advance: Callable[[int], None]) -> dm_env.TimeStep:
+        """Does all of a step that follows `task.before_step`, with `advance` for `physics.step`."""
+        task, physics = self._task, self._physics
+        try:
+            advance(self._n_sub_steps)
+        except PhysicsError:
+            if not self._ends_on_divergence:
+                raise
+            physics.reset()  # the state is lost, so what is observed is the model's default pose
+            self._reset_next_step = self.diverged = True
+            return dm_env.TimeStep(_LAST, 0.0, 0.0, self._observe())
+        task.after_step(physics)
+        reward = task.get_reward(physics)
+        observation = self._observe() if self._flat_observation else task.get_observation(physics)
+        self._step_count += 1
+        discount = 1.0 if self._step_count >= self._step_limit else task.get_termination(physics)
+        if discount is None:
+            return tuple.__new__(dm_env.TimeStep, (_MID, reward, 1.0, observation))  # a third of the constructor's time
+        self._reset_next_step = True
+        return dm_env.TimeStep(_LAST, reward, discount, observation)
 
     def loop_settings(self) -> LoopSettings:
         return LoopSettings(self._n_sub_steps, self._step_limit, self._flat_observation, self._ends_on_divergence)

@@ -1,7 +1,7 @@
 """Joining an observation's entries into one vector."""
 
 import collections
-from collections.abc import MutableMapping
+from collections.abc import Collection, MutableMapping
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,15 @@ def flatten_observation(observation: Any, output_key: str = FLAT_OBSERVATION_KEY
     """Joins the entries of an observation into one vector, in a mapping of the same type."""
     flat = np.concatenate([observation[key] for key in flattening_order(observation)], axis=None)
     return type(observation)([(output_key, flat)])
+
+
+def flat_entries(observation: Any) -> Collection[Any]:
+    """Returns the entries of an observation, or of its spec, as they are flattened. An array is its own only entry."""
+    if isinstance(observation, collections.OrderedDict):
+        return observation.values()
+    if isinstance(observation, MutableMapping):
+        return [observation[key] for key in flattening_order(observation)]
+    return [observation]
 
 
 def flattening_order(observation: Any) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from mj_control.rl import attributes
 from mj_control.rl.attributes import Attributes, UnsavableError
-from mj_control.rl.snapshot import Snapshot
+from mj_control.rl.snapshot import Snapshot, require_same_task
 from mj_control.utils import frozen, plain
 from mj_control.utils.frozen import Frozen, Links
 
@@ -28,6 +28,20 @@ def layers(env: Any) -> Iterator[Any]:
 def unwrapped(env: Any) -> Any:
     """Returns the environment inside all wrappers, users' too if they keep it in `_env` or `env`."""
     return list(layers(env))[-1]
+
+
+def action_repeat_of(env: Any) -> int:
+    """Returns how many steps of the bare environment one of `env` is."""
+    return round(float(np.mean(env.control_timestep() / unwrapped(env).control_timestep())))
+
+
+def require_fit(env: Any, snapshot: Snapshot, mask: Any = None) -> None:
+    """Raises unless the snapshot is from the task of `env`, for a wrapper to ask before it changes anything."""
+    bare = unwrapped(env)
+    if hasattr(bare, "require_fit"):
+        bare.require_fit(snapshot, mask)
+    else:
+        require_same_task(snapshot, bare.describe_task())
 
 
 def memory_key(wrapper: Any) -> str:

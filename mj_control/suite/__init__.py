@@ -13,11 +13,12 @@ import functools
 import importlib
 import inspect
 import pkgutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from types import MappingProxyType, ModuleType
 from typing import Any
 
 from mj_control import batch
+from mj_control.batch.mixed import building as mixing
 from mj_control.rl.control import Environment
 from mj_control.suite import base, extras, task_names, wrappers
 from mj_control.suite.base import Kwargs, Seed
@@ -77,8 +78,8 @@ build_environment = load
 
 def load_batch(
     domain_name: str,
-    task_name: str,
-    num_envs: int,
+    task_name: str | None = None,
+    num_envs: int | None = None,
     seed: int | None = None,
     num_threads: int | None = None,
     task_kwargs: Kwargs = None,
@@ -90,14 +91,37 @@ def load_batch(
     By default the seed comes from the operating system, and there is a thread for each core that this process may use.
     The other arguments are those of `load`.
     """
-    ours = is_built_in(find_factory(domain_name, task_name))
+    if any(isinstance(name, Collection) and not isinstance(name, str) for name in (domain_name, task_name)):
+        raise TypeError("load_batch takes one task. For several in one batch, call suite.load_mixed(tasks).")
+    if task_name is None or num_envs is None:
+        raise TypeError('load_batch needs a domain, a task and num_envs, as in load_batch("walker", "walk", 16).')
     arguments = _with_seed(task_kwargs, seed)
     seed = arguments.pop("random", None)
+    task = _ingredient(domain_name, task_name, arguments, environment_kwargs, visualize_reward)
+    return batch.build(task.make_env, num_envs, seed, num_threads, seed_reaches_only_task=task.is_ours)
 
-    def make_env(row_seed: int) -> Environment:
-        return load(domain_name, task_name, arguments, environment_kwargs, visualize_reward, seed=row_seed)
 
-    return batch.build(make_env, num_envs, seed, num_threads, seed_reaches_only_task=ours)
+def load_mixed(
+    tasks: Iterable[str | tuple[str, str]],
+    envs_per_task: int = 1,
+    seed: int | None = None,
+    num_threads: int | None = None,
+    task_kwargs: Kwargs = None,
+    environment_kwargs: Kwargs = None,
+    visualize_reward: bool = False,
+) -> batch.MixedEnvironment:
+    """Returns one batch of different tasks, with flat and padded observations and actions.
+
+    `tasks` are (domain, task) pairs or names, such as `MT30`. Each has `envs_per_task` rows, in the order given, and
+    row i is its task at `seed + i`. The other arguments are those of `load_batch`, and go to every task.
+    """
+    if isinstance(tasks, str | set | frozenset):
+        raise TypeError(f"load_mixed takes a list of tasks, whose order is that of the rows, not {tasks!r}.")
+    arguments = _with_seed(task_kwargs, seed)
+    seed = arguments.pop("random", None)
+    pairs = [parse_task(task if isinstance(task, str) else "-".join(task)) for task in tasks]
+    ingredients = [_ingredient(*pair, arguments, environment_kwargs, visualize_reward) for pair in pairs]
+    return mixing.build(ingredients, envs_per_task, seed, num_threads)
 
 
 def register_domain(name: str, module: Any) -> None:
@@ -170,6 +194,13 @@ _find_factory = find_factory  # the name in 0.1
 def is_built_in(factory: containers.Factory) -> bool:
     """Returns whether a task's factory comes with the suite, and is not a user's."""
     return getattr(factory, "__module__", "").startswith(f"{__name__}.")
+
+
+def _ingredient(domain_name: str, task_name: str, *arguments: Any) -> mixing.Ingredient:
+    ours = is_built_in(find_factory(domain_name, task_name))
+    return mixing.Ingredient(
+        f"{domain_name}-{task_name}", lambda seed: load(domain_name, task_name, *arguments, seed=seed), ours
+    )
 
 
 def _rebuilt(domain_name: str, task_name: str, arguments: Mapping[str, Any], seed: int) -> Environment:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mj_control.batch.environment import MID, BatchEnvironment, DivergenceError, RowSeeds, stacked
 from mj_control.mujoco import callbacks
-from mj_control.mujoco.fields import DATA_EXTENTS
+from mj_control.mujoco.fields import read_array
 from mj_control.mujoco.state import SimulationState
 from mj_control.rl import control, wrapping
 from mj_control.rl.interfaces import ChangeRequest, Record
@@ -53,8 +53,7 @@ class LoopedEnvironment(BatchEnvironment):
         return stacked([env.reward_terms() for env in self.envs])
 
     def read_row(self, row: int, field: str) -> Array:
-        physics = self.envs[row].physics
-        return getattr(physics.data if field in DATA_EXTENTS else physics.model, field)
+        return read_array(self.envs[row].physics, field)
 
     def close(self) -> None:
         super().close()

@@ -101,7 +101,9 @@ class MixedEnvironment(BatchEnvironment):
             raise ValueError(f"There are {len(camera_id)} cameras for {len(self.tasks)} tasks. Give one, or one each.")
         return camera_id[self.task_ids[row]]
 
-    def which_renderer(self, height: int = 240, width: int = 320, camera_id: Any = -1, *args: Any, **kwargs: Any) -> str:
+    def which_renderer(
+        self, height: int = 240, width: int = 320, camera_id: Any = -1, *args: Any, **kwargs: Any
+    ) -> str:
         """Returns "opengl" if any task's frames would come from that, and else "raycast"."""
         rows = range(0, self.num_envs, self.envs_per_task)
         views = ((self.prototype_of(row).physics, self.camera_of(row, camera_id)) for row in rows)
@@ -193,7 +195,9 @@ class MixedEnvironment(BatchEnvironment):
     def _describe_actions(self, by_task: Sequence[Any]) -> None:
         for task, spec in zip(self.tasks, by_task, strict=True):
             if not isinstance(spec, specs.BoundedArray) or len(spec.shape) != 1 or spec.dtype.kind != "f":
-                raise ValueError(f"{task} cannot be mixed with others: its actions are not one bounded vector of floats.")
+                raise ValueError(
+                    f"{task} cannot be mixed with others: its actions are not one bounded vector of floats."
+                )
         self.action_mask = self._mask([spec.shape[0] for spec in by_task])
         least, most = np.full((2, *self.action_mask.shape), np.nan)
         for row, task_id in enumerate(self.task_ids):

@@ -20,7 +20,9 @@ class MixedBatches(MixedEnvironment):
         super().__init__(tasks, batches, batches[0].num_envs, batches[0].seed, num_threads)
         self.why_looped = next((batch.why_looped for batch in batches if not batch.vectorized), None)
         self.vectorized = self.why_looped is None
-        self._slices = [slice(start, start + self.envs_per_task) for start in range(0, self.num_envs, self.envs_per_task)]
+        self._slices = [
+            slice(start, start + self.envs_per_task) for start in range(0, self.num_envs, self.envs_per_task)
+        ]
         self._action_sizes = [batch.action_spec().shape[0] for batch in batches]
         self._observations = np.zeros(self.observation_mask.shape)
         self._unobserved: set[int] = set()  # tasks, since a restore
@@ -91,7 +93,9 @@ class MixedBatches(MixedEnvironment):
         return ((task_id, None if mask.all() else mask) for task_id, mask in enumerate(masks) if mask.any())
 
     def _note_observation(self, task_id: int, time_step: dm_env.TimeStep) -> None:
-        columns = np.concatenate([each.reshape(self.envs_per_task, -1) for each in flat_entries(time_step.observation)], 1)
+        columns = np.concatenate(
+            [each.reshape(self.envs_per_task, -1) for each in flat_entries(time_step.observation)], 1
+        )
         self._observations[self._slices[task_id], : columns.shape[1]] = columns
         self._unobserved.discard(task_id)
 

@@ -8,6 +8,7 @@ import numpy as np
 from mj_control.batch.environment import MID, DivergenceError, RowSeeds
 from mj_control.batch.mixed.environment import MixedEnvironment
 from mj_control.batch.mixed.sharing import SharedPhysics
+from mj_control.mujoco.fields import read_array
 from mj_control.rl import control, wrapping
 from mj_control.rl.flattening import flat_entries
 from mj_control.rl.snapshot import Snapshot
@@ -21,7 +22,9 @@ class MixedSingles(MixedEnvironment):
     vectorized = False
     why_looped = "each task has only a few rows, for which that is quicker."
 
-    def __init__(self, tasks: Sequence[str], envs: Sequence[Any], examples: Sequence[Any], seed: int, num_threads: int) -> None:
+    def __init__(
+        self, tasks: Sequence[str], envs: Sequence[Any], examples: Sequence[Any], seed: int, num_threads: int
+    ) -> None:
         """`examples` has an observation of each task."""
         self._examples = examples
         super().__init__(tasks, envs, len(envs) // len(tasks), seed, num_threads)
@@ -40,7 +43,7 @@ class MixedSingles(MixedEnvironment):
         return np.array([env.episode_steps for env in self.parts])
 
     def read_row(self, row: int, field: str) -> Array:
-        return self.parts[row].physics.read(field)
+        return read_array(self.parts[row].physics, field)
 
     def close(self) -> None:
         super().close()

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mj_control.mujoco import background, callbacks, timers
-from mj_control.mujoco.physics import Physics
 from mj_control.rl import control
 from mj_control.utils.vectors import Array
 
@@ -54,11 +53,12 @@ class SharedPhysics:
 
     def _can(self, row: int) -> bool:
         env = self._envs[row]
-        return type(env) is control.Environment and env.can_step_in_halves() and isinstance(env.physics, Physics)
+        return type(env) is control.Environment and env.runs_only_our_code() and "step" not in vars(env.physics)
 
     def _begin(self, row: int, action: Array) -> bytes:
         env = self._envs[row]
-        return env.physics.calls_of_step(env.begin_step(action))
+        env.task.before_step(action, env.physics)
+        return env.physics.calls_of_step(env.loop_settings().n_sub_steps)
 
     def _finish(self, calls: Mapping[int, bytes], made: int, error: str | None) -> Results:
         results, end = {}, 0

@@ -22,6 +22,10 @@ class _Monitored:
         return self.monitors[0].env_steps
 
     @property
+    def env_steps_by_task(self) -> dict[str, int]:
+        return self.monitors[0].env_steps_by_task
+
+    @property
     def episode_type(self) -> str:
         """Either "training" or "evaluation". A change holds for the episodes that have not had a step yet."""
         return self.monitors[0].episode_type

@@ -12,6 +12,7 @@ import dm_env
 import numpy as np
 
 from mj_control import suite
+from mj_control.batch import MixedEnvironment
 from mj_control.evaluation.runs import run_folder
 from mj_control.evaluation.runs.distractions import described
 from mj_control.evaluation.runs.renderers import renderer_of
@@ -20,6 +21,7 @@ from mj_control.evaluation.runs.tallies import BatchTally, Tally
 from mj_control.evaluation.runs.training_log import TrainingLog
 from mj_control.evaluation.setups import OBSERVATIONS
 from mj_control.rendering.renderer import RENDERERS
+from mj_control.rl import wrapping
 from mj_control.rl.account import Origin
 from mj_control.suite.wrappers import base
 from mj_control.utils import spelling
@@ -28,10 +30,11 @@ from mj_control.utils import spelling
 class Monitor(base.Wrapper):
     """Logs the episodes of an environment or a batch. Monitors on one folder, in one process, write one run.
 
-    Given a Gymnasium environment, single or vector, it returns a Gymnasium wrapper of that kind.
+    Given a Gymnasium environment, single or vector, it returns a Gymnasium wrapper of that kind. For a mixed batch it
+    writes a run for each task, in a subfolder of that name.
     """
 
-    not_saved = ("_bare", "_log", "_closed", "_tally", "_is_training")  # a restore takes back no step that was taken
+    not_saved = ("_bare", "_logs", "_closed", "_tally", "_is_training")  # a restore takes back no step that was taken
 
     def __new__(cls, env: Any = None, *args: Any, **options: Any) -> Any:
         gymnasium = sys.modules.get("gymnasium")  # only those who use it wait for its import
@@ -49,7 +52,7 @@ class Monitor(base.Wrapper):
         agent: str | None = None,
         seed: int | None = None,
         episode_type: str = TRAINING,
-        resume: bool | int = False,
+        resume: bool | int | Mapping[str, int] = False,
         task: str | None = None,
         observation: str | None = None,
         params: Mapping[str, Any] | None = None,
@@ -65,7 +68,8 @@ class Monitor(base.Wrapper):
             seed: The run's training seed; by default the one at which `env` was loaded.
             episode_type: "training" or "evaluation".
             resume: To train on in a folder that has a run: True to go on from its last line, or the environment steps
-                of the checkpoint that was loaded, to drop the lines after it.
+                of the checkpoint that was loaded, to drop the lines after it. For a mixed batch, those are
+                its `env_steps_by_task`.
             task: Such as "walker-walk"; needed only if `env` does not come from the suite's loaders.
             observation: "state" or "pixels", if the observations of `env` do not show it.
             params: The agent's settings, as JSON values. Reports keep runs with different ones apart.
@@ -83,9 +87,15 @@ class Monitor(base.Wrapper):
         named = {"agent": agent, "seed": seed, "task": task, "observation": observation, "sub_sample": sub_sample}
         given: Record = {name: value for name, value in named.items() if value is not None}
         given |= {} if params is None else {"params": dict(params)}
-        self._log = self._open(Path(folder), given, resume, renderer)
+        self._logs: dict[str, TrainingLog] = {}
         self._closed = False
-        self._tally = (BatchTally if hasattr(env, "num_envs") else Tally)(self._bare, self._log, described(env))
+        if isinstance(self._bare, MixedEnvironment):
+            self._open_each_task(Path(folder), given, resume, renderer)
+            self._tally: Any = BatchTally(self._bare, [self._logs[task] for task in self._bare.tasks], described(env))
+        else:
+            log = self._open(Path(folder), self._bare, given, resume, renderer)
+            self._logs[log.settings["task"]] = log
+            self._tally = (BatchTally if hasattr(env, "num_envs") else Tally)(self._bare, log, described(env))
 
     @property
     def episode_type(self) -> str:
@@ -96,14 +106,18 @@ class Monitor(base.Wrapper):
     def episode_type(self, name: str) -> None:
         if name not in (TRAINING, EVALUATION):
             raise ValueError(spelling.unknown("type of episode", name, (TRAINING, EVALUATION)))
-        if name == TRAINING and "_log" in vars(self):  # the constructor has none yet
-            self._log.agree_on_distractions(described(self._env), in_training=True)
+        for log in vars(self).get("_logs", {}).values() if name == TRAINING else ():  # the constructor has none yet
+            log.agree_on_distractions(described(self._env), in_training=True)
         self._is_training = name == TRAINING
 
     @property
     def env_steps(self) -> int:
         """The run's steps of training so far: over all rows, and counting each repeat of an action."""
-        return self._log.env_steps
+        return sum(self.env_steps_by_task.values())
+
+    @property
+    def env_steps_by_task(self) -> dict[str, int]:
+        return {task: log.env_steps for task, log in self._logs.items()}
 
     def step(self, action: Any, **rows: Any) -> dm_env.TimeStep:
         if self._closed:
@@ -119,10 +133,29 @@ class Monitor(base.Wrapper):
         if not self._closed:
             self._closed = True
             self._tally.abandon()
-            self._log.close()
+            for log in self._logs.values():
+                log.close()
         super().close()
 
-    def _open(self, folder: Path, given: Record, resume: bool | int, renderer: str | None) -> TrainingLog:
+    def _open_each_task(self, folder: Path, given: Record, resume: Any, renderer: str | None) -> None:
+        tasks = self._bare.tasks
+        if "task" in given:
+            raise ValueError("A mixed batch names its own tasks. Leave out task.")
+        if isinstance(resume, bool) or resume == 0:
+            resume = dict.fromkeys(tasks, resume)
+        if not isinstance(resume, Mapping) or resume.keys() != set(tasks):
+            raise ValueError(
+                "To resume a mixed batch from a checkpoint, give the steps of each of its tasks: store "
+                "monitor.env_steps_by_task in the checkpoint, and pass that."
+            )
+        with contextlib.ExitStack() as on_failure:
+            for task in dict.fromkeys(tasks):
+                part = self._bare.first_part_of(tasks.index(task))
+                self._logs[task] = self._open(folder / task, part, given | {"task": task}, resume[task], renderer)
+                on_failure.callback(self._logs[task].close)
+            on_failure.pop_all()
+
+    def _open(self, folder: Path, bare: Any, given: Record, resume: Any, renderer: str | None) -> TrainingLog:
         stored = run_folder.read_header(folder) if (folder / run_folder.HEADER).exists() else None
         seen = describe(self._env)
         adopted = {name: value for name, value in stored["settings"].items() if name != "task"} if stored else {}
@@ -133,7 +166,7 @@ class Monitor(base.Wrapper):
         if stored:
             run_folder.require_same(folder, stored, {"kind": TRAINING, "settings": settings, "fingerprints": {}})
         checkpoint = None if isinstance(resume, bool) else spelling.require_count("resume", resume, 0)
-        log = TrainingLog.join(folder) or TrainingLog(folder, settings, run_folder.Fingerprint.of(self._bare))
+        log = TrainingLog.join(folder) or TrainingLog(folder, settings, run_folder.Fingerprint.of(bare))
         try:
             if settings["observation"] == "pixels":
                 log.agree_on_renderer(renderer or renderer_of(self._env))
@@ -163,7 +196,7 @@ def describe(env: Any) -> Record:
         "task": task,
         "seed": getattr(bare, "seed", seed) or 0,
         "observation": "pixels" if any(images) else "state",
-        "action_repeat": round(env.control_timestep() / bare.control_timestep()),
+        "action_repeat": wrapping.action_repeat_of(env),
         "params": {},
         "sub_sample": 1,
     }

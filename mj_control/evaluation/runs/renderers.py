@@ -16,4 +16,4 @@ def render_arguments_of(env: Any) -> Mapping[str, Any] | None:
 def renderer_of(env: Any) -> str:
     """Returns "raycast" or "opengl". A user's own pixel wrapper is taken to name no renderer."""
     bare = wrapping.unwrapped(env)
-    return getattr(bare, "prototype", bare).physics.which_renderer(**render_arguments_of(env) or {})
+    return (bare if hasattr(bare, "num_envs") else bare.physics).which_renderer(**render_arguments_of(env) or {})

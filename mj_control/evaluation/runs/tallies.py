@@ -1,5 +1,6 @@
 """Adding up the steps and the returns of episodes, for a training log."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import dm_env
@@ -45,10 +46,10 @@ class Tally:
 
 
 class BatchTally:
-    """The same for every row of a batch."""
+    """The same for every row of a batch. A mixed batch has a log for each of its tasks."""
 
-    def __init__(self, envs: Any, log: TrainingLog, distractions: Description = None) -> None:
-        self._envs, self._log, self._distractions = envs, log, distractions
+    def __init__(self, envs: Any, log: TrainingLog | list[TrainingLog], distractions: Description = None) -> None:
+        self._envs, self._logs, self._distractions = envs, log if isinstance(log, list) else [log], distractions
         self._returns, self._steps = np.zeros(envs.num_envs), np.zeros(envs.num_envs, int)
         self._is_training = np.ones(envs.num_envs, bool)
         self._is_whole = np.zeros(envs.num_envs, bool)
@@ -62,16 +63,21 @@ class BatchTally:
         self._returns += np.where(taken, time_step.reward, 0)
         self._steps += taken
         self._is_whole = self._steps == before + taken
-        self._log.count(int(taken[self._is_training].sum()))
+        for log, steps in self._by_log(taken * self._is_training):
+            log.count(steps)
         self.end(time_step.last())
         return time_step
 
     def end(self, ended: Any) -> None:
         for row in (ended & self._is_whole & (self._steps > 0)).nonzero()[0]:
             episode = bool(self._is_training[row]), float(self._returns[row]), int(self._steps[row])
-            self._log.add(*episode, self._distractions)
+            self._logs[row * len(self._logs) // len(self._steps)].add(*episode, self._distractions)
             self._steps[row] = 0
 
     def abandon(self, rows: Any = True) -> None:
-        self._log.skip(int(self._steps[self._is_training & rows].sum()))
+        for log, steps in self._by_log(self._steps * (self._is_training & rows)):
+            log.skip(steps)
         self._returns[rows], self._steps[rows] = 0, 0
+
+    def _by_log(self, steps: Any) -> Iterator[tuple[TrainingLog, int]]:
+        return zip(self._logs, steps.reshape(len(self._logs), -1).sum(axis=1).tolist(), strict=True)

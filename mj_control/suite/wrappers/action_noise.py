@@ -5,6 +5,7 @@ from typing import Any
 import dm_env
 import numpy as np
 
+from mj_control.batch.mixed.environment import action_bounds
 from mj_control.suite.wrappers import base
 
 
@@ -22,16 +23,19 @@ class Wrapper(base.Wrapper):
         spec = env.action_spec()
         if not np.isfinite([spec.minimum, spec.maximum]).all():
             raise ValueError(f"Action noise needs finite action bounds, but the spec is {spec}.")
-        self._minimum, self._maximum = spec.minimum, spec.maximum
-        self._noise_std = scale * (spec.maximum - spec.minimum)
+        self._minimum, self._maximum = action_bounds(env)
+        self._noise_std = scale * (self._maximum - self._minimum)
 
     def step(self, action: Any, **rows: Any) -> dm_env.TimeStep:
         action = self._shaped(action)
         if hasattr(self._env, "num_envs"):
-            noise = np.zeros((self._env.num_envs, *self._noise_std.shape))
-            generators = self._env.generators
+            noise, generators = np.zeros(action.shape), self._env.generators
             for row in self._env.rows_of(rows.get("mask")):
-                noise[row] = generators[row].normal(scale=self._noise_std)
+                if self._noise_std.shape == noise.shape:  # in a mixed batch, a row draws for its own actuators only
+                    used = self._env.action_mask[row]
+                    noise[row, used] = generators[row].normal(scale=self._noise_std[row, used])
+                else:
+                    noise[row] = generators[row].normal(scale=self._noise_std)
         else:
             noise = self._env.task.random.normal(scale=self._noise_std)
         noisy = action + noise

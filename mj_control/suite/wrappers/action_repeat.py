@@ -27,10 +27,10 @@ class Wrapper(base.Wrapper):
         self._rewards: Any = 0.0  # the last that a batch returned
         for layer in wrapping.layers(env):
             if hasattr(type(layer), "hold_actions_for"):  # it counts the agent's actions, and sees only steps
-                layer.hold_actions_for(self.control_timestep())
+                layer.hold_actions_for(wrapping.action_repeat_of(self))
 
-    def control_timestep(self) -> float:
-        return float(self._num_repeats * self._env.control_timestep())
+    def control_timestep(self) -> Any:
+        return self._num_repeats * self._env.control_timestep()
 
     @property
     def step_limit(self) -> int | None:

@@ -7,13 +7,14 @@ import numpy as np
 import numpy.typing as npt
 from dm_env import specs
 
+from mj_control.batch.mixed.environment import action_bounds
 from mj_control.suite.wrappers import base
 
 
 class Wrapper(base.Wrapper):
     """Maps actions from [minimum, maximum] linearly onto the environment's own bounds, without clipping."""
 
-    not_saved = ("_inner_spec", "_minimum", "_scale", "_action_spec")
+    not_saved = ("_inner_spec", "_inner_minimum", "_minimum", "_scale", "_action_spec")
 
     def __init__(self, env: Any, minimum: npt.ArrayLike, maximum: npt.ArrayLike) -> None:
         super().__init__(env)
@@ -33,13 +34,17 @@ class Wrapper(base.Wrapper):
 
         self._inner_spec = inner
         self._minimum = minimum
-        self._scale = (inner.maximum - inner.minimum) / (maximum - minimum)
+        self._inner_minimum, inner_maximum = action_bounds(env)
+        self._scale = (inner_maximum - self._inner_minimum) / (maximum - minimum)
         dtype = np.result_type(minimum, maximum, inner.dtype)
         self._action_spec = inner.replace(minimum=minimum, maximum=maximum, dtype=dtype)
 
     def step(self, action: Any, **rows: Any) -> dm_env.TimeStep:
-        scaled = self._inner_spec.minimum + self._scale * (self._shaped(action) - self._minimum)
+        scaled = self._inner_minimum + self._scale * (self._shaped(action) - self._minimum)
         return self._env.step(scaled.astype(self._inner_spec.dtype, copy=False), **rows)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update({"_inner_minimum": state["_inner_spec"].minimum, **state})  # which 0.1 did not have
 
     def action_spec(self) -> specs.BoundedArray:
         return self._action_spec

@@ -1,19 +1,21 @@
 """The Distracting Control Suite (Stone et al., 2021): a wandering camera, drifting colours and a video for a sky."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
 
+from mj_control.mujoco.wrapper import MjModel
 from mj_control.rendering import scene
 from mj_control.rendering.footage import Frame
 from mj_control.rendering.pictures import Stretched
 from mj_control.rendering.scenery import Painting, Scenery, Write
 from mj_control.suite.wrappers.visual import video_sets
-from mj_control.suite.wrappers.visual.base import Memory, Reader, SceneryWrapper
+from mj_control.suite.wrappers.visual.base import Memory, Row, SceneryWrapper, sky_of
 from mj_control.suite.wrappers.visual.orbit import STRAIGHT_DOWN, Orbit, Sight
-from mj_control.utils import spelling
+from mj_control.utils import spelling, warning
 
 
 class Difficulty(NamedTuple):
@@ -27,12 +29,20 @@ KINDS = ("camera", "color", "background")
 _SKY_SIDE = 800  # texels
 _OPAQUE_FLOORS = ("cheetah", "planar walker")  # the names of models
 _ALL_COLOURS = slice(None), slice(3)
+_FIXED = int(mujoco.mjtCamLight.mjCAMLIGHT_FIXED)
+
+
+class _Stage(NamedTuple):
+    camera: int
+    tracks: bool
+    sky: int
+    see_through: list[Write]
 
 
 class Wrapper(SceneryWrapper):
     """Changes what a task looks like, and nothing else. Put the pixel wrapper around it."""
 
-    not_saved = ("_settings", "_scale", "_dynamic", "_kinds", "_camera", "_tracks", "_videos", "_sky_id", "_alphas")
+    not_saved = ("_settings", "_scale", "_dynamic", "_kinds", "_videos")
 
     def __init__(
         self,
@@ -45,7 +55,7 @@ class Wrapper(SceneryWrapper):
         *,
         split: str | Sequence[str] | None = None,
         num_videos: int | None = None,
-        camera_id: int | str = 0,
+        camera_id: int | str | Sequence[int | str] = 0,
         floor_alpha: float | None = None,
     ) -> None:
         """Checks every video that it will show.
@@ -59,7 +69,7 @@ class Wrapper(SceneryWrapper):
             seed: Of the distractions; row i has `seed + i`. By default it is the environment's.
             split: "train", "val", "all" or a list of names. By default "train" for DAVIS and "all" for other videos.
             num_videos: How many of the split are used, in place of the difficulty's number.
-            camera_id: The camera that wanders.
+            camera_id: The camera that wanders. A mixed batch may have one for each task.
             floor_alpha: How opaque the floor is in front of the videos, in place of the domain's own value.
         """
         super().__init__(env, seed)
@@ -78,10 +88,10 @@ class Wrapper(SceneryWrapper):
             "dynamic": self._dynamic,
             "kinds": self._kinds,
         }
-        if "camera" in kinds or self._model.ncam:
-            self._choose_camera(camera_id)
+        if floor_alpha is not None and not 0 <= floor_alpha <= 1:
+            raise ValueError(f"floor_alpha must be from 0 to 1, but it is {floor_alpha!r}.")
+        self._set_stages(functools.partial(self._stage, floor_alpha=floor_alpha), camera_id)
         if "background" in kinds:
-            self._sky_id, self._alphas = self._sky(), self._see_through(floor_alpha)
             count = DIFFICULTIES[difficulty].num_videos
             count = count if num_videos is None else spelling.require_count("num_videos", num_videos, 1)
             self._videos, self._settings["videos"] = video_sets.for_distracting(videos, split, count)
@@ -89,45 +99,49 @@ class Wrapper(SceneryWrapper):
     def describe_distractions(self) -> dict[str, Any]:
         return {**self._settings, "kinds": list(self._kinds)}
 
-    def wandering_camera(self) -> int | None:
-        """Returns the id of the camera that is distracted, if one is."""
-        return self._camera if "camera" in self._kinds else None
+    def warn_unless_wandering(self, camera_id: Any) -> None:
+        """The pixel wrapper calls this with its camera."""
+        filming = self._by_row(lambda model, camera: scene.make_camera(model.ptr, camera).fixedcamid, camera_id)
+        for stage, camera in zip(self._stages, filming, strict=True):
+            if "camera" in self._kinds and camera != stage.camera:
+                return warning.warn(
+                    f"The distractions move camera {stage.camera}, but the observations are through camera "
+                    f"{camera_id!r}, which does not wander. Give both wrappers the same camera_id."
+                )
 
-    def _choose_camera(self, camera_id: int | str) -> None:
-        model = self._model
-        self._camera = scene.make_camera(model.ptr, camera_id).fixedcamid
-        if self._camera < 0 or model.nbody < 2:
+    def _stage(self, model: MjModel, camera_id: int | str, floor_alpha: float | None) -> _Stage:
+        wanders = "camera" in self._kinds
+        camera = scene.make_camera(model.ptr, camera_id).fixedcamid if wanders or model.ncam else scene.FREE_CAMERA
+        if wanders and (camera < 0 or model.nbody < 2):
             raise ValueError("Only a camera of the model's own can wander, about a body. The free camera cannot.")
-        is_fixed = model.cam_mode[self._camera] == mujoco.mjtCamLight.mjCAMLIGHT_FIXED
-        self._tracks = bool(not is_fixed or model.cam_bodyid[self._camera])
-        if self._camera and "camera" in self._kinds:
-            self._settings["camera"] = self._camera
+        if wanders and camera:
+            self._settings["camera"] = camera
+        tracks = wanders and bool(model.cam_mode[camera] != _FIXED or model.cam_bodyid[camera])
+        if "background" not in self._kinds:
+            return _Stage(camera, tracks, -1, [])
 
-    def _see_through(self, floor_alpha: float | None) -> list[Write]:
-        """A floor would hide all of the sky from above, and much of it from the side."""
-        model = self._model
-        is_overhead = model.ncam and model.cam_mat0[self._camera, 8] > STRAIGHT_DOWN
-        usual = 0.0 if is_overhead else 1.0 if model.name in _OPAQUE_FLOORS else 0.3
-        if floor_alpha is not None and floor_alpha != usual:
-            if not 0 <= floor_alpha <= 1:
-                raise ValueError(f"floor_alpha must be from 0 to 1, but it is {floor_alpha!r}.")
-            self._settings["floor_alpha"] = usual = float(floor_alpha)
-        alphas = {"grid": usual, "background": 0.0}  # the latter is the wall behind the manipulator and the stacker
+        # A floor would hide all of the sky from above, and much of it from the side.
+        is_overhead = camera >= 0 and model.cam_mat0[camera, 8] > STRAIGHT_DOWN
+        alpha = 0.0 if is_overhead else 1.0 if model.name in _OPAQUE_FLOORS else 0.3
+        if floor_alpha is not None and floor_alpha != alpha:
+            self._settings["floor_alpha"] = alpha = float(floor_alpha)
+        alphas = {"grid": alpha, "background": 0.0}  # the latter is the wall behind the manipulator and the stacker
         materials = enumerate(model.names_of("material"))
-        return [Write("mat_rgba", (index, 3), alphas[name]) for index, name in materials if name in alphas]
+        writes = [Write("mat_rgba", (index, 3), alphas[name]) for index, name in materials if name in alphas]
+        return _Stage(camera, tracks, sky_of(model), writes)
 
     def _first_memory(self, seed: int) -> Memory:
         return {f"{kind} generator": np.random.RandomState(seed) for kind in self._kinds}
 
-    def _start(self, memory: Memory, read: Reader) -> None:
+    def _start(self, memory: Memory, row: Row) -> None:
         if random := memory.get("background generator"):
             video = random.randint(len(self._videos))
             memory["playing"] = video, random.randint(self._videos[video].length), 2 * random.randint(2) - 1
         if random := memory.get("camera generator"):
-            memory["orbit"] = vars(Orbit.draw(random, self._sight(read), self._scale, self._dynamic))
+            memory["orbit"] = vars(Orbit.draw(random, _sight(row), self._scale, self._dynamic))
         if random := memory.get("color generator"):
             if "colour range" not in memory:
-                colours, scale = read("mat_rgba")[_ALL_COLOURS], np.float32(self._scale)
+                colours, scale = row.read("mat_rgba")[_ALL_COLOURS], np.float32(self._scale)
                 least, most = np.clip(colours - scale, 0, 1), np.clip(colours + scale, 0, 1)
                 memory["colour range"] = tuple(each.astype(float) for each in (least, most, most - least))
             least, _, span = memory["colour range"]
@@ -154,19 +168,20 @@ class Wrapper(SceneryWrapper):
                 colours = np.minimum(np.maximum(colours + change, least), most)
             memory["colours"] = colours
 
-    def _scenery(self, memory: Memory, read: Reader) -> Scenery:
+    def _scenery(self, memory: Memory, row: Row) -> Scenery:
         writes, textures = [], {}
         if "playing" in memory:
             video, frame, _ = memory["playing"]
             sky = Stretched(Frame(self._videos[video], frame, self._dynamic), _SKY_SIDE, _SKY_SIDE)
-            writes, textures = self._alphas.copy(), {self._sky_id: Painting(sky, _SKY_SIDE, _SKY_SIDE)}
+            writes, textures = row.stage.see_through.copy(), {row.stage.sky: Painting(sky, _SKY_SIDE, _SKY_SIDE)}
         if "orbit" in memory:
-            position, frame = Orbit(**memory["orbit"]).pose(self._sight(read))
-            writes += Write("cam_xpos", self._camera, position), Write("cam_xmat", self._camera, frame)
+            position, frame = Orbit(**memory["orbit"]).pose(_sight(row))
+            writes += Write("cam_xpos", row.stage.camera, position), Write("cam_xmat", row.stage.camera, frame)
         if "colours" in memory:
             writes.append(Write("mat_rgba", _ALL_COLOURS, memory["colours"]))
         return Scenery(writes, textures)
 
-    def _sight(self, read: Reader) -> Sight:
-        position, frame = read("cam_xpos")[self._camera], read("cam_xmat")[self._camera]
-        return Sight(position.tolist(), frame.tolist(), read("subtree_com")[1].tolist(), self._tracks)
+
+def _sight(row: Row) -> Sight:
+    position, frame = row.read("cam_xpos")[row.stage.camera], row.read("cam_xmat")[row.stage.camera]
+    return Sight(position.tolist(), frame.tolist(), row.read("subtree_com")[1].tolist(), row.stage.tracks)

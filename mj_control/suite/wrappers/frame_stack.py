@@ -9,8 +9,8 @@ import dm_env
 import numpy as np
 from dm_env import specs
 
-from mj_control.rl import meaning
-from mj_control.rl.snapshot import Snapshot, require_same_task
+from mj_control.rl import meaning, wrapping
+from mj_control.rl.snapshot import Snapshot
 from mj_control.suite.wrappers import base
 from mj_control.utils import spelling
 from mj_control.utils.vectors import Array
@@ -71,7 +71,7 @@ class Wrapper(base.Wrapper):
         return snapshot.with_entry(f"frames of {self._observation_key}", stacks)
 
     def restore(self, snapshot: Snapshot, mask: Any = None) -> None:
-        require_same_task(snapshot, base.unwrapped(self).describe_task())
+        wrapping.require_fit(self, snapshot, mask)
         height, width, channels = self._frame_shape
         shape = (self._num_frames, *((channels, height, width) if self._channels_first else self._frame_shape))
         key, count = f"frames of {self._observation_key}", getattr(self._env, "num_envs", 1)

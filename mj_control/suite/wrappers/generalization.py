@@ -11,11 +11,13 @@ import numpy as np
 from lxml import etree
 
 from mj_control.mujoco import callbacks
+from mj_control.mujoco.wrapper import MjModel
 from mj_control.rendering.footage import Frame, Video
 from mj_control.rendering.scenery import PLAIN, Painting, Scenery, Write
+from mj_control.rl import wrapping
 from mj_control.suite import common
 from mj_control.suite.wrappers.visual import colour_tables, video_sets
-from mj_control.suite.wrappers.visual.base import Memory, Reader, SceneryWrapper
+from mj_control.suite.wrappers.visual.base import Memory, Row, SceneryWrapper, sky_of
 from mj_control.utils import spelling
 from mj_control.utils.vectors import Array
 
@@ -27,7 +29,7 @@ _GREEN = (0.2, 0.8, 0.2)
 class Wrapper(SceneryWrapper):
     """Changes what a task looks like, and nothing else. Put the pixel wrapper around it."""
 
-    not_saved = ("_settings", "_colours", "_videos", "_by_seed", "_ids", "_green", "_declared_repeat", "_repeat")
+    not_saved = ("_settings", "_colours", "_videos", "_by_seed", "_declared_repeat", "_repeat")
 
     def __init__(
         self,
@@ -60,66 +62,67 @@ class Wrapper(SceneryWrapper):
         self._videos: tuple[Video, ...] = ()
         self._by_seed = videos_by_seed
         self._declared_repeat = action_repeat is not None and spelling.require_count("action_repeat", action_repeat, 1)
-        self.hold_actions_for(env.control_timestep())
-        self._ids = self._find_parts()
+        self.hold_actions_for(wrapping.action_repeat_of(env))
+        self._set_stages(lambda model, _: _parts_of(model, mode))
         if mode in colour_tables.SPREADS:
-            if not self._ids:
-                raise ValueError(
-                    f"The model {self._model.name!r} has nothing to recolour: no material 'self', no texture 'grid' "
-                    "and no sky. Include ./common/materials.xml and ./common/skybox.xml in its MJCF."
-                )
             table = colour_tables.generated(mode) if colors is None else colour_tables.read(colors, mode)
             self._colours, self._settings["colors"] = table
         elif mode != "train":
             self._videos, self._settings["videos"] = video_sets.for_generalization(videos, mode)
-            screens = {"skybox": self._sky(), **self._ids} if mode == "video_hard" else {"skybox": self._sky()}
-            self._green = {
-                index: _painting("skybox" if name == "skybox" else "grid", rgb1=_GREEN, rgb2=_GREEN, markrgb=_GREEN)
-                for name, index in screens.items()
-                if name != "self"
-            }
 
     def describe_distractions(self) -> dict[str, Any]:
         return dict(self._settings)
 
-    def hold_actions_for(self, seconds: float) -> None:
-        """`action_repeat.Wrapper` calls this, with the time from one of the agent's actions to the next."""
-        self._repeat = self._declared_repeat or round(seconds / self._bare.control_timestep())
-
-    def _find_parts(self) -> dict[str, int]:
-        """The texture "background" is the wall behind the manipulator and the stacker."""
-        model = self._model
-        textures = zip(model.names_of("texture"), model.ptr.tex_type.tolist(), strict=True)
-        ids = {name: index for index, name in enumerate(model.names_of("material")) if name == "self"}
-        for index, (name, kind) in enumerate(textures):
-            if kind == mujoco.mjtTexture.mjTEXTURE_SKYBOX:
-                ids.setdefault("skybox", index)
-            elif kind == mujoco.mjtTexture.mjTEXTURE_2D and name in ("grid", "background"):
-                ids[name] = index
-        return ids
+    def hold_actions_for(self, steps: int) -> None:
+        """`action_repeat.Wrapper` calls this, with the steps from one of the agent's actions to the next."""
+        self._repeat = self._declared_repeat or steps
 
     def _first_memory(self, seed: int) -> Memory:
         if self._colours is not None:
             return {"generator": np.random.RandomState(seed)}
         return {"episode": seed if self._by_seed else 0}
 
-    def _start(self, memory: Memory, read: Reader) -> None:
+    def _start(self, memory: Memory, row: Row) -> None:
         if self._colours is not None:
             memory["row"] = memory["generator"].randint(len(self._colours))
         else:
             memory["episode"] += 1
 
-    def _scenery(self, memory: Memory, read: Reader) -> Scenery:
+    def _scenery(self, memory: Memory, row: Row) -> Scenery:
         if self._videos:
             video = self._videos[memory["episode"] % len(self._videos)]
             frame = Frame(video, math.ceil(memory["steps"] / self._repeat) % video.length, playing=True)
-            return Scenery(textures=self._green, backdrop=frame)
+            return Scenery(textures={index: _green(name) for name, index in row.stage.items()}, backdrop=frame)
         if self._colours is None:
             return PLAIN
-        ids, (body, dark, light, sky) = self._ids, map(tuple, self._colours[memory["row"]].tolist())
+        ids, (body, dark, light, sky) = row.stage, map(tuple, self._colours[memory["row"]].tolist())
         textures = {"grid": _painting("grid", rgb1=dark, rgb2=light), "skybox": _painting("skybox", rgb1=sky)}
         writes = [Write("mat_rgba", (ids["self"], slice(3)), body)] if "self" in ids else []
         return Scenery(writes, {ids[name]: painting for name, painting in textures.items() if name in ids})
+
+
+def _parts_of(model: MjModel, mode: str) -> dict[str, int]:
+    """Returns the ids of what a mode changes. "background" is the wall behind the manipulator and the stacker."""
+    if mode == "train":
+        return {}
+    textures = list(enumerate(zip(model.names_of("texture"), model.ptr.tex_type.tolist(), strict=True)))
+    flat = {name: index for index, (name, kind) in textures if kind == mujoco.mjtTexture.mjTEXTURE_2D}
+    floors = {name: flat[name] for name in ("grid", "background") if name in flat}
+    if mode not in colour_tables.SPREADS:
+        return {"skybox": sky_of(model)} | (floors if mode == "video_hard" else {})
+    ids = {name: index for index, name in enumerate(model.names_of("material")) if name == "self"} | floors
+    if mujoco.mjtTexture.mjTEXTURE_SKYBOX in model.ptr.tex_type.tolist():
+        ids["skybox"] = sky_of(model)
+    if not ids.keys() - {"background"}:
+        raise ValueError(
+            f"The model {model.name!r} has nothing to recolour: no material 'self', no texture 'grid' and no sky. "
+            "Include ./common/materials.xml and ./common/skybox.xml in its MJCF."
+        )
+    return ids
+
+
+def _green(name: str) -> Painting:
+    return _painting("skybox" if name == "skybox" else "grid", rgb1=_GREEN, rgb2=_GREEN, markrgb=_GREEN)
 
 
 class _Texture(NamedTuple):

@@ -8,7 +8,6 @@ from dm_env import specs
 from mj_control.rendering import scene
 from mj_control.rl import meaning, wrapping
 from mj_control.suite.wrappers import base
-from mj_control.utils import warning
 
 STATE_KEY = base.STATE_KEY
 
@@ -48,13 +47,8 @@ class Wrapper(base.ObservationAdder):
 
 def _warn_of_another_camera(env: Any, camera_id: int | str) -> None:
     for layer in wrapping.layers(env):
-        if hasattr(type(layer), "wandering_camera") and (wandering := layer.wandering_camera()) is not None:
-            model = getattr(env, "prototype", env).physics.model.ptr
-            if scene.make_camera(model, camera_id).fixedcamid != wandering:
-                warning.warn(
-                    f"The distractions move camera {wandering}, but the observations are through camera {camera_id!r}, "
-                    "which does not wander. Give both wrappers the same camera_id."
-                )
+        if hasattr(type(layer), "warn_unless_wandering"):
+            layer.warn_unless_wandering(camera_id)
 
 
 def default_camera(env: Any) -> int:

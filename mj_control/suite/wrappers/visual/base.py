@@ -4,27 +4,31 @@ import abc
 import contextlib
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import dm_env
 import mujoco
 import numpy as np
 
 from mj_control.batch.environment import SEEDS
-from mj_control.mujoco.fields import DATA_EXTENTS
+from mj_control.mujoco.fields import read_array
 from mj_control.mujoco.physics import Physics
 from mj_control.mujoco.wrapper import MjModel
 from mj_control.rendering.scenery import PLAIN, Scenery
 from mj_control.rl import wrapping
-from mj_control.rl.snapshot import Snapshot, require_same_task
+from mj_control.rl.snapshot import Snapshot
 from mj_control.suite.wrappers import base
 from mj_control.utils import plain, spelling
 from mj_control.utils.vectors import Array
 
 Memory = dict[str, Any]  # all that one row keeps, as plain data
-Reader = Callable[[str], Array]  # gives a field of one row's data or model, as it is with no distraction
 
 _KEY = "distractions"
+
+
+class Row(NamedTuple):
+    stage: Any  # what `_set_stages` found out about its model
+    read: Callable[[str], Array]  # gives a field of its data or model, as it is with no distraction
 
 
 class SceneryWrapper(base.Wrapper):
@@ -34,7 +38,15 @@ class SceneryWrapper(base.Wrapper):
     So a row's distractions wait, and catch up with its steps when they are needed.
     """
 
-    not_saved: ClassVar[tuple[str, ...]] = ("_bare", "_batched", "_seed", "_memories", "_steps", "_counted_from")
+    not_saved: ClassVar[tuple[str, ...]] = (
+        "_bare",
+        "_batched",
+        "_seed",
+        "_memories",
+        "_steps",
+        "_counted_from",
+        "_stages",
+    )
 
     def __init__(self, env: Any, seed: int | None) -> None:
         super().__init__(env)
@@ -60,14 +72,14 @@ class SceneryWrapper(base.Wrapper):
         """Returns a row's memory before its first episode."""
 
     @abc.abstractmethod
-    def _start(self, memory: Memory, read: Reader) -> None:
+    def _start(self, memory: Memory, row: Row) -> None:
         """Draws a row's next episode."""
 
     def _advance(self, memory: Memory, steps: int) -> None:
         """Takes a row through some steps. `memory["steps"]` counts those before."""
 
     @abc.abstractmethod
-    def _scenery(self, memory: Memory, read: Reader) -> Scenery:
+    def _scenery(self, memory: Memory, row: Row) -> Scenery:
         """Returns how a row looks now."""
 
     def reset(self, *args: Any, **kwargs: Any) -> dm_env.TimeStep:
@@ -108,7 +120,7 @@ class SceneryWrapper(base.Wrapper):
         return snapshot.with_entry(_KEY, entries)
 
     def restore(self, snapshot: Snapshot, mask: Any = None) -> None:
-        require_same_task(snapshot, self._bare.describe_task())
+        wrapping.require_fit(self, snapshot, mask)
         for state in snapshot.rows:
             if not plain.same(theirs := state.get(_KEY, ["none"])[0], self.describe_distractions()):
                 raise ValueError(
@@ -126,17 +138,15 @@ class SceneryWrapper(base.Wrapper):
                     _, memory, self._counted_from[row] = plain.thaw(state[_KEY])
                     self._memories[row], self._steps[row] = memory, memory["steps"] if memory else 0
 
-    @property
-    def _model(self) -> MjModel:
-        return (self._bare.prototype if self._batched else self._bare).physics.model
+    def _set_stages(self, make_stage: Callable[[MjModel, Any], Any], camera_id: Any = None) -> None:
+        self._stages = self._by_row(make_stage, camera_id)
 
-    def _sky(self) -> int:
-        for index in np.flatnonzero(self._model.ptr.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX).tolist():
-            return index
-        raise ValueError(
-            f'The model {self._model.name!r} has no sky to show videos on. Add <include file="./common/skybox.xml"/> '
-            'to its MJCF, or any <texture type="skybox">.'
-        )
+    def _by_row(self, question: Callable[[MjModel, Any], Any], camera_id: Any) -> list[Any]:
+        """Returns what `question` does for each row's model and camera. It is asked once for each task."""
+        if not self._batched:
+            return [question(self._bare.physics.model, camera_id)]
+        ask, envs = functools.cache(question), self._bare
+        return [ask(envs.prototype_of(row).physics.model, envs.camera_of(row, camera_id)) for row in self._rows(None)]
 
     def _rows(self, mask: Any) -> Sequence[int]:
         return self._bare.rows_of(mask).tolist() if self._batched else [0]
@@ -162,7 +172,7 @@ class SceneryWrapper(base.Wrapper):
     def _follow_row(self, row: int, is_first: bool, episode_steps: int) -> None:
         if is_first or self._memories[row] is None:
             memory = self._caught_up(row) or self._first_memory(self._seed + row)  # each step has its draws
-            self._start(memory, self._reader(row))
+            self._start(memory, self._row(row))
             memory["steps"], self._memories[row], self._counted_from[row] = 0, memory, episode_steps
         self._steps[row] = episode_steps - self._counted_from[row]
 
@@ -175,13 +185,21 @@ class SceneryWrapper(base.Wrapper):
 
     def _scenery_of(self, row: int) -> Scenery:
         memory = self._caught_up(row)
-        return self._scenery(memory, self._reader(row)) if memory and memory["steps"] is not None else PLAIN
+        return self._scenery(memory, self._row(row)) if memory and memory["steps"] is not None else PLAIN
 
-    def _reader(self, row: int) -> Reader:
+    def _row(self, row: int) -> Row:
         if self._batched:
-            return functools.partial(self._bare.read_row, row)
-        physics = self._bare.physics
-        return lambda field: getattr(physics.data if field in DATA_EXTENTS else physics.model, field)
+            return Row(self._stages[row], functools.partial(self._bare.read_row, row))
+        return Row(self._stages[row], functools.partial(read_array, self._bare.physics))
+
+
+def sky_of(model: MjModel) -> int:
+    for index in np.flatnonzero(model.ptr.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX).tolist():
+        return index
+    raise ValueError(
+        f'The model {model.name!r} has no sky to show videos on. Add <include file="./common/skybox.xml"/> to its '
+        'MJCF, or any <texture type="skybox">.'
+    )
 
 
 def _require_place_inside(env: Any) -> None:
