@@ -18,7 +18,7 @@ def described(env: Any) -> Description:
     found = next((layer.describe_distractions() for layer in layers), None)
     if found is None or found["level"] == "train":  # which changes nothing
         return None
-    return {key: value for key, value in found.items() if key != "camera"}  # it goes with the task
+    return found
 
 
 class Label(NamedTuple):

@@ -114,8 +114,6 @@ class Wrapper(SceneryWrapper):
         camera = scene.make_camera(model.ptr, camera_id).fixedcamid if wanders or model.ncam else scene.FREE_CAMERA
         if wanders and (camera < 0 or model.nbody < 2):
             raise ValueError("Only a camera of the model's own can wander, about a body. The free camera cannot.")
-        if wanders and camera:
-            self._settings["camera"] = camera
         tracks = wanders and bool(model.cam_mode[camera] != _FIXED or model.cam_bodyid[camera])
         if "background" not in self._kinds:
             return _Stage(camera, tracks, -1, [])
@@ -129,6 +127,9 @@ class Wrapper(SceneryWrapper):
         materials = enumerate(model.names_of("material"))
         writes = [Write("mat_rgba", (index, 3), alphas[name]) for index, name in materials if name in alphas]
         return _Stage(camera, tracks, sky_of(model), writes)
+
+    def _settings_of(self, row: int) -> dict[str, Any]:
+        return {**self.describe_distractions(), "camera": self._stages[row].camera}
 
     def _first_memory(self, seed: int) -> Memory:
         return {f"{kind} generator": np.random.RandomState(seed) for kind in self._kinds}

@@ -67,6 +67,10 @@ class SceneryWrapper(base.Wrapper):
     def describe_distractions(self) -> dict[str, Any]:
         """Returns the settings, as JSON's types, with neither paths nor seeds. Equal ones distract alike."""
 
+    def _settings_of(self, row: int) -> dict[str, Any]:
+        """Returns what a snapshot must have been taken with for a row to accept it."""
+        return self.describe_distractions()
+
     @abc.abstractmethod
     def _first_memory(self, seed: int) -> Memory:
         """Returns a row's memory before its first episode."""
@@ -114,21 +118,23 @@ class SceneryWrapper(base.Wrapper):
     def snapshot(self, row: int | None = None) -> Snapshot:
         with self._undressed():
             snapshot = super().snapshot(row)
-        settings = self.describe_distractions()
         rows = self._rows(None) if row is None else [row]
-        entries = [(settings, plain.freeze(self._caught_up(row)), self._counted_from[row]) for row in rows]
+        entries = [
+            (self._settings_of(row), plain.freeze(self._caught_up(row)), self._counted_from[row]) for row in rows
+        ]
         return snapshot.with_entry(_KEY, entries)
 
     def restore(self, snapshot: Snapshot, mask: Any = None) -> None:
         wrapping.require_fit(self, snapshot, mask)
-        for state in snapshot.rows:
-            if not plain.same(theirs := state.get(_KEY, ["none"])[0], self.describe_distractions()):
-                raise ValueError(
-                    f"This snapshot's distractions are {theirs}, and the environment's are "
-                    f"{self.describe_distractions()}. Take and restore it through the same wrappers."
-                )
         rows = self._rows(mask)
-        parts = snapshot.for_rows(np.asarray(rows), len(self._memories))
+        parts = list(snapshot.for_rows(np.asarray(rows), len(self._memories)))
+        for some, state in parts:
+            theirs = state.get(_KEY, ["none"])[0]
+            for ours in (ours for ours in map(self._settings_of, some) if ours != theirs):
+                raise ValueError(
+                    f"This snapshot's distractions are {theirs}, and the environment's are {ours}. Take and restore it "
+                    "through the same wrappers."
+                )
         if len(rows) < len(self._memories) and None in self._memories:
             self.reset()
         with self._undressed():
