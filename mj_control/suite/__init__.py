@@ -11,11 +11,12 @@ import functools
 import importlib
 import inspect
 import pkgutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from types import MappingProxyType, ModuleType
 from typing import Any
 
 from mj_control import batch
+from mj_control.batch import asynchronous, relabelling
 from mj_control.rl.control import Environment
 from mj_control.suite import base, task_names, wrappers
 from mj_control.suite.base import Kwargs, Seed
@@ -96,6 +97,59 @@ def load_batch(
         return load(domain_name, task_name, arguments, environment_kwargs, visualize_reward, seed=row_seed)
 
     return batch.build(make_env, num_envs, seed, num_threads, seed_reaches_only_task=ours)
+
+
+def load_async(
+    domain_name: str,
+    task_name: str,
+    num_envs: int,
+    batch_size: int,
+    seed: int | None = None,
+    num_threads: int | None = None,
+    task_kwargs: Kwargs = None,
+    environment_kwargs: Kwargs = None,
+    visualize_reward: bool = False,
+    *,
+    wrap: Callable[[Any], Any] = lambda envs: envs,
+) -> asynchronous.AsyncBatch:
+    """Returns `num_envs` environments that `recv` hands out `batch_size` at a time, while the others are simulated.
+
+    `wrap` puts wrappers, such as `wrappers.from_pixels`, on each of the plain batches that hold the rows. The other
+    arguments are those of `load_batch`.
+    """
+    if not callable(wrap):
+        raise TypeError(f"wrap must be a function of a batch, such as wrappers.from_pixels, not {wrap!r}.")
+    arguments = _with_seed(task_kwargs, seed)
+    seed, options = arguments.pop("random", None), (num_threads, arguments, environment_kwargs, visualize_reward)
+
+    def make_batch(rows: int, first_seed: int) -> Any:
+        return wrap(load_batch(domain_name, task_name, rows, first_seed, *options))
+
+    return asynchronous.AsyncBatch(make_batch, num_envs, batch_size, seed)
+
+
+def relabel(
+    domain_name: str,
+    task_name: str,
+    states: Any,
+    actions: Any = None,
+    *,
+    observe: bool = True,
+    num_threads: int | None = None,
+    task_kwargs: Kwargs = None,
+    environment_kwargs: Kwargs = None,
+) -> relabelling.Relabelled:
+    """Returns a task's rewards and observations at stored `physics.get_state()` vectors, with their leading axes.
+
+    `actions` holds the one that led to each state. Without `observe`, only the rewards are computed. If either depends
+    on something that these arrays do not hold, such as a target that each start moves, a ValueError says what.
+    """
+    factory = find_factory(domain_name, task_name)
+    seed = 0 if "random" in inspect.signature(factory).parameters else None
+    arguments = {name: value for name, value in (task_kwargs or {}).items() if name != "random"}
+    make_env = functools.partial(load, domain_name, task_name, arguments, environment_kwargs, seed=seed)
+    key = factory if is_built_in(factory) and not arguments and not environment_kwargs else None
+    return relabelling.relabel(make_env, f"{domain_name}-{task_name}", states, actions, observe, num_threads, key)
 
 
 def register_domain(name: str, module: Any) -> None:

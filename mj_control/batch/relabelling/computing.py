@@ -1,0 +1,296 @@
+"""Running a task's hooks over stored states, a chunk at a time: on MuJoCo's threads if it can be, else one by one."""
+
+import math
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import mujoco
+import numpy as np
+import numpy.typing as npt
+from mujoco import batch
+
+from mj_control.batch.backends.threads import requirements
+from mj_control.batch.backends.threads.checks import call_on_batch, entries_of
+from mj_control.batch.backends.threads.physics import BatchPhysics
+from mj_control.batch.backends.threads.simulations import Simulations
+from mj_control.batch.building import MAX_THREADS
+from mj_control.batch.relabelling import dependence
+from mj_control.batch.relabelling.dependence import OBSERVATION, REWARD, Examiner, Findings, NotRelabellableError
+from mj_control.batch.relabelling.reading import Reader
+from mj_control.mujoco import timers
+from mj_control.mujoco.physics import Physics
+from mj_control.mujoco.source import shared_textures
+from mj_control.mujoco.state import integration_state
+from mj_control.rl import control, flattening
+from mj_control.utils import frozen, warning, workers
+from mj_control.utils.batching import steps_with_our_code
+from mj_control.utils.spelling import require_count
+from mj_control.utils.vectors import Array
+
+_CHUNK = 1024  # states. Enough to hide the cost of NumPy's calls, and few enough to stay in the cache.
+_BYPASSED = ("get_state", "state", "set_state", "set_control", "reset")
+
+_known: dict[Hashable, Findings] = {}  # data sets come as a file for each episode, and so as many calls
+
+
+class Relabelled(NamedTuple):
+    """Each array has the states' leading axes. Without `observe`, the observations are None."""
+
+    rewards: Array
+    observations: Any
+
+
+class _Chunk(NamedTuple):
+    rows: slice  # among all states, counted as if they had one leading axis
+    places: tuple[Array, ...]  # their indices along each of the leading axes that they do have
+    states: Array
+    actions: Array | None
+
+    def at(self, row: int) -> tuple[Array, Array | None]:
+        return self.states[row], None if self.actions is None else self.actions[row]
+
+    def place_of(self, row: int) -> str:
+        return f"[{', '.join(str(axis[row]) for axis in self.places)}]" if self.places else ""
+
+
+class _Simulations(Simulations):
+    def forward_first(self, count: int) -> list[int]:
+        """Returns the rows that MuJoCo complained of."""
+        timers.switch_off_unless_wanted()
+        try:
+            self._engine.forward(np.arange(count))
+        except batch.SimulationError as error:
+            return list(error.ids)
+        finally:
+            timers.switch_back()
+        warnings = self._engine.warning
+        return np.flatnonzero(warnings[..., 1].any(axis=1)).tolist() if np.count_nonzero(warnings) else []
+
+
+def relabel(
+    make_env: Callable[[], Any],
+    name: str,
+    states: npt.ArrayLike,
+    actions: npt.ArrayLike | None,
+    observe: bool,
+    num_threads: int | None,
+    key: Hashable | None,
+) -> Relabelled:
+    """Does `suite.relabel`. Calls with the same `key` promise the same task, which is then examined only once."""
+    threads = workers.usable_cores() if num_threads is None else num_threads
+    threads = require_count("num_threads", threads, 1, MAX_THREADS)
+    hooks = (REWARD, OBSERVATION) if observe else (REWARD,)
+    with shared_textures():
+        env = _started(make_env(), name)
+        states, actions = _checked(env.physics, name, states, actions)
+        key = (key, hooks, actions is None) if key and steps_with_our_code(env.task) else None
+        examiner = None
+        if (findings := _known.get(key)) is None:
+            examiner = Examiner(make_env, name, hooks, actions is not None)
+            examiner.examine()
+            findings = examiner.findings
+            if key:
+                _known[key] = findings
+    if findings.forces:
+        warning.warn(
+            f"The reward of {name} reads forces ({min(findings.forces)}), which relabelling computes with the "
+            "actuators off, as the usual loop does. So it may differ from the reward that a step gave at that state."
+        )
+
+    results = _Results(env, hooks, states.shape[:-1])
+    try:
+        _fill_on_threads(results, env, _chunks(states, actions), findings, threads)
+    except requirements.NotVectorizableError as reason:
+        warning.warn(f"Relabelling takes the states one by one, which is slower, because {reason}")
+        examiner = examiner or Examiner(make_env, name, hooks, actions is not None)
+        _fill_one_by_one(results, env, _chunks(states, actions), examiner)
+    return results.finished()
+
+
+class _Results:
+    """The arrays that are returned, which are allocated once. Their shapes and types are those at a start."""
+
+    def __init__(self, env: Any, hooks: tuple[str, ...], leading: tuple[int, ...]) -> None:
+        self.hooks, self.count, self._leading = hooks, math.prod(leading), leading
+        reward = env.task.get_reward(env.physics)
+        self._observation = env.task.get_observation(env.physics) if OBSERVATION in hooks else None
+        entries = {} if self._observation is None else entries_of(self._observation)
+        examples = {key: np.asarray(value) for key, value in entries.items()}
+        for key in (key for key, value in examples.items() if value.dtype.kind not in "fiub"):
+            raise NotRelabellableError(f"The observation {key!r} is no array of numbers. Pass observe=False.")
+        self._arrays = {REWARD: {None: np.empty((self.count, *np.shape(reward)))}, OBSERVATION: {}}
+        self._flat: Array | None = None
+        if examples and env.loop_settings().flat_observation:  # each entry is then a view of its columns
+            example = flattening.flatten_observation(self._observation)[flattening.FLAT_OBSERVATION_KEY]
+            self._flat, end = np.empty((self.count, len(example)), example.dtype), 0
+            for key in flattening.flattening_order(self._observation):
+                columns = self._flat[:, end : (end := end + examples[key].size)]
+                self._arrays[OBSERVATION][key] = columns.reshape(self.count, *examples[key].shape)
+        else:
+            self._arrays[OBSERVATION] = {k: np.empty((self.count, *v.shape), v.dtype) for k, v in examples.items()}
+
+    def store_one(self, hook: str, row: int, result: Any) -> None:
+        entries = entries_of(result)
+        if {k: np.shape(v) for k, v in entries.items()} != {k: v.shape[1:] for k, v in self._arrays[hook].items()}:
+            raise NotRelabellableError(f"{hook} gives other keys or shapes at some states, so no array can hold them.")
+        for key, array in self._arrays[hook].items():
+            np.copyto(array[row, ...], entries[key])
+
+    def store_many(self, hook: str, rows: slice, result: Any, size: int) -> None:
+        """`result` is of `size` simulations, of which the first hold these rows."""
+        for key, array in self._arrays[hook].items():
+            try:
+                values = np.broadcast_to(entries_of(result)[key], (size, *array.shape[1:]))
+                np.copyto(array[rows], values[: rows.stop - rows.start])
+            except (KeyError, TypeError, ValueError):
+                requirements.require(f"{hook} gives other keys, shapes or types for many states than for one.")
+
+    def holds(self, hook: str, row: int, result: Any) -> bool:
+        return all(dependence.agree(self._arrays[hook][key][row], value) for key, value in entries_of(result).items())
+
+    def finished(self) -> Relabelled:
+        def shaped(array: Array) -> Array:
+            return array.reshape(*self._leading, *array.shape[1:]) if self._leading else array[0]
+
+        entries = self._arrays[OBSERVATION] if self._flat is None else {flattening.FLAT_OBSERVATION_KEY: self._flat}
+        observations = self._observation
+        if isinstance(observations, Mapping):
+            mapping: Any = type(observations)
+            observations = mapping((key, shaped(array)) for key, array in entries.items())
+        elif observations is not None:
+            observations = shaped(entries[None])
+        return Relabelled(shaped(self._arrays[REWARD][None]), observations)
+
+
+def _fill_on_threads(results: _Results, env: Any, chunks: Iterator[_Chunk], findings: Findings, threads: int) -> None:
+    """Raises a NotVectorizableError if that would not give what the loop does."""
+    single, size = env.physics, min(results.count, _CHUNK)
+    if not size:
+        return
+    requirements.require(requirements.objection_to_code(env) or requirements.objection_to_model(single.model.ptr))
+    for name in _BYPASSED:
+        if getattr(type(single), name) is not getattr(Physics, name):
+            requirements.require(f"{type(single).__name__}.{name} is overridden, and MuJoCo's threads cannot call it.")
+    with single.reset_context():
+        blank = integration_state(single.model.ptr, single.data.ptr)
+    model = single.model.copy()
+    model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_ACTUATION)  # as in `reset_context`
+    simulations = _Simulations(model, size, min(threads, size), persistent=False)
+    physics, is_ours = BatchPhysics.like(single, simulations), steps_with_our_code(env.task)
+    is_ours &= steps_with_our_code(single)
+    try:
+        for name in findings.data_fields:  # a field that is asked for later takes a forward pass of its own
+            simulations.data_field(name, single.data)
+        for number, chunk in enumerate(chunks):
+            count, data = len(chunk.states), physics.data
+            simulations.states[:] = blank
+            data.qpos[:count], data.qvel[:count], data.act[:count] = np.split(
+                chunk.states, [model.nq, model.nq + model.nv], axis=1
+            )
+            for row in simulations.forward_first(count):
+                _load(single, chunk, row)  # which raises, naming the state
+                requirements.require(f"MuJoCo's threads failed at states{chunk.place_of(row)}.")
+            if chunk.actions is not None:
+                data.ctrl[:count] = chunk.actions
+            for hook in results.hooks:
+                results.store_many(hook, chunk.rows, call_on_batch(env.task, hook, physics), size)
+            if not (is_ours and number):
+                _check_some(results, env, chunk, {number % count, (number + count // 2) % count})
+    finally:
+        physics.close()
+
+
+def _check_some(results: _Results, env: Any, chunk: _Chunk, rows: set[int]) -> None:
+    for row in rows:
+        _load(env.physics, chunk, row)
+        for hook in results.hooks:
+            if not results.holds(hook, chunk.rows.start + row, getattr(env.task, hook)(env.physics)):
+                requirements.require(
+                    f"{type(env.task).__name__}.{hook} gives a state other values among many than alone. Work on "
+                    "trailing axes only, with no sum, norm or branch across rows."
+                )
+
+
+def _fill_one_by_one(results: _Results, env: Any, chunks: Iterator[_Chunk], examiner: Examiner) -> None:
+    """Such code may branch, so a state at which it reads something new is examined too."""
+    reader, known = Reader(env), examiner.findings.labels
+    asked: dict[str, set[str]] = {hook: set() for hook in results.hooks}
+    before = dependence.frozen_values(env).values
+    for chunk in chunks:
+        for row in range(len(chunk.states)):
+            _load(env.physics, chunk, row)
+            for hook in results.hooks:
+                results.store_one(hook, chunk.rows.start + row, reader.call(hook))
+                asked[hook] |= reader.reads.attributes
+                if not known.issuperset(labels := reader.reads.labels()):
+                    examiner.examine(*chunk.at(row))
+                    known |= labels
+        now = dependence.frozen_values(env).values
+        for hook, labels in asked.items():
+            for label in sorted(k for k in labels if not frozen.same(before.get(k), now.get(k))):
+                raise examiner.refusal(hook, f"reads {label}, which earlier states have changed.")
+
+
+def _load(physics: Any, chunk: _Chunk, row: int) -> None:
+    try:
+        dependence.load_state(physics, *chunk.at(row))
+    except (control.PhysicsError, mujoco.FatalError) as error:
+        raise control.PhysicsError(f"MuJoCo cannot compute states{chunk.place_of(row)}. {error}") from None
+
+
+def _started(env: Any, name: str) -> Any:
+    if not isinstance(env, control.Environment) or not isinstance(env.physics, Physics):
+        raise NotRelabellableError(
+            f"{name} cannot be relabelled: its factory must return an Environment over MuJoCo, with no wrapper, whose "
+            f"task then has the last word on rewards. It returns a {type(env).__name__}."
+        )
+    env.reset()
+    return env
+
+
+def _checked(physics: Any, name: str, states: Any, actions: Any) -> tuple[Array, Array | None]:
+    """Copies no array, since it may be a file that is mapped into memory."""
+    width, states = physics.get_state().size, _numbers("states", states)
+    states = states.reshape(0, width) if states.shape == (0,) else states
+    if states.shape[-1:] != (width,):
+        raise ValueError(
+            f"The states have shape {states.shape}, but a state of {name} has {width} numbers. Pass what "
+            "physics.get_state() returned in a task with this model, not observations."
+        )
+    if actions is None:
+        return states, None
+    shape, actions = (*states.shape[:-1], physics.model.nu), _numbers("actions", actions)
+    if actions.shape != shape and (actions.shape != (0,) or states.size):
+        raise ValueError(
+            f"The actions have shape {actions.shape}, but these states take {shape}: for each, the action that led to "
+            "it, or zeros at an episode's start."
+        )
+    return states, actions.reshape(shape)
+
+
+def _numbers(what: str, values: Any) -> Array:
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise ValueError(f"The {what} differ in length. Join episodes of unequal length with np.concatenate.") from None
+    if array.dtype.kind not in "fiub":
+        raise ValueError(f"The {what} must be an array of numbers, but their type is {array.dtype}.")
+    return array
+
+
+def _chunks(states: Array, actions: Array | None) -> Iterator[_Chunk]:
+    leading = states.shape[:-1]
+    for begin in range(0, count := math.prod(leading), _CHUNK):
+        rows = slice(begin, min(begin + _CHUNK, count))
+        # Merging the leading axes would copy all of an array that has been sliced.
+        places = np.unravel_index(np.arange(rows.start, rows.stop), leading) if leading else ()
+        some = [None if each is None else np.array(each[places], float, ndmin=2) for each in (states, actions)]
+        chunk = _Chunk(rows, places, *some)  # type: ignore[arg-type]
+        for what, values in (("states", chunk.states), ("actions", chunk.actions)):
+            if values is not None and not np.isfinite(values).all():
+                row, column = np.argwhere(~np.isfinite(values))[0]
+                raise ValueError(
+                    f"{what}{chunk.place_of(row)} has {values[row, column]} in column {column}. Leave out the steps "
+                    "that are not finite."
+                )
+        yield chunk
