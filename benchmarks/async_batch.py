@@ -1,7 +1,8 @@
 """An asynchronous batch against our synchronous one and EnvPool's asynchronous mode, on 2 threads.
 
-All have the same environments and the same policy, which sleeps as one on a GPU would. For each row it takes as long
-as our synchronous step does. The three take short turns, and the medians are given, which leave out the rare resets.
+All have as many environments, of which the asynchronous ones hand out half at a time, and the same policy, which
+sleeps as one on a GPU would. For each row it takes as long as our synchronous step does. The three take short turns,
+and the medians are given, which leave out the rare resets.
 EnvPool brings its own MuJoCo, so it runs in a Python environment of its own: give that one's interpreter.
 """
 
@@ -12,8 +13,13 @@ import sys
 
 import timing
 
-ROWS, THREADS, TURNS, TURN_SECONDS = 256, 2, 15, 0.06  # the last is of simulation alone
-CASES = [*((*task, "state", ROWS) for task in timing.SIX_TASKS), ("walker", "walk", "pixels", 32)]
+THREADS, TURNS, TURN_SECONDS = 2, 11, 0.03  # the last is of simulation alone
+ENVPOOL_ROWS = 64  # it takes some seconds and nearly a gigabyte to load even so many
+CASES = [
+    *((*task, "state", ENVPOOL_ROWS) for task in timing.SIX_TASKS),
+    *((*task, "state", 1024) for task in timing.SIX_TASKS[:3]),  # 64 rows of these step in well under a millisecond
+    ("walker", "walk", "pixels", 32),
+]
 
 # A line of input is "load", or asks for so many steps of all rows, each with so many seconds of policy.
 PLAYER = f"""
@@ -58,7 +64,7 @@ oversleep = statistics.median(sleep(1e-3) for _ in range(51)) - 1e-3
 for line in sys.stdin:
     words, is_async = line.split(), sys.argv[1] != "synchronous"
     if words[0] == "load":
-        rows = int(words[4])
+        envs, rows = None, int(words[4])
         envs = load(*words[1:4], rows)
         shape = 101, rows // 2 if is_async else rows, *envs.action_spec().shape
         actions = itertools.cycle(np.random.default_rng(0).uniform(-1, 1, shape))
@@ -100,7 +106,7 @@ with (
     start(python, "envpool") as envpool,
 ):
     for *case, rows in CASES:
-        players = [synchronous, asynchronous, envpool][: 3 if case[2] == "state" else 2]
+        players = [synchronous, asynchronous, envpool][: 3 if rows == ENVPOOL_ROWS else 2]
         for player in players:
             ask(player, "load", *case, rows)
             ask(player, 2, 0)

@@ -47,9 +47,12 @@ class _Group:
     sent: list[tuple[Array, Array]] = dataclasses.field(default_factory=list)  # rows and actions, for its next step
     waiting: int = 0  # how many rows those are
 
+    def __post_init__(self) -> None:
+        self.rows, self.ids = np.arange(self.size), list(range(self.first, self.first + self.size))
+
     def mask_of(self, rows: Array) -> dict[str, Array]:
         """Returns no keyword for all rows, since a user's wrapper need not know of masks."""
-        return {} if len(rows) == self.size else {"mask": np.isin(np.arange(self.size), rows)}
+        return {} if len(rows) == self.size else {"mask": np.isin(self.rows, rows)}
 
 
 @dataclasses.dataclass(eq=False)
@@ -164,7 +167,10 @@ class AsyncBatch:
             diverged = np.isin(ids, list(self._diverged))
             self._restart(ids[diverged])
             actions, ids = actions[~diverged], ids[~diverged]
-        self._received.difference_update(ids.tolist())
+        self._received.difference_update(listed := ids.tolist())
+        if listed and listed == (group := self._groups[listed[0] // self._group_size]).ids:  # as is usual
+            self._submit(group, group.rows, functools.partial(group.envs.step, actions.copy()))
+            return
         for group, chosen in self._by_group(ids):
             rows = ids[chosen] - group.first
             group.sent.append((rows, actions[chosen]))
@@ -225,7 +231,7 @@ class AsyncBatch:
 
     def _step(self, group: _Group) -> None:
         """Steps the rows that have been sent. A step of only some costs nearly as much, so it is put off if it can."""
-        rows, given = group.sent[0] if len(group.sent) == 1 else map(np.concatenate, zip(*group.sent, strict=True))
+        rows, given = map(np.concatenate, zip(*group.sent, strict=True))
         actions = np.zeros((group.size, *given.shape[1:]), given.dtype)
         actions[rows] = given
         group.sent, group.waiting = [], 0
@@ -261,15 +267,17 @@ class AsyncBatch:
         raise RuntimeError("Some rows were lost when a call was interrupted. Call async_reset() to go on.")
 
     def _joined(self, parts: list[tuple[_Delivery, Array]]) -> tuple[dm_env.TimeStep, Array, DivergenceError | None]:
-        steps, diverged, reason = [], [], ""
+        delivery, rows = parts[0]
+        if len(rows) == delivery.group.size == self.batch_size and delivery.job.error is None:  # which needs no copy
+            return delivery.job.result, rows + delivery.group.first, None
+        steps, reason = [], ""
+        diverged: list[int] = []
         for delivery, rows in parts:
             error: Any = delivery.job.error
             steps.append(delivery.job.result if error is None else error.time_step)
             if error is not None and (own := np.intersect1d(error.rows, rows)).size:
                 diverged, reason = diverged + (own + delivery.group.first).tolist(), error.args[1]
         ids = np.concatenate([rows + delivery.group.first for delivery, rows in parts])
-        if len(parts) == 1 and len(ids) == parts[0][0].group.size and not diverged:
-            return steps[0], ids, None
         chosen = [rows for _, rows in parts]
         time_step = dm_env.TimeStep(*(_gathered(field, chosen) for field in zip(*steps, strict=True)))
         if not diverged:
@@ -306,7 +314,7 @@ class AsyncBatch:
             actions = np.resize(actions, shape)
         if actions.dtype.kind not in "fiub":
             raise ValueError(f"The actions must be numbers, but their type is {actions.dtype}.")
-        if not np.isfinite(actions).all():
+        if np.count_nonzero(np.isfinite(actions)) < actions.size:
             by_id = np.zeros((self.num_envs, *shape[1:]), actions.dtype)  # so that the error names the row's id
             by_id[ids] = actions
             by_id[self._ended] = 0

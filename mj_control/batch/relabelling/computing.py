@@ -118,7 +118,8 @@ class _Results:
         examples = {key: np.asarray(value) for key, value in entries.items()}
         for key in (key for key, value in examples.items() if value.dtype.kind not in "fiub"):
             raise NotRelabellableError(f"The observation {key!r} is no array of numbers. Pass observe=False.")
-        self._arrays = {REWARD: {None: np.empty((self.count, *np.shape(reward)))}, OBSERVATION: {}}
+        self._arrays: dict[str, dict[Any, Array]] = {OBSERVATION: {}}
+        self._arrays[REWARD] = {None: np.empty((self.count, *np.shape(reward)))}
         self._flat: Array | None = None
         if examples and env.loop_settings().flat_observation:  # each entry is then a view of its columns
             example = flattening.flatten_observation(self._observation)[flattening.FLAT_OBSERVATION_KEY]
@@ -152,8 +153,9 @@ class _Results:
         def shaped(array: Array) -> Array:
             return array.reshape(*self._leading, *array.shape[1:]) if self._leading else array[0]
 
-        entries = self._arrays[OBSERVATION] if self._flat is None else {flattening.FLAT_OBSERVATION_KEY: self._flat}
-        observations = self._observation
+        entries, observations = self._arrays[OBSERVATION], self._observation
+        if self._flat is not None:
+            entries = {flattening.FLAT_OBSERVATION_KEY: self._flat}
         if isinstance(observations, Mapping):
             mapping: Any = type(observations)
             observations = mapping((key, shaped(array)) for key, array in entries.items())

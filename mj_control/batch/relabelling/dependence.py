@@ -68,7 +68,8 @@ class Examiner:
 
     def examine(self, state: Array | None = None, action: Array | None = None) -> None:
         """Tries the episodes' own states, or this one in the midst of each."""
-        physics, objections = self._played.env.physics, {}
+        physics = self._played.env.physics
+        objections: dict[str, str] = {}
         for own_action in self._moments(plays_to_the_end=state is None):
             if state is not None:
                 physics.set_state(state)

@@ -141,7 +141,7 @@ class _Field:
     def __getitem__(self, key: Any) -> Any:
         value, sensors = self._real[key], False
         if self._name == "sensordata":
-            sensors = np.any(index.FieldIndexer(self._name, self._reader.far_reaching_sensors(), self.axes)[key])
+            sensors = bool(index.FieldIndexer(self._name, self._reader.far_reaching_sensors(), self.axes)[key].any())
         shown = ", ".join(map(repr, key)) if isinstance(key, tuple) else repr(key)
         self._reader.note(self._part, self._name, np.asarray(value), f"[{shown}]", sensors)
         return value
