@@ -17,6 +17,7 @@ from mj_control.rendering.raycast.layout import (
 )
 from mj_control.rendering.raycast.maths import (
     HALF,
+    HUGE,
     ONE,
     ZERO,
     Record,
@@ -37,6 +38,7 @@ from mj_control.rendering.raycast.maths import (
 from mj_control.rendering.raycast.memory import SUM, pointer
 
 _FULL = real(255 << FRACTION_BITS)
+_INSET = real(0.9999)  # short of a plane's very edge, which may lie in its neighbour
 
 
 @stage
@@ -103,8 +105,12 @@ def _find_surface(work: Record, item: Record) -> None:
         shapes.find_normals(work, item)
         for lane in range(LANES):
             put(work.normal, lane, unit(to_world(axes, get(work.local_normal, lane))))
+    # A pixel's centre may lie past a plane's edge, as under the floor at the foot of a wall, where no light reaches.
+    half_x, half_y = (_INSET * item.size[0], _INSET * item.size[1]) if item.shape == PLANE else (HUGE, HUGE)
     for lane in range(LANES):
-        put(work.point, lane, along(centre, to_world(axes, get(work.local, lane)), ONE))
+        x, y, z = get(work.local, lane)
+        local = clamp(x, -half_x, half_x), clamp(y, -half_y, half_y), z
+        put(work.point, lane, along(centre, to_world(axes, local), ONE))
 
 
 @inlined
