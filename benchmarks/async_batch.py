@@ -14,10 +14,10 @@ import sys
 import timing
 
 THREADS, TURNS, TURN_SECONDS = 2, 11, 0.03  # the last is of simulation alone
-ENVPOOL_ROWS = 64  # it takes some seconds and nearly a gigabyte to load even so many
+LIGHT_TASKS = timing.SIX_TASKS[:3]  # 64 rows of these step in well under a millisecond
 CASES = [
-    *((*task, "state", ENVPOOL_ROWS) for task in timing.SIX_TASKS),
-    *((*task, "state", 1024) for task in timing.SIX_TASKS[:3]),  # 64 rows of these step in well under a millisecond
+    *((*task, "state", 64) for task in timing.SIX_TASKS),
+    *((*task, "state", 512) for task in LIGHT_TASKS),  # for which EnvPool takes 8 GB
     ("walker", "walk", "pixels", 32),
 ]
 
@@ -106,7 +106,7 @@ with (
     start(python, "envpool") as envpool,
 ):
     for *case, rows in CASES:
-        players = [synchronous, asynchronous, envpool][: 3 if rows == ENVPOOL_ROWS else 2]
+        players = [synchronous, asynchronous, envpool][: 3 if case[2] == "state" else 2]
         for player in players:
             ask(player, "load", *case, rows)
             ask(player, 2, 0)

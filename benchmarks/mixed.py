@@ -11,7 +11,7 @@ from mj_control import suite
 os.environ["MUJOCO_GL"] = "disable"
 from dm_control import suite as reference
 
-TURNS = 40
+TURNS = 100
 
 
 def reference_for(domain, task):

@@ -24,9 +24,9 @@ either_kind = pytest.mark.parametrize("count", [1, 5], ids=["singles", "batches"
 
 @pytest.fixture(autouse=True)
 def other_threads_step_all_they_can(monkeypatch):
-    monkeypatch.setattr(sharing, "_PYTHON", 0)
-    monkeypatch.setattr(sharing, "_HANDOVER", 0)
-    monkeypatch.setattr(sharing, "_WAKING", -1)
+    monkeypatch.setattr(sharing, "_WORTH_A_ROW", 0)
+    all_rows = property(lambda _: 1 << 20, lambda *_: None)
+    monkeypatch.setattr(sharing.SharedPhysics, "_given_away", all_rows, raising=False)
 
 
 def load(count, seed=3, tasks=TASKS, steps=6, **options):
@@ -203,7 +203,7 @@ def test_rows_after_one_that_raised_are_stepped_all_the_same():
     envs, twin = (suite.load_mixed(["walker-walk"] * 4, 1, 0, 2) for _ in range(2))
     for each in (envs, twin):
         numbers(each, 6)
-    first, *others = envs._shared._shares[0]
+    first, *others = envs._shared._heavy
     envs.parts[first].physics.model.opt.integrator = 99
     with pytest.raises(DivergenceError, match=f"row {first}: .*integrator") as error:
         envs.step(0)

@@ -42,7 +42,7 @@ idle:
   br i1 %dismissed, label %leave, label %loop
 loop:
   %index = phi i64 [0, %idle], [%next, %work]
-  store i64 %index, ptr %made
+  store atomic i64 %index, ptr %made release, align 8
   %finished = icmp eq i64 %index, %count
   br i1 %finished, label %report, label %work
 work:
@@ -59,6 +59,13 @@ report:
   br label %idle
 leave:
   ret void
+}
+
+; Unlike a plain read, this also makes sure that what those calls wrote is seen.
+define i64 @made(ptr %desk) {
+  %made = getelementptr %Desk, ptr %desk, i32 0, i32 4
+  %count = load atomic i64, ptr %made acquire, align 8
+  ret i64 %count
 }
 
 ; These two keep `busy` true to the locks, which Python could not do under a Ctrl-C.
@@ -105,12 +112,16 @@ class Stepper:
         self._errors: list[str] = []
 
     def begin(self, calls: bytes) -> None:
-        """Starts on some packed CALLs. Their simulations must be left alone until `wait` has returned."""
+        """Starts on some packed CALLs. A simulation must be left alone until its calls have been made."""
         self.wait()
         if self._process != os.getpid() or self._errors:
             self._start_thread()
-        self._desk.calls, self._desk.count = calls, len(calls) // CALL.size
+        self._desk.calls, self._desk.count, self._desk.made = calls, len(calls) // CALL.size, 0
         _compiled()["begin"](ctypes.addressof(self._desk))
+
+    def made(self) -> int:
+        """Returns how many of the calls have returned so far."""
+        return _compiled()["made"](ctypes.addressof(self._desk))
 
     def wait(self) -> tuple[int, str | None]:
         """Returns how many of the calls have returned, and MuJoCo's error if the next raised one."""
@@ -193,5 +204,6 @@ def _compiled() -> dict[str, Any]:
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(_PROGRAM), machine)
     engine.finalize_object()
     procedures = {name: _Procedure(engine.get_function_address(name)) for name in ("serve", "begin", "wait")}
+    procedures["made"] = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)(engine.get_function_address("made"))
     engine.detach()  # so that the code stays for as long as any thread may be in it
     return procedures

@@ -63,14 +63,16 @@ class MixedSingles(MixedEnvironment):
     def _advance(self, actions: Array, rows: Array | None) -> DivergenceError | None:
         chosen = range(self.num_envs) if rows is None else rows.tolist()
         results = self._shared.step({row: actions[row, : self._action_sizes[row]] for row in chosen})
-        failures = {row: str(result) for row, result in results.items() if isinstance(result, control.PhysicsError)}
-        results |= {row: (MID, 0.0, 1.0, self._observations[row]) for row in failures}
-        place = slice(None) if rows is None else rows
-        *records, observations = zip(*map(results.__getitem__, chosen), strict=True)
-        self._step_type[place], self._reward[place], self._discount[place] = records
-        self._diverged[place] = [self.parts[row].diverged for row in chosen]
-        for row, observation in zip(chosen, observations, strict=True):
-            self._observations[row] = observation
+        place, failures = slice(None) if rows is None else rows, {}
+        self._step_type[place], self._discount[place], self._diverged[place] = MID, 1.0, False
+        for row, result in results.items():
+            if isinstance(result, control.PhysicsError):
+                failures[row], self._reward[row] = str(result), 0.0
+                continue
+            step_type, self._reward[row], discount, self._observations[row] = result
+            if step_type != MID or discount != 1.0:
+                self._step_type[row], self._discount[row] = step_type, discount
+                self._diverged[row] = self.parts[row].diverged
         return DivergenceError.of(failures)
 
     def _observe(self) -> Array:

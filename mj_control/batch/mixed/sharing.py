@@ -1,6 +1,7 @@
 """Sharing the physics of unlike single environments among threads. Who steps a row has no effect on its result."""
 
 import functools
+import math
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,23 +10,27 @@ from mj_control.mujoco import background, callbacks, timers
 from mj_control.rl import control
 from mj_control.utils.vectors import Array
 
-# Seconds, roughly, which decide only how the work is shared.
-_PYTHON = 14e-6  # of a step
-_HANDOVER = 3e-6  # for each row that another thread steps
-_WAKING = 50e-6  # of a thread
+# These decide only how the work is shared.
+_WORTH_A_ROW = 15e-6  # seconds of a step, below which nearly all of it is Python
+_WORTH_A_THREAD = 300e-6  # seconds of such steps
 _STEPS_BETWEEN_TIMINGS = 256
+_CREEP = 0.125  # rows that the other threads gain in each step that does not wait for them
 
 Results = dict[int, Any]  # a time step, or a PhysicsError, by row
 
 
 class SharedPhysics:
-    """Now and then the caller steps all rows and times them. In between, each other thread has its share."""
+    """Other threads simulate the heaviest rows: as many as they can without keeping the caller waiting.
+
+    The caller steps the rest, and runs every row's Python. Now and then it steps all rows alone, to time them.
+    """
 
     def __init__(self, envs: Sequence[Any], num_threads: int) -> None:
         self._envs = envs
         self._steppers = [background.Stepper() for _ in range(num_threads - 1 if background.AVAILABLE else 0)]
-        self._shares: list[list[int]] = []
         self._seconds: dict[int, float] = {}
+        self._heavy: list[int] = []  # the heaviest first
+        self._threads, self._given_away = 0, len(envs) / 3
         self._steps, self._next_timing = 0, 1
 
     def step(self, actions: Mapping[int, Array]) -> Results:
@@ -33,18 +38,19 @@ class SharedPhysics:
         self._steps += 1
         if self._steppers and self._steps >= self._next_timing:
             return self._step_and_time(actions)
-        shares = [] if callbacks.installed() else self._shares
+        given = [] if callbacks.installed() else self._heavy[: math.ceil(self._given_away)]
         waiting, begun = dict(actions), []
         timers.switch_off_unless_wanted()
         try:
-            for stepper, share in zip(self._steppers, shares, strict=False):
+            for thread, stepper in enumerate(self._steppers[: self._threads]):
+                share = given[thread :: self._threads]
                 calls = {row: self._begin(row, waiting.pop(row)) for row in share if row in waiting and self._can(row)}
                 if calls:
                     begun.append((stepper, calls))
                     stepper.begin(b"".join(calls.values()))
             results = {row: _outcome(self._envs[row].step, action) for row, action in waiting.items()}
-            for stepper, calls in begun:
-                results |= self._finish(calls, *stepper.wait())
+            waited = [self._finish(stepper, calls, results) for stepper, calls in begun]
+            self._given_away = max(1, min(len(self._heavy), self._given_away + (-1 if any(waited) else _CREEP)))
             return results
         finally:
             for stepper, _ in begun:
@@ -60,32 +66,30 @@ class SharedPhysics:
         env.task.before_step(action, env.physics)
         return env.physics.calls_of_step(env.loop_settings().n_sub_steps)
 
-    def _finish(self, calls: Mapping[int, bytes], made: int, error: str | None) -> Results:
-        results, end = {}, 0
+    def _finish(self, stepper: background.Stepper, calls: Mapping[int, bytes], results: Results) -> bool:
+        """Rewards the first rows while the last are simulated. Returns whether it had to wait for one."""
+        end, made, error, waited = 0, 0, None, False
         for row, own in calls.items():
             env, start, end = self._envs[row], end, end + len(own) // background.CALL.size
+            if made < end and (made := stepper.made()) < end:
+                (made, error), waited = stepper.wait(), True
             advance = functools.partial(env.physics.check_step, error if made < end else None)
             results[row] = _outcome(env.finish_step, env.physics.step if made < start else advance)
-        return results
+        return waited
 
     def _step_and_time(self, actions: Mapping[int, Array]) -> Results:
-        results = {}
+        results, seconds = {}, self._seconds
         for row, action in actions.items():
             started = time.thread_time()
             results[row] = _outcome(self._envs[row].step, action)
-            seconds = time.thread_time() - started
-            self._seconds[row] = (self._seconds.get(row, seconds) + seconds) / 2
+            taken = time.thread_time() - started
+            seconds[row] = min(taken, (seconds.get(row, taken) + taken) / 2)  # a slow one may be the machine's doing
         self._next_timing = self._steps + min(self._steps // 2 + 1, _STEPS_BETWEEN_TIMINGS)
-
-        # The heaviest rows first, each to the thread that has the least so far. The caller's is the last.
-        loads = [_WAKING] * len(self._steppers) + [_PYTHON * len(self._seconds)]
-        self._shares = [[] for _ in loads]
-        for row in sorted(self._seconds, key=self._seconds.__getitem__, reverse=True):
-            physics = self._seconds[row] - _PYTHON
-            thread = loads.index(min(loads)) if physics > 2 * _HANDOVER and self._can(row) else -1
-            self._shares[thread].append(row)
-            loads[thread] += physics
-            loads[-1] -= _PYTHON * (self._shares[thread] is not self._shares[-1])  # which follows the wait
+        heavy = (row for row in seconds if seconds[row] > _WORTH_A_ROW and self._can(row))
+        self._heavy = sorted(heavy, key=seconds.__getitem__, reverse=True)
+        self._threads = min(
+            len(self._steppers), math.ceil(sum(map(seconds.__getitem__, self._heavy)) / _WORTH_A_THREAD)
+        )
         return results
 
 
