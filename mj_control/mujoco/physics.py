@@ -40,12 +40,14 @@ class Physics(Replayable):
         data: Every field of mjData, likewise.
         named: `named.model` and `named.data` are the same arrays, indexed by the names of elements.
         scenery: What `show` was last given.
+        is_traced: Whether the arrays are JAX's, whose values cannot be looked at.
     """
 
     model: MjModel
     data: MjData
     named: index.NamedIndexStructs
     scenery: Scenery = PLAIN
+    is_traced = False
     _under_scenery: Sequence[Write] = ()
     _renderer: rendering.Renderer | None = None
     _raises_errors = True

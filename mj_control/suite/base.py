@@ -51,6 +51,9 @@ class Task(control.Task):
 
     def before_step(self, action: Any, physics: Any) -> None:
         if type(action) is not np.ndarray:
+            if getattr(physics, "is_traced", False):
+                physics.set_control(action)
+                return
             action = np.asarray(getattr(action, "continuous_actions", action), np.float64)
         if action.ndim != 1 or not math.isfinite(sum(action.tolist())):  # for a few numbers, much the quickest test
             actions.require_finite(action, physics)

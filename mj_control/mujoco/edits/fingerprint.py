@@ -38,6 +38,11 @@ _IN_VERSION_1 = """
 """
 
 
+def is_physical(name: str) -> bool:
+    """Returns whether a field of the model, such as "body_mass", can matter to more than its looks."""
+    return name in _PHYSICAL
+
+
 def of_model(model: Any, edits: ModelEdits, version: int) -> str:
     """`model` is an MjModel into which no episode has written."""
     digest = hashlib.sha256(repr((mujoco.__version__, tuple(map(dataclasses.astuple, edits.ranges)))).encode())

@@ -19,6 +19,7 @@ from mj_control.batch.environment import LAST, MID, BatchEnvironment, Divergence
 from mj_control.mujoco.actions import random_actions
 from mj_control.mujoco.fields import DATA_EXTENTS, STATE
 from mj_control.rl import control, flattening, meaning
+from mj_control.rl.attributes import GENERATOR, Attributes
 from mj_control.rl.interfaces import ChangeRequest, Record
 from mj_control.rl.state import EpisodeState
 from mj_control.utils import warning
@@ -84,6 +85,19 @@ class VectorizedEnvironment(BatchEnvironment):
         if field in DATA_EXTENTS:
             return simulations.data_field(field)[row]
         return simulations.varying[field][row] if field in simulations.varying else getattr(simulations.model, field)
+
+    def stored_by_row(self) -> dict[str, Any]:
+        """Returns what differs among the rows' tasks, or has done so, by label. The generators are left out."""
+        values = Attributes({"task": self.task}).read()
+        return {label: values[label] for label in self._tasks.labels_by_row() - {GENERATOR}}
+
+    def resume(self, stored: Mapping[str, Any]) -> None:
+        """Takes every row to be within an episode, in the state that it has been given, and with these values."""
+        self._step_type.fill(MID)
+        self._diverged.fill(False)
+        if stored:
+            Attributes({"task": self.task}).write(stored)
+            self._tasks.take_up_edits()
 
     def close(self) -> None:
         if not self._closed:

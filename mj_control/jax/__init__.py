@@ -1,0 +1,69 @@
+"""The tasks as pure functions over a state, for `jax.jit`, `jax.vmap` and `jax.lax.scan`.
+
+Starts are made on the host by a plain batch (`starts`, `host`), and reach JAX as rows of numbers (`layout`). An engine
+steps them: that same batch behind a callback, or MJX or Warp with the task's own lines traced (`tracing`).
+"""
+
+import importlib.util
+
+if importlib.util.find_spec("jax") is None:
+    raise ImportError("mj_control.jax needs JAX: install mj_control with the extra `jax`, or `warp` for a GPU.")
+
+from mj_control import suite
+from mj_control.jax.brax import wrap_for_brax
+from mj_control.jax.engines import ENGINES
+from mj_control.jax.engines.interface import EngineError, Options
+from mj_control.jax.environment import Environment
+from mj_control.jax.fidelity import Errors, step_errors
+from mj_control.jax.host import Recipe
+from mj_control.jax.state import Fields, State
+from mj_control.suite.base import Kwargs
+
+__all__ = ["ENGINES", "EngineError", "Environment", "Errors", "Fields", "State", "load", "step_errors", "wrap_for_brax"]
+
+
+def load(
+    domain_name: str,
+    task_name: str,
+    task_kwargs: Kwargs = None,
+    environment_kwargs: Kwargs = None,
+    *,
+    engine: str | None = None,
+    seed: int = 0,
+    pool_size: int = 1024,
+    flat_observation: bool = True,
+    action_repeat: int = 1,
+    auto_reset: bool = True,
+    data_fields: tuple[str, ...] = (),
+    max_contacts: int | None = None,
+    max_constraints: int | None = None,
+    num_threads: int | None = None,
+) -> Environment:
+    """Returns a task for JAX.
+
+    Args:
+        domain_name: Such as "walker".
+        task_name: Such as "walk".
+        task_kwargs: As for `suite.load`, but without `random`.
+        environment_kwargs: As for `suite.load`.
+        engine: "warp", "mjx" or "cpu". By default, the best one for JAX's default device that can run the task.
+        seed: Of the pool of starts.
+        pool_size: How many starts `reset` and the automatic resets draw from.
+        flat_observation: Whether `state.obs` is one vector, or the task's dictionary.
+        action_repeat: For how many of the task's steps an action holds. Their rewards are summed.
+        auto_reset: Whether a row that ends starts anew in the same step. If not, it stays as it is.
+        data_fields: Derived fields, such as "xpos", for `state.data` to hold beside the simulation's state.
+        max_contacts: Warp's room for each row, on average over the rows. By default it is measured.
+        max_constraints: Likewise, but for each row by itself.
+        num_threads: For the starts, and for the `cpu` engine.
+    """
+    if "random" in (task_kwargs or {}):
+        raise ValueError("In JAX, starts follow from `seed`, keys and `env.start(seeds)`. Take `random` out.")
+    recipe = Recipe(
+        f"{domain_name}-{task_name}",
+        lambda row_seed: suite.load(domain_name, task_name, task_kwargs, environment_kwargs, seed=row_seed),
+        suite.is_built_in(suite.find_factory(domain_name, task_name)),
+        num_threads,
+    )
+    options = Options(engine, data_fields, max_contacts, max_constraints)
+    return Environment(recipe, options, seed, pool_size, flat_observation, action_repeat, auto_reset)

@@ -1,0 +1,53 @@
+"""The plain batch behind a callback. Between steps it keeps nothing: each call is given the whole of every row."""
+
+import functools
+import threading
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from mj_control.jax.engines.interface import Options, Outcome
+from mj_control.jax.host import HostRows, Recipe
+from mj_control.jax.layout import Wire, rows_of
+from mj_control.jax.starts import Starts
+from mj_control.jax.state import Episode
+from mj_control.utils.vectors import Array
+
+_SIZES_KEPT = 4  # as for training and for evaluating
+
+
+class CpuEngine:
+    name = "cpu"
+    is_exact = True
+
+    def __init__(self, recipe: Recipe, starts: Starts) -> None:
+        self._recipe, self._layout = recipe, starts.layout
+        self._wire, self._lock = Wire(starts.layout, keeps_exact=True), threading.Lock()
+        self._rows = functools.lru_cache(_SIZES_KEPT)(self._new_rows)
+
+    def advance(self, episode: Episode, action: Any) -> Outcome:
+        wire, layout = self._wire, self._layout
+        sent = wire.send(episode, action)
+        after, numbers = wire.decode(jax.pure_callback(self._step, wire.result_type(), sent, vmap_method="expand_dims"))
+        obs, metrics, outcome = (
+            numbers[layout.columns["obs"]],
+            *(layout.unpack(g, numbers) for g in ("metrics", "outcome")),
+        )
+        return Outcome(after.data, after.exact, obs, metrics=metrics, overflow=jnp.array(False), **outcome)
+
+    def _step(self, words: Any) -> Array:
+        episodes, actions = self._wire.receive(rows_of(words))
+        with self._lock:  # each of several devices calls from a thread of its own
+            numbers = self._rows(len(episodes)).step(self._layout, episodes, actions)
+        return self._wire.encode(numbers).reshape(*words.shape[:-1], -1)
+
+    def _new_rows(self, count: int) -> HostRows:
+        rows = HostRows(self._recipe, count, 0)
+        rows.prepare_to_step(self._layout)
+        rows.envs.reset()
+        return rows
+
+
+def build(recipe: Recipe, starts: Starts, options: Options) -> CpuEngine:
+    return CpuEngine(recipe, starts)

@@ -1,0 +1,123 @@
+"""MuJoCo Warp, for NVIDIA's GPUs. It computes in float32, and its rows share a fixed room for contacts."""
+
+import copy
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import warp
+
+from mj_control.jax.engines.device import Arrays, DeviceEngine, mjx, path_to, refusing, with_fields
+from mj_control.jax.engines.interface import Options
+from mj_control.jax.host import Recipe
+from mj_control.jax.starts import Starts
+from mj_control.jax.together import together
+from mj_control.mujoco.actions import random_actions
+from mj_control.rl.control import PhysicsError
+from mj_control.utils import warning
+
+from mujoco.mjx.third_party.mujoco_warp import OverflowType  # isort: skip
+from mujoco.mjx.warp import types as warp_types  # isort: skip
+
+# Reaching the solver's last iteration is no fault: MuJoCo stops there too.
+_NO_ROOM = int(OverflowType.ALL & ~(OverflowType.ITERATIONS | OverflowType.LS_ITERATIONS | OverflowType.BADQACC))
+_PLACING = {"body_pos", "body_quat", "geom_pos", "geom_quat", "site_pos", "site_quat"}
+_TRIAL_EPISODES, _TRIAL_STEPS = 4, 150
+
+
+class WarpEngine(DeviceEngine):
+    name = "warp"
+
+    def _put(self, starts: Starts, options: Options) -> None:
+        warp.config.log_level = max(warp.config.log_level, warp.LOG_WARNING)  # else it names each kernel that it loads
+        with refusing():
+            self._model = mjx.put_model(self._host_model, impl="warp").tree_replace({"opt._impl.warn_overflow": 0})
+        contacts, constraints = _most_needed(starts.example)
+        self.max_contacts = options.max_contacts or 3 * contacts + 16
+        self.max_constraints = options.max_constraints or 16 * (constraints // 8 + 2)
+        self._simulate_together = together(self._simulate_rows)
+
+    def _simulate(self, state: Arrays, model: Arrays) -> tuple[Arrays, Any, Any]:
+        placed = self._placed(model) if _PLACING & model.keys() else {}
+        return self._simulate_together((state, placed, model))
+
+    def _placed(self, model: Arrays) -> Arrays:
+        """Warp places what is fixed to the world only when it makes its data, so it would miss a start's changes."""
+        poser = with_fields(self._poser, model)
+        data, placed = mjx.kinematics(poser, self._unposed), {}
+        for kind in ("geom", "site"):
+            of_bodies = data.xquat[getattr(poser, f"{kind}_bodyid")]
+            placed[f"{kind}_xpos"] = getattr(data, f"{kind}_xpos")
+            placed[f"{kind}_xquat"] = _product(of_bodies, getattr(poser, f"{kind}_quat"))
+        return placed
+
+    def _simulate_rows(self, rows: tuple[Arrays, Arrays, Arrays]) -> tuple[Arrays, Any, Any]:
+        blank = self._blank(len(rows[0]["time"]))
+
+        def simulate(state: Arrays, placed: Arrays, model: Arrays) -> tuple[Arrays, Any]:
+            own_model = with_fields(self._model, model)
+
+            def substep(data: Any, _: None) -> tuple[Any, None]:
+                return mjx.step(own_model, data), None
+
+            data, _ = jax.lax.scan(substep, with_fields(blank, state | placed), length=self._substeps)
+            flags = data._impl.overflow  # noqa: SLF001 (MJX's way to give them). They add up over the substeps.
+            return {name: self._read(data, name) for name in (*state, *self._lagging)}, flags
+
+        stepped, flags = jax.vmap(simulate)(*rows)
+        overflow = flags & _NO_ROOM
+        reported = jax.lax.cond(
+            overflow.any(), lambda: jax.pure_callback(self._report, overflow, overflow), lambda: overflow
+        )
+        return stepped, flags & int(OverflowType.BADQACC) > 0, reported > 0
+
+    def _blank(self, rows: int) -> Any:
+        with jax.ensure_compile_time_eval():
+            room = {"naconmax": rows * self.max_contacts, "njmax": self.max_constraints}
+            data = jax.device_get(mjx.make_data(self._host_model, impl="warp", **room))
+        # As constants, the buffers would be written into the program, which for many rows is hundreds of megabytes.
+        return jax.tree.map(lambda a: jnp.full_like(a, a.flat[0]) if _is_uniform(a) else jnp.asarray(a), data)
+
+    def _report(self, overflow: Any) -> Any:
+        causes = OverflowType(int(np.bitwise_or.reduce(np.asarray(overflow), axis=None))).name
+        warning.warn(
+            f"Warp ran out of room ({causes}), so some episodes were ended, with info['overflow'] set. Load the task "
+            f"with more than max_contacts={self.max_contacts} or max_constraints={self.max_constraints}."
+        )
+        return overflow
+
+    def _may_vary(self, name: str) -> bool:
+        by_row = warp_types._BATCH_DIM["Model"]  # noqa: SLF001 (MJX says so nowhere else)
+        return path_to(self._model, name) is None or bool(by_row.get(name.replace(".", "__")))
+
+    def _computes(self, name: str) -> bool:
+        return name in warp_types._BATCH_DIM["Data"] or name.endswith("mat")  # noqa: SLF001
+
+
+def build(recipe: Recipe, starts: Starts, options: Options) -> WarpEngine:
+    return WarpEngine(recipe, starts, options)
+
+
+def _most_needed(example: Any) -> tuple[int, int]:
+    """Returns the most contacts and constraints that MuJoCo has in a few short episodes of random actions."""
+    env, generator, most = copy.deepcopy(example), np.random.RandomState(0), np.zeros(2, int)
+    for _ in range(_TRIAL_EPISODES):
+        env.reset()
+        for action in random_actions(env.action_spec(), _TRIAL_STEPS, generator):
+            most = np.maximum(most, (env.physics.data.ncon, env.physics.data.nefc))
+            try:
+                env.step(action)
+            except PhysicsError:
+                break
+    return int(most[0]), int(most[1])
+
+
+def _is_uniform(array: Any) -> bool:
+    return bool(array.size) and bool((array == array.flat[0]).all())
+
+
+def _product(a: Any, b: Any) -> Any:
+    """Of rows of quaternions."""
+    (a0, a), (b0, b) = jnp.split(a, [1], axis=-1), jnp.split(b, [1], axis=-1)
+    return jnp.concatenate([a0 * b0 - (a * b).sum(-1, keepdims=True), a0 * b + b0 * a + jnp.cross(a, b)], axis=-1)

@@ -1,0 +1,259 @@
+"""The rules of an episode in JAX, whichever engine steps it."""
+
+import collections
+import copy
+import dataclasses
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpy.typing as npt
+
+from mj_control.batch.environment import SEEDS
+from mj_control.jax import engines, filming
+from mj_control.jax.engines.interface import Options
+from mj_control.jax.host import Recipe
+from mj_control.jax.layout import Wire
+from mj_control.jax.starts import Starts
+from mj_control.jax.state import Episode, State
+from mj_control.jax.together import select, together
+from mj_control.utils.spelling import require_count
+from mj_control.utils.vectors import Array
+
+_FLAGS = ("truncation", "termination", "diverged", "overflow")
+_MOST_STEPS = np.iinfo(np.int32).max
+
+
+class Environment:
+    """A task as pure functions of one row. Use `jax.vmap` for many.
+
+    Attributes:
+        engine: "warp", "mjx" or "cpu".
+        action_size: The length of an action.
+        observation_size: That of the flat observation, or the shape of each entry of the dictionary.
+        dt: The simulated seconds between two actions.
+    """
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        options: Options,
+        seed: int,
+        pool_size: int,
+        flat_observation: bool,
+        action_repeat: int,
+        auto_reset: bool,
+    ) -> None:
+        self._options, self._seed = options, require_count("seed", seed, 0, SEEDS - 65)
+        self._is_flat, self._auto_reset = flat_observation, auto_reset
+        self._action_repeat = require_count("action_repeat", action_repeat, 1)
+        self._build(recipe, pool_size)
+        self._step_limit: int | None = self._starts.example.step_limit
+
+    # Pure functions.
+
+    def reset(self, key: Any) -> State:
+        """Returns a start from the pool. The key also decides which starts follow it."""
+        self._begin_use()
+        return self._jitted_reset(key)
+
+    def step(self, state: State, action: Any) -> State:
+        """Applies an action. A row that ends keeps that step's reward, and shows the start of its next episode."""
+        self._begin_use()
+        if jnp.shape(state.done) or jnp.shape(action) != (self.action_size,):
+            raise ValueError(
+                f"step takes one row and an action of shape ({self.action_size},), but the rows have shape "
+                f"{jnp.shape(state.done)} and the action {jnp.shape(action)}. For many rows, use jax.vmap(env.step)."
+            )
+        return self._jitted_step(state, action)
+
+    # On the host.
+
+    def start(self, seeds: npt.ArrayLike) -> State:
+        """Returns a row for each seed, which begins as `suite.load(..., seed=seed)` does. Call it outside `jit`."""
+        self._begin_use()
+        seeds = np.asarray(seeds)
+        listed = [require_count("A seed", seed, 0, SEEDS - 1) for seed in seeds.ravel().tolist()]
+        words = self._wire.encode(self._starts.at_seeds(listed)).reshape(*seeds.shape, self._wire.size)
+        keys = np.stack([np.zeros_like(seeds), seeds], axis=-1).astype(np.uint32)
+        return self._jitted_first_state(words, keys)
+
+    def renew_pool(self, size: int | None = None) -> None:
+        """Replaces the pool with the next starts. Functions that have been compiled draw from the new one."""
+        jax.block_until_ready(jax.live_arrays())  # so that calls which were made before this one see the old pool
+        self._starts.renew(self.pool_size if size is None else size)
+
+    def change_physics(self, *, scale: bool = False, **parameters: Any) -> None:
+        """Does for every row what a single environment's `change_physics` does. Call it before any reset."""
+        self._change(lambda env: env.change_physics(scale=scale, **parameters))
+
+    def randomize_physics(self, *, scale: bool = False, **ranges: Any) -> None:
+        """Gives each start its own draws, as a single environment's does. Call it before any reset."""
+        self._change(lambda env: env.randomize_physics(scale=scale, **ranges))
+
+    def render(self, state: State | list[State], *args: Any, **kwargs: Any) -> Array:
+        """Returns a frame for each row, or for each state in a list, as `Physics.render` would with these arguments."""
+        return filming.render(self._recipe.single(self._seed).physics, state, *args, **kwargs)
+
+    def variant(
+        self,
+        *,
+        engine: str | None = None,
+        step_limit: int | None = None,
+        action_repeat: int | None = None,
+        auto_reset: bool | None = None,
+    ) -> Self:
+        """Returns this environment with other settings. The two share their pool."""
+        self._begin_use()
+        other = copy.copy(self)
+        other._configure(engine, step_limit, action_repeat, auto_reset)  # noqa: SLF001
+        return other
+
+    def action_spec(self) -> Any:
+        return self._starts.example.action_spec()
+
+    @property
+    def step_limit(self) -> int | None:
+        """The most of the task's own steps that an episode has, or None."""
+        return self._step_limit
+
+    @property
+    def action_repeat(self) -> int:
+        return self._action_repeat
+
+    @property
+    def pool_size(self) -> int:
+        return len(self._starts.pool)
+
+    def __repr__(self) -> str:
+        return f"<{self._recipe.name} in JAX, on the engine {self.engine}>"
+
+    def _build(self, recipe: Recipe, pool_size: int) -> None:
+        starts = Starts(recipe, self._seed, pool_size, self._options.data_fields)
+        self._engine = engines.choose(recipe, starts, self._options)
+        self._recipe, self._starts, self._is_in_use = recipe, starts, False
+        self._configure()
+
+    def _configure(
+        self,
+        engine: str | None = None,
+        step_limit: int | None = None,
+        action_repeat: int | None = None,
+        auto_reset: bool | None = None,
+    ) -> None:
+        if engine is not None:
+            self._engine = engines.choose(self._recipe, self._starts, dataclasses.replace(self._options, engine=engine))
+        if step_limit is not None:
+            self._step_limit = require_count("step_limit", step_limit, 1, _MOST_STEPS)
+        if action_repeat is not None:
+            self._action_repeat = require_count("action_repeat", action_repeat, 1)
+        if auto_reset is not None:
+            self._auto_reset = auto_reset
+        layout = self._starts.layout
+        self.engine, self._wire = self._engine.name, Wire(layout, self._engine.is_exact)
+        (self.action_size,) = self.action_spec().shape
+        self.dt = self._starts.example.control_timestep() * self._action_repeat
+        shapes, columns = {key: slot.shape for key, slot in layout.slots["obs"].items()}, layout.columns["obs"]
+        self.observation_size = columns.stop - columns.start if self._is_flat else shapes
+        # Each is wrapped anew, since JAX would take an equal method for one that it has traced already.
+        self._jitted_reset = jax.jit(lambda key: self._reset(key))
+        self._jitted_step = jax.jit(lambda state, action: self._step(state, action))
+        self._jitted_first_state = jax.jit(lambda words, key: self._first_state(words, key))
+        self._restart_where_done = together(lambda rows: self._restart(*rows))
+
+    def _change(self, change: Any) -> None:
+        if self._is_in_use:
+            raise RuntimeError(
+                "The physics cannot change once the environment is in use, since what JAX has compiled would keep the "
+                "old one. Load the task anew, and change it before the first reset."
+            )
+        self._build(self._recipe.then(change), self.pool_size)
+
+    def _begin_use(self) -> None:
+        if jnp.result_type(float) != self._wire.float:
+            raise RuntimeError("jax_enable_x64 has changed since this environment was loaded. Load it anew.")
+        self._is_in_use = True
+
+    def _reset(self, key: Any) -> State:
+        draw, *own_key = jax.random.bits(key, (3,), np.uint32)
+        return self._first_state(self._draw(draw, jnp.array(True)), jnp.stack(own_key))
+
+    def _draw(self, draws: Any, wanted: Any) -> Any:
+        """The pool stays on the host. On the device it would be a constant, which only a compilation could renew."""
+
+        def from_pool(draws: Any, wanted: Any) -> Array:
+            pool, draws, wanted = self._starts.pool, np.asarray(draws), np.asarray(wanted)
+            words = np.zeros((*draws.shape, self._wire.size), np.uint32)
+            words[wanted] = self._wire.encode(pool[draws[wanted] % len(pool)])
+            return words
+
+        return jax.pure_callback(
+            from_pool, self._wire.result_type(*draws.shape), draws, wanted, vmap_method="broadcast_all"
+        )
+
+    def _start_in(self, words: Any) -> tuple[Episode, Any]:
+        episode, numbers = self._wire.decode(words)
+        return episode, self._shown(numbers[..., self._starts.layout.columns["obs"]])
+
+    def _shown(self, flat: Any) -> Any:
+        if self._is_flat:
+            return flat
+        layout = self._starts.layout
+        padded = jnp.pad(flat, [(0, 0)] * (flat.ndim - 1) + [(layout.columns["obs"].start, 0)])
+        return collections.OrderedDict(layout.unpack("obs", padded))
+
+    def _first_state(self, words: Any, key: Any) -> State:
+        episode, obs = self._start_in(words)
+        zero, steps = jnp.zeros(words.shape[:-1], self._wire.float), jnp.zeros(words.shape[:-1], np.int32)
+        metrics = dict.fromkeys(self._starts.layout.slots["metrics"], zero)
+        info = {**dict.fromkeys(_FLAGS, zero), "discount": zero + 1, "steps": steps, "final_obs": obs}
+        return State(**vars(episode), obs=obs, reward=zero, done=zero, metrics=metrics, info=info, steps=steps, key=key)
+
+    def _step(self, state: State, action: Any) -> State:
+        action, zero = jnp.asarray(action, self._wire.float), jnp.zeros((), self._wire.float)
+        if self._auto_reset and self._action_repeat == 1:
+            state = self._advance(state, action)
+        else:
+
+            def go_on(state: State, _: None) -> tuple[State, None]:
+                after = self._advance(state, action)
+                return select(state.done > 0, state, after.replace(reward=state.reward + after.reward)), None
+
+            state = state.replace(reward=zero, done=zero if self._auto_reset else state.done)
+            state, _ = jax.lax.scan(go_on, state, length=self._action_repeat)
+        if not self._auto_reset:
+            return state
+        episode, obs, key = self._restart_where_done((state.episode, state.obs, state.key, state.done > 0))
+        return state.replace(**vars(episode), obs=obs, key=key, steps=jnp.where(state.done > 0, 0, state.steps))
+
+    def _advance(self, state: State, action: Any) -> State:
+        """Takes one of the task's steps. One that fails leaves the row as it was, so that no NaN gets out."""
+        is_valid = jnp.isfinite(action).all()
+        outcome = self._engine.advance(state.episode, jnp.where(is_valid, action, 0))
+        diverged = (outcome.diverged | ~is_valid) & ~outcome.overflow
+        failed, steps = diverged | outcome.overflow, state.steps + 1
+        out_of_time = ~failed & (steps >= min(self._step_limit or _MOST_STEPS, _MOST_STEPS))
+        terminated = ~failed & ~out_of_time & ~jnp.isnan(outcome.final_discount)
+
+        before = state.data, state.exact, state.obs
+        data, exact, obs = select(failed, before, (outcome.data, outcome.exact, self._shown(outcome.obs)))
+        reward, metrics = jax.tree.map(lambda value: jnp.where(failed, 0, value), (outcome.reward, outcome.metrics))
+        flags = jnp.stack([out_of_time, terminated, diverged, outcome.overflow]).astype(self._wire.float)
+        discount = jnp.where(terminated, outcome.final_discount, 1 - failed.astype(self._wire.float))
+        info = {**dict(zip(_FLAGS, flags, strict=True)), "discount": discount, "steps": steps, "final_obs": obs}
+        return state.replace(
+            **{"data": data, "exact": exact, "obs": obs, "reward": reward, "done": flags.max(), "steps": steps},
+            metrics={**state.metrics, **metrics},
+            info={**state.info, **info},
+        )
+
+    def _restart(self, episodes: Episode, obs: Any, keys: Any, done: Any) -> tuple[Episode, Any, Any]:
+        """Of all rows together, so that the host is asked only in a step that ends some."""
+
+        def restart() -> tuple[Episode, Any, Any]:
+            typed = jax.random.wrap_key_data(keys, impl="threefry2x32")
+            bits = jax.vmap(lambda key: jax.random.bits(key, (3,), np.uint32))(typed)
+            return select(done, (*self._start_in(self._draw(bits[:, 0], done)), bits[:, 1:]), (episodes, obs, keys))
+
+        return jax.lax.cond(done.any(), restart, lambda: (episodes, obs, keys))

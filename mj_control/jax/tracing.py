@@ -1,0 +1,158 @@
+"""A task's own hooks, run on JAX's arrays."""
+
+import contextlib
+import copy
+import functools
+import operator
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+import mj_control
+from mj_control.jax.engines.interface import EngineError
+from mj_control.jax.state import Episode
+from mj_control.mujoco import axes, fields, index
+from mj_control.rl import flattening, meaning
+from mj_control.rl.attributes import GENERATOR, Attributes
+
+INPUTS = ("ctrl", "qfrc_applied", "xfrc_applied")  # what `before_step` may write
+_LIBRARIES = tuple(str(Path(module.__path__[0])) + "/" for module in (jax, np, mj_control))
+
+Read = Callable[[str], Any]  # a field of the data, by name
+
+
+class Assessment(NamedTuple):
+    obs: Any  # flat
+    reward: Any
+    metrics: dict[str, Any]
+    final_discount: Any  # NaN unless the task ends the episode
+
+
+class TracedTask:
+    """Runs a single environment's hooks for one row. Each raises an EngineError at a line that cannot be traced."""
+
+    def __init__(self, env: Any) -> None:
+        self._task, self._physics = env.task, env.physics
+        self._row_axis = functools.cache(functools.partial(axes.row_axis, env.physics.model))
+
+    def before_step(self, episode: Episode, read: Read, action: Any) -> dict[str, Any]:
+        """Returns the inputs of the simulation."""
+        inputs = {name: _Writable([jnp.asarray(read(name))]) for name in INPUTS}
+        with _naming_the_line("before_step"):
+            task, physics = self._twins(episode, lambda name: inputs[name] if name in inputs else read(name))
+            task.before_step(action, physics)
+        return {name: each.value for name, each in inputs.items()}
+
+    def assess(self, episode: Episode, read: Read) -> Assessment:
+        task, physics = self._twins(episode, read)
+        as_float = functools.partial(jnp.asarray, dtype=float)
+        with _naming_the_line("after_step"):
+            task.after_step(physics)
+        with _naming_the_line("get_reward"):
+            reward, terms = task.get_reward(physics), meaning.reward_terms(task, physics)
+            reward, terms = jax.tree.map(lambda value: as_float(value).reshape(()), (reward, terms))
+        with _naming_the_line("get_observation"):
+            entries = flattening.flat_entries(task.get_observation(physics))
+            obs = jnp.concatenate([as_float(entry[:] if _is_named(entry) else entry).ravel() for entry in entries])
+        with _naming_the_line("get_termination"):
+            discount = task.get_termination(physics)
+        return Assessment(obs, reward, terms, as_float(np.nan if discount is None else discount).reshape(()))
+
+    def _twins(self, episode: Episode, read: Read) -> tuple[Any, Any]:
+        task, physics = copy.copy(self._task), object.__new__(type(self._physics))
+        stored = {f"task.{name}": value for name, value in episode.task.arrays.items()}
+        Attributes({"task": task}).write({**stored, GENERATOR: _NoGenerator()})
+        model, data = _Model(self._physics.model, episode.model.arrays), _Data(read)
+        named = index.NamedIndexStructs(
+            index.StructIndexer(model, fields.MODEL_EXTENTS, self._row_axis),
+            index.StructIndexer(data, fields.DATA_EXTENTS, self._row_axis),
+        )
+        vars(physics).update(self._physics.__getstate__(), model=model, data=data, named=named, is_traced=True)
+        return task, physics
+
+
+class _Data:
+    def __init__(self, read: Read) -> None:
+        vars(self)["_read"] = read
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "time" and name not in fields.DATA_EXTENTS:
+            raise AttributeError(f"A traced simulation has no data.{name}.")
+        return self._read(name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        getattr(self, name)[...] = value
+
+
+class _Model:
+    """The row's own fields, and else those that all rows share."""
+
+    def __init__(self, shared: Any, own: Mapping[str, Any], prefix: str = "") -> None:
+        vars(self).update(_shared=shared, _own=own, _prefix=prefix)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "ptr":
+            raise AttributeError("A traced simulation has no model.ptr.")
+        if name in ("opt", "stat"):
+            return _Model(getattr(self._shared, name), self._own, f"{name}.")
+        own = self._own.get(self._prefix + name)
+        return getattr(self._shared, name) if own is None else own
+
+
+class _Writable:
+    """An array of JAX's that takes assignments, and passes them on to its reshaped views."""
+
+    __array_ufunc__ = None
+
+    def __init__(self, cell: list[Any], shape: tuple[int, ...] | None = None) -> None:
+        self._cell, self.shape = cell, cell[0].shape if shape is None else shape
+
+    @property
+    def value(self) -> Any:
+        return self._cell[0].reshape(self.shape)
+
+    def reshape(self, *shape: Any) -> "_Writable":
+        return _Writable(self._cell, self.value.reshape(*shape).shape)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.value[key]
+
+    def __setitem__(self, key: Any, values: Any) -> None:
+        self._cell[0] = self.value.at[key].set(jnp.asarray(values.value if type(values) is _Writable else values))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.value, name)
+
+
+for _name in ("add", "radd", "sub", "rsub", "mul", "rmul", "truediv", "neg", "abs", "len"):
+    setattr(_Writable, f"__{_name}__", property(operator.attrgetter(f"value.__{_name}__")))
+
+
+class _NoGenerator:
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError("Only initialize_episode may draw from task.random.")
+
+
+def _is_named(entry: Any) -> bool:
+    return isinstance(entry, index.FieldIndexer)
+
+
+@contextlib.contextmanager
+def _naming_the_line(hook: str) -> Iterator[None]:
+    try:
+        yield
+    except EngineError:
+        raise
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        theirs = [frame for frame in frames if not frame.filename.startswith(_LIBRARIES) and frame.name != "__exit__"]
+        frame, reason = (theirs or frames)[-1], str(error).strip().partition("\n")[0]
+        raise EngineError(
+            f"its {hook} cannot be traced at {frame.filename}, line {frame.lineno}: `{frame.line}` ({reason}). Call "
+            "mj_control.utils.arrays in place of NumPy's functions, and `arrays.where` in place of `if`."
+        ) from error
