@@ -1,6 +1,7 @@
 """MuJoCo Warp, for NVIDIA's GPUs. It computes in float32, and its rows share a fixed room for contacts."""
 
 import copy
+import warnings
 from typing import Any
 
 import jax
@@ -30,9 +31,7 @@ class WarpEngine(DeviceEngine):
     name = "warp"
 
     def _put(self, starts: Starts, options: Options) -> None:
-        warp.config.log_level = max(warp.config.log_level, warp.LOG_WARNING)  # else it names each kernel that it loads
-        with refusing():
-            self._model = mjx.put_model(self._host_model, impl="warp").tree_replace({"opt._impl.warn_overflow": 0})
+        self._model = put_model(self._host_model)
         contacts, constraints = _most_needed(starts.example)
         self.max_contacts = options.max_contacts or 3 * contacts + 16
         self.max_constraints = options.max_constraints or 16 * (constraints // 8 + 2)
@@ -97,6 +96,17 @@ class WarpEngine(DeviceEngine):
 
 def build(recipe: Recipe, starts: Starts, options: Options) -> WarpEngine:
     return WarpEngine(recipe, starts, options)
+
+
+def put_model(model: Any) -> Any:
+    """Returns Warp's model, which prints nothing."""
+    warp.config.log_level = max(warp.config.log_level, warp.LOG_WARNING)
+    with refusing(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*< MJ_MINMU")  # it raises such a friction to that, as MuJoCo does
+        put = mjx.put_model(model, impl="warp")
+    # Its masks of sensor types have more than 32 bits. JAX refuses such a Python int, and passes on NumPy's.
+    masks = {k: np.int64(v) for k, v in vars(put._impl).items() if type(v) is int and v >> 31 > 0}  # noqa: SLF001
+    return put.tree_replace({"opt._impl.warn_overflow": 0, **{f"_impl.{name}": mask for name, mask in masks.items()}})
 
 
 def _most_needed(example: Any) -> tuple[int, int]:
