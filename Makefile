@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 TEST_OPTIONS ?= --numprocesses auto --maxprocesses 8 --dist loadgroup -q
 
-.PHONY: demo test lowest lint reference wheel-test benchmarks
+.PHONY: demo test test-jax test-jax-quick lowest lint reference wheel-test benchmarks
 
 demo: $(VENV)/installed  ## Score a random policy on the benchmark tasks, then film the planner as it solves one.
 	$(BIN)/mj-control eval --policy random --episodes 2
@@ -12,6 +12,12 @@ demo: $(VENV)/installed  ## Score a random policy on the benchmark tasks, then f
 
 test: $(VENV)/installed-dev
 	$(BIN)/pytest $(TEST_OPTIONS)
+
+test-jax: $(VENV)/installed-dev-jax  ## Every task on every engine, and training: about an hour on 2 cores.
+	$(BIN)/pytest $(TEST_OPTIONS) tests/in_jax
+
+test-jax-quick: $(VENV)/installed-dev-jax  ## Every task's lines traced, and a few small tasks on each engine.
+	$(BIN)/pytest $(TEST_OPTIONS) tests/in_jax -m "not thorough"
 
 lowest: $(VENV)-lowest/installed  ## Run the tests on the lowest versions that pyproject.toml allows.
 	$(VENV)-lowest/bin/python -m pytest $(TEST_OPTIONS)

@@ -67,12 +67,12 @@ def assert_batch_follows(envs, singles, steps):
     return time_step
 
 
-def run(*arguments, cwd=None, **variables):
+def run(*arguments, cwd=None, timeout=150, **variables):
     """Runs Python in a new process, in which no variable chooses a renderer unless it is given here."""
     chosen = ("MUJOCO_GL", "PYOPENGL_PLATFORM", "DISPLAY", "WAYLAND_DISPLAY", "MJ_CONTROL_RENDERER")
     environment = {name: value for name, value in os.environ.items() if name not in chosen} | variables
     command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=150)
+    return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=timeout)
 
 
 def run_code(code, **options):

@@ -17,7 +17,8 @@ def test_page(page, tmp_path, monkeypatch, registry):
     monkeypatch.setitem(sys.modules, "example", types.ModuleType("example"))
     text, names = page.read_text(encoding="utf-8"), vars(sys.modules["example"])
     for example in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        exec(example, names)
+        if page.name != "jax.md":  # whose examples run with the other tests of JAX
+            exec(example, names)
     for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", re.sub(r"```.*?```", "", text, flags=re.DOTALL)):
         target = page.parent / (name or page.name)
         assert target.exists(), name

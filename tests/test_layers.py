@@ -9,7 +9,7 @@ from helpers import ROOT
 
 from mj_control.compat.moved import MOVED
 
-LAYERS = ["utils", "rl", "rendering", "mujoco", "batch", "suite", "gym", "evaluation", "compat", "cli"]
+LAYERS = ["utils", "rl", "rendering", "mujoco", "batch", "suite", "jax", "gym", "evaluation", "compat", "cli"]
 EVALUATION_LAYERS = ["user_code", "setups", "policies", "runs", "scoring", "running", "reports", "sweeps"]
 
 

@@ -1,0 +1,7 @@
+"""These tests have a process of their own, since one that has started JAX must not fork."""
+
+import os
+
+# Two devices, for `pmap`. The rest only makes compiling quicker.
+os.environ["XLA_FLAGS"] = "--xla_force_host_platform_device_count=2 --xla_cpu_use_fusion_emitters=false"
+os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"

@@ -1,0 +1,145 @@
+"""Tracing, and the engines `mjx` and `warp`, against NumPy and MuJoCo."""
+
+import importlib.util
+import inspect
+
+import jax
+import numpy as np
+import pucks
+import pytest
+from helpers import flatten, random_actions
+
+import mj_control.jax
+from mj_control import suite
+from mj_control.jax import EngineError, engines, step_errors
+from mj_control.jax.state import Episode, Fields
+from mj_control.jax.tracing import TracedTask
+from mj_control.mujoco.source import shared_textures
+
+NOT_ON = {
+    "warp": {("quadruped", "escape")},
+    "mjx": {("quadruped", "escape"), *(t for t in suite.ALL_TASKS if t[0] == "dog")},
+}
+each_device_engine = pytest.mark.parametrize("engine", ["mjx", "warp"])
+
+
+@pytest.fixture(autouse=True)
+def _with_pucks(registry):
+    pucks.register()
+
+
+@pytest.mark.parametrize("task", suite.tasks_tagged(None, extras=True), ids="-".join)
+def test_every_tasks_lines_are_traced_to_numpys_numbers(task):
+    with shared_textures():
+        env = suite.load(*task, seed=0)
+    names = "qpos qvel act ctrl xpos xquat xmat xipos xanchor geom_xpos geom_xmat site_xpos site_xmat sensordata"
+    names = f"{names} cvel subtree_com subtree_angmom".split()
+    data, model, expected = [], [], []
+    for actions in random_actions(env, 4, 10):
+        env.reset()
+        *_, time_step = map(env.step, actions)
+        data.append({name: np.array(getattr(env.physics.data, name)) for name in names})
+        model.append({name: np.array(getattr(env.physics.model, name)) for name in ("geom_pos", "geom_size")})
+        expected.append((flatten(time_step.observation), time_step.reward, env.reward_terms()))
+
+    def assess(data, model):
+        return TracedTask(env).assess(Episode(Fields(data), Fields(model), Fields({}), None), data.__getitem__)[:3]
+
+    data, model, expected = (jax.tree.map(lambda *a: np.stack(a), *each) for each in (data, model, expected))
+    with jax.enable_x64(True):
+        traced = jax.jit(jax.vmap(assess))(data, model)
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, rtol=1e-12, atol=1e-12), traced, expected)
+
+
+@each_device_engine
+def test_a_users_task_with_random_physics(engine):
+    """Its floor moves with each start, which Warp would miss by itself."""
+    env = mj_control.jax.load("puck", "park", engine=engine, pool_size=8)
+    env.randomize_physics(mass={"puck": (0.2, 2)}, damping={"x": (0, 3)}, gravity=(-10, -2), friction={"*": (0, 0.2)})
+    errors = step_errors(env)
+    assert np.ptp(errors.states.model["opt.gravity"]) > 2
+    assert errors.observation.max() < 1e-5 and errors.reward.max() < 1e-5
+
+
+@each_device_engine
+def test_a_whole_episode_of_a_small_task(engine):
+    env = mj_control.jax.load("pendulum", "swingup", {"time_limit": 2}, engine=engine, pool_size=8)
+    actions, results = random_actions(env, 120, 4), []
+    for each in (env, env.variant(engine="cpu")):
+
+        def step(state, action, each=each):
+            state = jax.vmap(each.step)(state, action)
+            return state, (state.obs, state.reward, state.done, state.info)
+
+        results.append(jax.lax.scan(step, each.start(range(4)), actions)[1])
+    assert results[0][2].sum() == 4
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-3), *results)
+
+
+@pytest.mark.parametrize("legacy_step", [True, False])
+def test_mjx_in_float64(legacy_step):
+    with jax.enable_x64(True):
+        options = {"environment_kwargs": {"legacy_step": legacy_step}}
+        errors = step_errors(mj_control.jax.load("cartpole", "swingup", **options, engine="mjx", pool_size=1))
+    assert errors.observation.max() < 1e-9 and errors.reward.max() < 1e-9
+
+
+def test_the_measure_of_error_sees_a_wrong_engine():
+    env = mj_control.jax.load("puck", "park", engine="mjx", pool_size=1)
+    env._engine._substeps = 1
+    assert np.median(step_errors(env).observation) > 1e-4
+
+
+@pytest.mark.thorough
+@each_device_engine
+@pytest.mark.parametrize("task", suite.tasks_tagged(None, extras=True), ids="-".join)
+def test_every_task_steps_as_in_mujoco(task, engine):
+    if task in NOT_ON[engine]:
+        with pytest.raises(EngineError, match='It runs with .*engine="cpu"'):
+            mj_control.jax.load(*task, engine=engine, pool_size=1)
+        return
+    errors = step_errors(mj_control.jax.load(*task, engine=engine, pool_size=1))
+    jax.clear_caches()
+    assert np.isfinite(errors.observation).all()
+    assert np.median(errors.observation) < 1e-3 and np.median(errors.reward) < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("task", "engine", "message"),
+    [
+        (("dog", "stand"), "mjx", 'CYLINDER.*collisions.* It runs with engine="warp" or engine="cpu".'),
+        (("quadruped", "escape"), "warp", 'model.hfield_data.* It runs with engine="cpu".'),
+        (("puck", "throughaview"), "mjx", "before_step gives other numbers when it is traced"),
+    ],
+)
+def test_a_refusal_names_the_feature_and_an_engine_that_can(task, engine, message):
+    with pytest.raises(EngineError, match=message):
+        mj_control.jax.load(*task, engine=engine, pool_size=1)
+
+
+def test_a_line_that_cannot_be_traced_is_named():
+    with pytest.raises(EngineError) as refusal:
+        mj_control.jax.load("puck", "withnumpy", engine="mjx", pool_size=1)
+    (_, line), first = inspect.getsourcelines(pucks.WithNumpy.get_reward)
+    assert f"get_reward cannot be traced at {pucks.__file__}, line {first + 1}: `{line.strip()}`" in str(refusal.value)
+    env = mj_control.jax.load("puck", "withnumpy", pool_size=1)
+    assert env.step(env.start(0), np.ones(1)).reward > 0
+
+
+def test_the_default_on_a_gpu_is_the_first_engine_that_can(monkeypatch):
+    monkeypatch.setattr(engines, "preferred", lambda: mj_control.jax.ENGINES)
+    assert mj_control.jax.load("puck", "park", pool_size=1).engine == "warp"
+    find = importlib.util.find_spec
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name, *rest: None if name == "warp" else find(name, *rest))
+    with pytest.warns(UserWarning, match="extra `warp`. So it runs on mjx"):
+        assert mj_control.jax.load("puck", "park", pool_size=1).engine == "mjx"
+
+
+@pytest.mark.parametrize("room", [{"max_constraints": 1}, {"max_contacts": 1}], ids=str)
+def test_warp_reports_running_out_of_room(room, monkeypatch):
+    two_spheres = '<geom size="0.05" pos="0 0.2 0"/><geom name="puck"'
+    monkeypatch.setattr(pucks, "MJCF", pucks.MJCF.replace('<geom name="puck"', two_spheres))
+    env = mj_control.jax.load("puck", "park", engine="warp", pool_size=4, **room)
+    with pytest.warns(UserWarning, match="ran out of room.*{}={}".format(*next(iter(room.items())))):
+        after = jax.block_until_ready(jax.vmap(env.step)(env.start([0, 1]), np.zeros((2, 1))))
+    assert after.info["overflow"].all() and after.done.all() and not (after.info["diverged"] + after.reward).any()
