@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 TEST_OPTIONS ?= --numprocesses auto --maxprocesses 8 --dist loadgroup -q
 
-.PHONY: demo test test-jax test-jax-quick lowest lint reference wheel-test benchmarks
+.PHONY: demo test test-jax test-jax-quick lowest lint reference wheel-test benchmarks benchmarks-jax
 
 demo: $(VENV)/installed  ## Score a random policy on the benchmark tasks, then film the planner as it solves one.
 	$(BIN)/mj-control eval --policy random --episodes 2
@@ -34,11 +34,14 @@ wheel-test: $(VENV)/installed-dev  ## Build an sdist, and from it a wheel, and u
 	$(BIN)/python -m build --quiet
 	PYTHON=$(PYTHON) .ci/try-install dist/*.whl --constraint constraints.txt
 
-BENCHMARKS := single batch_overhead mixed users_tasks reset_lock startup rendering pixel_batch distractions meshes replay gym_vector stand_in parallel_eval large_report planner
+BENCHMARKS := single batch_overhead mixed relabel users_tasks reset_lock startup rendering pixel_batch distractions meshes replay gym_vector stand_in parallel_eval large_report planner
 
 benchmarks: $(VENV)/installed-reference $(VENV)-envpool/installed
 	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || exit; done
-	$(BIN)/python benchmarks/batch_envpool.py $(VENV)-envpool/bin/python
+	for name in batch_envpool async_batch; do $(BIN)/python benchmarks/$$name.py $(VENV)-envpool/bin/python || exit; done
+
+benchmarks-jax: $(VENV)/installed-dev-jax  ## With `pip install playground`, MuJoCo Playground stands beside ours.
+	for name in accelerator engine_returns fidelity; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

@@ -58,6 +58,12 @@ def test_every_camera_looks_like_opengls(gl, task):
         assert_like_opengl(physics, 84, 84, camera)
 
 
+def test_a_wall_has_no_dark_line_at_its_foot(gl):
+    """Lit from beyond the wall's edge, under the floor, some 130 pixels along the four walls would be too dark."""
+    ours, theirs = both(suite.load("point_mass", "easy", seed=0).physics, 84, 84, 0)
+    assert (np.abs(ours.astype(int) - theirs).max(axis=-1) > 10).sum() < 30
+
+
 @pytest.mark.parametrize("camera", ["low", "high", "beneath", -1])
 def test_each_thing_that_it_draws_looks_like_opengls(gl, camera):
     physics = mujoco.Physics.from_xml_path(EVERYTHING)

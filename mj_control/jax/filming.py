@@ -14,10 +14,9 @@ from mj_control.utils.vectors import Array
 
 def render(physics: Any, state: State | list[State], *args: Any, **kwargs: Any) -> Array:
     """Returns frames with the states' axes in front."""
-    if not isinstance(state, State):
-        state = jax.tree.map(lambda *leaves: np.stack(leaves), *state)
-    data, model = jax.device_get((state.data.arrays, state.model.arrays))
-    shape, example = np.shape(state.done), physics.render(*args, **kwargs)
+    rows: State = state if isinstance(state, State) else jax.tree.map(lambda *leaves: np.stack(leaves), *state)
+    data, model = jax.device_get((rows.data.arrays, rows.model.arrays))
+    shape, example = np.shape(rows.done), physics.render(*args, **kwargs)
     memory.require_room("frames", int(np.prod(shape)), example.nbytes)
     frames = np.empty((*shape, *example.shape), example.dtype)
     for row in np.ndindex(shape):

@@ -95,7 +95,7 @@ def test_the_measure_of_error_sees_a_wrong_engine():
 @pytest.mark.parametrize("task", suite.tasks_tagged(None, extras=True), ids="-".join)
 def test_every_task_steps_as_in_mujoco(task, engine):
     if task in NOT_ON[engine]:
-        with pytest.raises(EngineError, match='It runs with .*engine="cpu"'):
+        with pytest.raises(EngineError, match=r'It runs with .*engine="cpu"'):
             mj_control.jax.load(*task, engine=engine, pool_size=1)
         return
     errors = step_errors(mj_control.jax.load(*task, engine=engine, pool_size=1))
