@@ -6,6 +6,7 @@ Two policies are written by hand. The others are linear, and are found here by r
 import os
 
 os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")  # which compile several times as slowly
+os.environ.setdefault("PJRT_NPROC", "4")  # see "Engines" in docs/jax.md
 
 from collections.abc import Callable
 

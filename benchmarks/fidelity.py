@@ -10,6 +10,7 @@ import sys
 # Nearly all the time goes to compiling, and these two halve that.
 os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
 os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+os.environ.setdefault("PJRT_NPROC", "4")  # see "Engines" in docs/jax.md
 
 import jax
 import mujoco

@@ -227,6 +227,15 @@ def test_sensors_that_idle_in_inner_substeps_are_right_after_the_step():
         np.testing.assert_array_equal(envs.physics.data.sensordata[1], env.physics.data.sensordata)
 
 
+def test_a_forward_pass_does_not_reset_an_invalid_row_unseen():
+    envs = suite.load_batch("reacher", "easy", 2, seed=0)
+    envs.reset()
+    envs.physics.data.qvel[1] = 1e12
+    envs.physics.forward()
+    with pytest.raises(control.PhysicsError, match="row 1"):
+        envs.step(0.0)
+
+
 def test_a_row_that_diverges_in_an_inner_substep_is_noticed():
     envs = suite.load_batch("humanoid", "run", 2, seed=0)
     envs.reset()

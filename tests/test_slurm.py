@@ -1,6 +1,7 @@
-"""Sweeps on a real Slurm, whose arrays hold three jobs at most and whose one node has two CPUs."""
+"""Sweeps on a real Slurm, whose arrays hold three jobs, whose node has two CPUs, and whose `short` allows 5 minutes."""
 
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -69,3 +70,41 @@ def test_a_requeued_run_finds_its_checkpoint(command):
 def test_what_would_wait_for_ever_is_refused(options, message):
     with pytest.raises(ValueError, match=message):
         Sweep(write_sweep()).submit(**options)
+
+
+def test_a_time_above_the_partitions_limit_is_refused_and_the_default_is_cut_to_it(monkeypatch):
+    grid = Sweep(write_sweep())
+    with pytest.raises(ValueError, match="6 minutes would wait for ever: short allows a job 5 minutes"):
+        grid.submit(partition="short", time=6)
+    assert not grid.out.exists()
+    monkeypatch.setenv("SBATCH_PARTITION", "short")
+    with pytest.warns(UserWarning, match="short allows a job 5 minutes"):
+        grid.submit()
+    assert [run.state for run in grid.wait()] == ["done"]
+
+
+def test_slurms_reason_is_shown_and_a_wait_for_what_can_never_start_ends():
+    path = write_sweep(slurm={"partition": "short", "time": 1, "options": {"time": 10}})
+    result = cli("sweep", path, "--on", "slurm", "--wait")
+    assert result.returncode == 1 and "never start it (PartitionTimeLimit). Use --cancel" in result.stderr
+    assert "Waiting: 1 run(s). Slurm will never start it (PartitionTimeLimit)" in cli("sweep", path, "--status").stdout
+    assert Sweep(path).cancel() == 1
+
+
+def test_variables_beat_no_option_and_hide_no_job(monkeypatch):
+    variables = {"PARTITION": "short", "JOB_NAME": "mine", "TIMELIMIT": "9", "ARRAY_INX": "0-1", "OUTPUT": "/dev/null"}
+    for name, value in variables.items():
+        monkeypatch.setenv(f"SBATCH_{name}", value)
+    monkeypatch.setenv("SCANCEL_PARTITION", "short")
+    grid = Sweep(write_sweep(number_of_runs=4, slurm={"partition": "test", "time": 7, "options": {"hold": True}}))
+    assert (grid.submit(), grid.submit()) == (4, 0)  # an array of three, and a job that is no array
+    assert {(run.state, run.reason) for run in grid.status()} == {("waiting", "Slurm's reason is JobHeldUser.")}
+    assert subprocess.check_output(["squeue", "-rho", "%P %l"]).split() == [b"test", b"7:00"] * 4
+    assert grid.cancel() == 4 and not subprocess.check_output(["squeue", "-h"])
+
+
+def test_a_sweep_is_submitted_from_within_a_job_that_is_bound_to_other_cpus():
+    path = write_sweep(number_of_runs=2)
+    command = ["srun", "-c1", sys.executable, "-m", "mj_control", "sweep", path, "--on", "slurm", "--wait"]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=90)
+    assert result.returncode == 0, result.stdout + result.stderr

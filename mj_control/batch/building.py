@@ -2,7 +2,7 @@
 
 import copy
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,8 @@ from mj_control.utils.spelling import require_count
 
 MAX_ENVS = 1 << 20
 MAX_THREADS = 1024
+_STACK_BYTES = 8 << 20
+_FEW_ROWS = 1024  # which are built so quickly that each part's own check will do
 
 
 def build(
@@ -57,9 +59,23 @@ def seeds_and_threads(num_envs: int, seed: int | None, num_threads: int | None) 
     num_envs = require_count("num_envs", num_envs, 1, MAX_ENVS)
     num_threads = workers.usable_cores() if num_threads is None else num_threads
     num_threads = min(require_count("num_threads", num_threads, 1, MAX_THREADS), num_envs)
+    memory.require_addresses("threads", num_threads, _STACK_BYTES)
     seed = secrets.randbelow(SEEDS - num_envs) if seed is None else seed
     require_seed(seed, num_envs)
     return range(int(seed), int(seed) + num_envs), num_threads
+
+
+def require_room_for_parts(make_envs: Sequence[Callable[[int], Any]], rows_each: int) -> None:
+    """Refuses a batch of several parts, all of our own tasks, before the first part is built."""
+    if (rows := len(make_envs) * rows_each) <= _FEW_ROWS:
+        return
+    sizes = []
+    with shared_textures():
+        for env in (make_env(0) for make_env in make_envs):
+            before = env.physics.model_watcher.read()
+            env.reset()
+            sizes.append(threads.row_bytes(env, env.physics.model_watcher.changes_since(before)))
+    memory.require_room("environments", rows, sum(sizes) // len(sizes))
 
 
 def _vectorized(

@@ -10,6 +10,7 @@ from mj_control.cli.common import Imports
 from mj_control.evaluation import user_code
 from mj_control.rendering import RenderError
 from mj_control.rl.control import PhysicsError
+from mj_control.utils import files
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command(context_settings={"allow_extra_args": True}, options_metavar="PROGRAM...")(standing_in.run)
@@ -49,10 +50,14 @@ def main() -> None:
         print(f"Error: {error.format_message()}", file=sys.stderr)
         sys.exit(2)
     except Exception as error:
+        if no_room := files.as_no_room(error):
+            sys.exit(f"Error: {no_room}")
         if trace := user_code.traceback_of_user(error):
             sys.exit(trace)
         if isinstance(error, ValueError | OSError | PhysicsError | RenderError):
             may_be_own = re.search(r"Unknown (task|domain|benchmark) '", str(error)) and "--import" not in str(error)
             hint = " To load your own, give --import FILE." if may_be_own else ""
             sys.exit(f"Error: {str(error).removeprefix('Error: ')}{hint}")
+        if isinstance(error, MemoryError):
+            sys.exit(f"Error: Memory ran out ({error}). Ask for less, or get more memory.")
         raise

@@ -103,6 +103,8 @@ def _print_status(runs: list["RunStatus"], out: Path, as_json: bool) -> None:
                     *(f"    {line}" for line in log.read().decode(errors="replace").splitlines()[-_TAIL_LINES:]),
                     sep="\n",
                 )
+    for reason, count in collections.Counter(run.reason for run in runs if run.reason and not run.log).items():
+        print(f"Waiting: {count:,} run(s). {reason}")
     for run in runs:
         for mark in marks_of(run.folder):
             print(f"Warning: {run.task}, {json.dumps(run.params)}, seed {run.seed}: {mark}.")

@@ -5,6 +5,7 @@ from typing import Any
 
 from mj_control import suite
 from mj_control.evaluation import user_code
+from mj_control.rendering.frame_spec import MAX_SIDE
 from mj_control.suite import wrappers
 from mj_control.suite.wrappers.distractions import UNDISTRACTED, Distractions
 from mj_control.utils import spelling
@@ -29,7 +30,7 @@ class Setup:
     def __post_init__(self) -> None:
         object.__setattr__(self, "task", suite.canonical_task(self.task))
         for name in ("action_repeat", "size", "frame_stack", *["step_limit"] * (self.step_limit is not None)):
-            spelling.require_count(name, getattr(self, name), 1)
+            spelling.require_count(name, getattr(self, name), 1, MAX_SIDE if self.pixels and name == "size" else None)
 
     def load(self, seed: int, num_envs: int | None = None, **options: Any) -> Any:
         """Returns the environment, or with `num_envs` a batch, in its wrappers."""

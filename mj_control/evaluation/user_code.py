@@ -92,6 +92,11 @@ def traceback_of_user(error: BaseException) -> str | None:
 
 def _first_frame_outside(error: BaseException, folders: tuple[str, ...]) -> TracebackType | None:
     frame = error.__traceback__
-    while frame and frame.tb_frame.f_code.co_filename.startswith(folders):
+    while frame and _is_within(frame.tb_frame.f_code.co_filename, folders):
         frame = frame.tb_next
     return frame
+
+
+def _is_within(file: str, folders: tuple[str, ...]) -> bool:
+    """A compiled library, such as PyAV, names its sources by relative paths, which are not here."""
+    return file.startswith(folders) or not (os.path.isabs(file) or file.startswith("<") or os.path.exists(file))

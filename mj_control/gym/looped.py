@@ -8,7 +8,9 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from mj_control.gym.single import Env
 from mj_control.gym.vector import parse_autoreset_mode
-from mj_control.utils import spelling
+from mj_control.utils import memory, spelling
+
+_LEAST_ROW_BYTES = 10_000_000  # of a manipulation task, with its meshes
 
 
 def make_looped(
@@ -35,7 +37,8 @@ def make_looped(
 
     if seed is not None:
         spelling.require_count("A seed", seed, 0)
-    rows = [functools.partial(make_row, row) for row in range(spelling.require_count("num_envs", num_envs, 1))]
+    memory.require_room("environments", spelling.require_count("num_envs", num_envs, 1), _LEAST_ROW_BYTES)
+    rows = [functools.partial(make_row, row) for row in range(num_envs)]
     envs = SyncVectorEnv(rows, autoreset_mode=parse_autoreset_mode(autoreset_mode))
     if seed is not None:
         envs.action_space.seed(int(seed))

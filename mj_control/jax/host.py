@@ -96,7 +96,7 @@ class HostRows:
                     "for it. Load the task with a larger pool_size."
                 )
         numbers, stored = np.zeros((self.count, layout.size)), self._stored.read()
-        _fill(numbers, layout, "model", lambda name: read_field(self.envs.physics.model, name))
+        _fill(numbers, layout, "model", self._model_field)
         _fill(numbers, layout, "task", lambda name: stored[f"task.{name}"])
         self._read_simulations(numbers, layout, time_step)
         return numbers
@@ -135,7 +135,7 @@ class HostRows:
         for name in _derived(layout):
             simulations.outputs[name][:] = layout.slots["data"][name].of(episodes)
         for name, values in layout.unpack("model", episodes).items():
-            differs = values != read_field(self.envs.physics.model, name)
+            differs = values != self._model_field(name)
             if differs.any():
                 rows = np.flatnonzero(differs.reshape(self.count, -1).any(axis=1))
                 simulations.set_model_field(name, rows, values[rows])
@@ -144,6 +144,10 @@ class HostRows:
             if np.any(values != self._stored.read()[f"task.{name}"]):
                 stored[f"task.{name}"] = values
         self.envs.resume(stored)
+
+    def _model_field(self, name: str) -> Array:
+        varying = self._simulations.varying
+        return varying[name] if name in varying else read_field(self._simulations.model, name)
 
     def _stored_example(self, name: str, single: Any) -> Array:
         by_row = self.envs.stored_by_row().get(f"task.{name}")

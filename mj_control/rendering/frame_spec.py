@@ -7,9 +7,10 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from mj_control.utils import spelling
+from mj_control.utils import memory, spelling
 
 MAX_SIDE = 8192  # pixels
+_SMALL = 1 << 20  # pixels
 
 RENDER_FLAGS = {
     name.removeprefix("mjRND_").lower(): int(flag)
@@ -63,6 +64,8 @@ class FrameSpec:
         for name, side in (("height", self.height), ("width", self.width)):
             if not isinstance(side, int | np.integer) or not 1 <= side <= MAX_SIDE:
                 raise ValueError(f"{name} must be a whole number of pixels from 1 to {MAX_SIDE}, but it is {side!r}.")
+        if (pixels := int(self.height) * int(self.width)) > _SMALL:
+            memory.require_room("pixels", pixels, self.frame_type()[1].itemsize * 4, "Ask for a smaller frame")
         if self.depth and self.segmentation:
             raise ValueError("Ask for depth or for segmentation, not both in one call.")
         if (self.depth or self.segmentation) and (self.overlays or self.flags):

@@ -1,12 +1,13 @@
 """Pictures that are costly to get, such as the frames of videos. Each is prepared once, and then shared."""
 
 import collections
+import functools
 import os
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any, NamedTuple, Protocol
 
 from mj_control.rendering.raycast import images
-from mj_control.utils import forks, spelling, warning
+from mj_control.utils import forks, memory, spelling, warning
 from mj_control.utils.vectors import Array
 
 CACHE_VARIABLE = "MJ_CONTROL_PICTURE_CACHE_MB"
@@ -82,8 +83,14 @@ _reading = [forks.Lock() for _ in range(64)]
 
 def cache_limit() -> int:
     """Returns the most bytes that this process keeps of prepared pictures."""
-    setting = os.environ.get(CACHE_VARIABLE, "").strip() or str(_DEFAULT_MEGABYTES)
+    setting = os.environ.get(CACHE_VARIABLE, "").strip() or str(_default_megabytes())
     return 10**6 * spelling.require_count(CACHE_VARIABLE, int(setting) if setting.isdecimal() else setting, 0)
+
+
+@functools.cache
+def _default_megabytes() -> int:
+    """Leaves most of a small job's memory to its agent."""
+    return min([_DEFAULT_MEGABYTES, *(room.free // 3 // 10**6 for room in memory.rooms())])
 
 
 def prepared(picture: Picture, nbytes: int, prepare: Callable[..., Any] | None = None, *arguments: Hashable) -> Any:

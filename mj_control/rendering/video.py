@@ -3,7 +3,6 @@
 import itertools
 import math
 import os
-import tempfile
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
@@ -12,9 +11,11 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from mj_control.utils import files, memory
 from mj_control.utils.vectors import Array
 
 _MAX_FPS = 1000
+_LOOKAHEAD = 30  # frames that x264 holds
 _GIF_MAX_FPS = 50  # viewers slow a GIF down if its frames last under 0.02 s
 
 
@@ -35,11 +36,8 @@ def write_video(path: str | os.PathLike[str], frames: Iterable[npt.ArrayLike], f
     if not 1 / _MAX_FPS <= fps <= _MAX_FPS:
         raise ValueError(f"fps must be between {1 / _MAX_FPS} and {_MAX_FPS}, but it is {fps}.")
 
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".video-") as folder:
-        draft = Path(folder, "draft")
+    with files.replacing(path) as draft:  # whose name is absolute, so FFmpeg cannot take a colon for a protocol
         writers[path.suffix.lower()](draft, _checked(frames), Fraction(float(fps)).limit_denominator(1001))
-        draft.replace(path)
 
 
 def _checked(frames: Iterable[npt.ArrayLike]) -> Iterator[Array]:
@@ -60,6 +58,7 @@ def _write_mp4(path: Path, frames: Iterator[Array], rate: Fraction) -> None:
 
     first = next(frames)
     height, width = first.shape[:2]
+    memory.require_room("frames in the encoder", _LOOKAHEAD, first.nbytes, "Ask for smaller frames")
     to_even = ((0, height % 2), (0, width % 2), (0, 0))  # yuv420p, which every player reads, needs even sides
     with av.open(str(path), "w", format="mp4", options={"movflags": "faststart"}) as file:
         stream: Any = file.add_stream("libx264", rate=rate, options={"crf": "18", "preset": "fast"})

@@ -4,21 +4,21 @@ import dataclasses
 import gzip
 import json
 import os
-import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 from mj_control.rl.attributes import UnsavableError
 from mj_control.rl.interfaces import Record
 from mj_control.rl.state import EpisodeState
-from mj_control.utils import plain
+from mj_control.utils import files, memory, plain
+from mj_control.utils.memory import LimitError
 
 FORMAT, VERSION = "mj_control snapshot", 2
 MAX_BYTES = 1 << 30  # of a file's contents, unpacked
 
 _CHUNK_BYTES = 1 << 20
+_COPIES_WHILE_READING = 4  # as bytes, as text, as JSON's values, and as arrays
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -63,14 +63,15 @@ class Snapshot:
         name = repr(os.fspath(path))
         problem = f"{name} is not a snapshot, or is cut short or damaged. Save or copy it again."
         try:
-            text = read_packed(path)
-            if len(text) > MAX_BYTES:
-                problem = f"{name} unpacks to more than {MAX_BYTES >> 30} GiB, which is the most that a snapshot has."
-            elif (contents := json.loads(text))["format"] == FORMAT:
+            if (contents := json.loads(read_packed(path)))["format"] == FORMAT:
                 if contents["version"] <= VERSION:
                     return cls.from_json(contents)
                 problem = f"{name} has format version {contents['version']}: upgrade mj_control to read it."
-        except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, LookupError, TypeError, RecursionError):
+        except LimitError:
+            raise
+        except RecursionError:
+            problem = f"{name} is nested more deeply than any snapshot can be."
+        except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, LookupError, TypeError):
             pass
         raise ValueError(problem)
 
@@ -115,18 +116,17 @@ def require_same_task(snapshot: Any, description: Record) -> None:
 
 
 def write_packed(path: str | os.PathLike[str], text: bytes) -> None:
-    path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".snapshot-") as folder:
-        draft = Path(folder, "draft")
-        draft.write_bytes(gzip.compress(text, compresslevel=6, mtime=0))
-        draft.replace(path)
+    files.write(path, gzip.compress(text, compresslevel=6, mtime=0))
 
 
 def read_packed(path: str | os.PathLike[str]) -> bytearray:
-    """Reads a little at a time, since one read would set aside all that it may need. Stops just past the limit."""
-    text = bytearray()
+    """Measures the contents before it keeps any, since a small file can unpack to any size."""
+    name, size = repr(os.fspath(path)), 0
     with gzip.open(path) as file:
-        while len(text) <= MAX_BYTES and (chunk := file.read(_CHUNK_BYTES)):
-            text += chunk
-    return text
+        while size <= MAX_BYTES and (chunk := file.read(_CHUNK_BYTES)):
+            size += len(chunk)
+        if size > MAX_BYTES:
+            raise LimitError(f"{name} unpacks to more than {MAX_BYTES >> 30} GiB, which is the limit.")
+        memory.require_room(f"bytes in {name}", size, _COPIES_WHILE_READING, "Save fewer rows in each file")
+        file.rewind()
+        return bytearray(file.read(size))

@@ -18,7 +18,7 @@ from types import MappingProxyType, ModuleType
 from typing import Any
 
 from mj_control import batch
-from mj_control.batch import asynchronous, relabelling
+from mj_control.batch import asynchronous, building, relabelling
 from mj_control.batch.mixed import building as mixing
 from mj_control.rl.control import Environment
 from mj_control.suite import base, extras, task_names, wrappers
@@ -147,6 +147,11 @@ def load_async(
         raise TypeError(f"wrap must be a function of a batch, such as wrappers.from_pixels, not {wrap!r}.")
     arguments = _with_seed(task_kwargs, seed)
     seed, options = arguments.pop("random", None), (num_threads, arguments, environment_kwargs, visualize_reward)
+    task = _ingredient(domain_name, task_name, *options[1:])
+    if task.is_ours:
+        building.require_room_for_parts(
+            [task.make_env], spelling.require_count("num_envs", num_envs, 1, batch.MAX_ENVS)
+        )
 
     def make_batch(rows: int, first_seed: int) -> Any:
         return wrap(load_batch(domain_name, task_name, rows, first_seed, *options))

@@ -14,12 +14,13 @@ MJCF = """
 <mujoco>
   <option timestep="0.01"/>
   <worldbody>
-    <geom name="floor" type="plane" size="2 2 0.1"/>
-    <site name="goal"/>
+    <geom name="floor" type="plane" size="2 2 0.1" pos="0 0 0.001" friction="0.02"/>
+    <site name="goal" pos="1 0 0"/>
+    <site name="stuck"/>
     <body name="puck" pos="0 0 0.05">
       <joint name="x" type="slide" axis="1 0 0" damping="1"/>
       <joint name="z" type="slide" axis="0 0 1"/>
-      <geom name="puck" size="0.05" friction="0.05"/>
+      <geom name="puck" size="0.05" friction="0.02"/>
     </body>
   </worldbody>
   <actuator><motor name="x" joint="x" ctrlrange="-1 1"/></actuator>
@@ -34,16 +35,19 @@ class Park(base.Task):
     def initialize_episode(self, physics):
         physics.named.data.qpos["x"] = self.random.uniform(-0.2, 0.2)
         physics.named.model.site_pos["goal", "x"] = self.random.uniform(-1, 1)
+        physics.named.model.site_pos["stuck", "x"] = 1  # which MuJoCo ignores, since it began at the origin
         physics.named.model.geom_pos["floor", "z"] = self.random.uniform(0, 0.005)
         self.wind, self.side = self.random.uniform(-1, 1), int(self.random.choice([-1, 1]))
 
     def before_step(self, action, physics):
         super().before_step(action, physics)
-        physics.named.data.xfrc_applied["puck", "fx"] = self.wind - physics.named.data.xpos["puck", "x"]
+        physics.named.data.xfrc_applied["puck", 0] = 3 * self.wind - physics.named.data.xpos["puck", "x"]
 
     def get_observation(self, physics):
         to_goal = physics.named.data.site_xpos["goal"] - physics.named.data.xpos["puck"]
-        return OrderedDict(to_goal=to_goal, velocity=physics.velocity())
+        return OrderedDict(
+            to_goal=to_goal, velocity=physics.velocity(), stuck=physics.named.data.site_xpos["stuck"] + 0
+        )
 
     def get_reward_terms(self, physics):
         x = physics.named.data.xpos["puck", "x"]

@@ -107,7 +107,7 @@ def test_every_task_steps_as_in_mujoco(task, engine):
 @pytest.mark.parametrize(
     ("task", "engine", "message"),
     [
-        (("dog", "stand"), "mjx", 'CYLINDER.*collisions.* It runs with engine="warp" or engine="cpu".'),
+        (("dog", "stand"), "mjx", 'ELLIPSOID.*collisions.* It runs with engine="warp" or engine="cpu".'),
         (("quadruped", "escape"), "warp", 'model.hfield_data.* It runs with engine="cpu".'),
         (("puck", "throughaview"), "mjx", "before_step gives other numbers when it is traced"),
     ],

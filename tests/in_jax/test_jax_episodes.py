@@ -188,6 +188,8 @@ def test_changed_and_random_physics_are_the_single_environments():
         each.change_physics(gravity=-3.7)
         each.randomize_physics(mass={"*": (0.5, 2)}, friction={"*foot": (0.5, 2)}, scale=True)
     assert_follow(env, singles, 30)
+    inertias = [np.float32(single.physics.model.stat.meaninertia) for single in singles.values()]
+    assert env.start(range(3)).model["stat.meaninertia"].tolist() == inertias
     assert len(np.unique(jax.vmap(env.reset)(keys(200)).model.body_mass, axis=0)) == 8
     with pytest.raises(RuntimeError, match="before the first reset"):
         env.randomize_physics()

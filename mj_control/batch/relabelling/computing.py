@@ -22,7 +22,7 @@ from mj_control.mujoco.physics import Physics
 from mj_control.mujoco.source import shared_textures
 from mj_control.mujoco.state import integration_state
 from mj_control.rl import control, flattening
-from mj_control.utils import frozen, warning, workers
+from mj_control.utils import frozen, memory, warning, workers
 from mj_control.utils.batching import steps_with_our_code
 from mj_control.utils.spelling import require_count
 from mj_control.utils.vectors import Array
@@ -118,6 +118,8 @@ class _Results:
         examples = {key: np.asarray(value) for key, value in entries.items()}
         for key in (key for key, value in examples.items() if value.dtype.kind not in "fiub"):
             raise NotRelabellableError(f"The observation {key!r} is no array of numbers. Pass observe=False.")
+        row_bytes = 8 * np.size(reward) + sum(value.nbytes for value in examples.values())
+        memory.require_room("results", self.count, row_bytes, "Relabel the states in parts, or pass observe=False")
         self._arrays: dict[str, dict[Any, Array]] = {OBSERVATION: {}}
         self._arrays[REWARD] = {None: np.empty((self.count, *np.shape(reward)))}
         self._flat: Array | None = None

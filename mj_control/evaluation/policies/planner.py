@@ -12,7 +12,7 @@ from mj_control.mujoco import actions
 from mj_control.rl.account import copy_of
 from mj_control.rl.attributes import GENERATOR
 from mj_control.suite.wrappers.base import unwrapped
-from mj_control.utils import spelling
+from mj_control.utils import memory, spelling
 from mj_control.utils.vectors import Array
 
 
@@ -48,6 +48,7 @@ _TASK_DEFAULTS = {
     "swimmer.Swimmer": Settings(24, 60, 12, 6, 2.5, 0.8, 3),
     "walker.PlanarWalker": Settings(64, 40, 4, 4, 1.5, 0.3, 2, 0.1),
 }
+_COPIES_OF_PLANS = 5  # while their noise is drawn
 _ELITE_SHARE = 8  # the best of every so many samples
 
 
@@ -69,6 +70,8 @@ class Planner:
         self._hold = self._calls_per_action * repeat
         times = self.settings.horizon, self.settings.replan_every, self.settings.knot_every
         self._horizon, self._replan_every, self._knot_every = (math.ceil(steps / self._hold) for steps in times)
+        plan_bytes = _COPIES_OF_PLANS * self._horizon * self._low.nbytes
+        memory.require_room("samples", self.settings.samples, plan_bytes, "Ask for fewer, or for a shorter horizon")
         self._envs = batch.build(self._imagined_env, self.settings.samples, 0, seed_reaches_only_task=True)
         self._imagined_task = self._envs.describe_task()
         self.reset(None)

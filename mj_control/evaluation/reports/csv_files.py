@@ -6,12 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from mj_control.utils import files
+
 OF_DISTRACTIONS = ("distractions", "training_distractions")  # last columns, in reports that have any
 
 
 def write(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w", encoding="utf-8", newline="") as file:
+    with files.replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(columns)
         writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
@@ -21,7 +22,7 @@ def require_replaceable(path: Path, columns: Sequence[str]) -> None:
     """A file whose name we chose may be the user's own, even an input. Only what an earlier report wrote may go."""
     if path.exists():
         with path.open(encoding="utf-8", errors="replace") as file:
-            header = [name for name in file.readline().strip().split(",") if name not in OF_DISTRACTIONS]
+            header = [name for name in file.readline(1 << 16).strip().split(",") if name not in OF_DISTRACTIONS]
             if header not in ([""], list(columns)):
                 raise ValueError(f"{path} is not from a report, and would be replaced. Move it, or write elsewhere.")
 

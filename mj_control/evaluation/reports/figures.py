@@ -8,6 +8,7 @@ from pathlib import Path
 from mj_control.evaluation.reports import csv_files, plots
 from mj_control.evaluation.reports.findings import Findings
 from mj_control.evaluation.reports.plot_points import COLUMNS, Plot, plots_of
+from mj_control.utils import files
 
 _FORMATS = ("pdf", "svg", "png")
 _MOST_CURVES = 10  # tasks in one figure, which has to fit a page
@@ -21,7 +22,7 @@ def write(report: Findings, folder: Path) -> list[Path]:
         columns = COLUMNS[plot.kind] + csv_files.OF_DISTRACTIONS * report.has_distractions
         csv_files.write(folder / f"{name}.csv", columns, plot.points)
         for extension, content in plots.draw(plot, plots.COLUMN, _FORMATS).items():
-            (folder / f"{name}.{extension}").write_bytes(content)
+            files.write(folder / f"{name}.{extension}", content)
     return [folder / f"{name}.{extension}" for name in named for extension in (*_FORMATS, "csv")]
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from mj_control.evaluation.reports import csv_files, latex
 from mj_control.evaluation.reports.findings import Agent, Comparison, Findings
 from mj_control.evaluation.reports.statistics import CONFIDENCE, METRICS, THRESHOLDS, Estimate
+from mj_control.utils import files
 
 __all__ = ["JSON_VERSION", "Agent", "Comparison", "Report"]
 
@@ -58,8 +59,7 @@ class Report(Findings):
                 by_task += [about | figures | {"task": task} for task, figures in row["tasks"].items()]
                 about |= {"rank": row.get("rank"), "tasks": len(row["tasks"]), "departures": row.get("departures")}
                 by_agent.append(about | {m + suffix: row.get(m, {}).get(end) for m in METRICS for end, suffix in _ENDS})
-        is_stream = path.absolute().parent == Path("/dev") or (path.exists() and not path.is_file())
-        if not is_stream:  # such as /dev/stdout, beside which nothing belongs
+        if not files.is_stream(path):  # such as /dev/stdout, beside which nothing belongs
             beside = path.with_name(f"{path.stem}.aggregates.csv")
             csv_files.require_replaceable(beside, _AGGREGATE_COLUMNS)
             csv_files.write(beside, _AGGREGATE_COLUMNS + added, by_agent)
@@ -67,7 +67,7 @@ class Report(Findings):
 
     def write_latex(self, path: str | os.PathLike[str]) -> None:
         """Writes tables of tasks by agents, with the aggregates, for a document that uses booktabs."""
-        _prepared(path).write_text(latex.render(self), encoding="utf-8")
+        files.write(path, latex.render(self))
 
     def write_figures(self, folder: str | os.PathLike[str]) -> list[Path]:
         """Writes each plot as PDF, SVG, PNG and a CSV of its points, and returns them. It takes the extra `report`."""
@@ -79,7 +79,7 @@ class Report(Findings):
         """Writes one page that needs no other file. It takes the extra `report`."""
         with _needing_extra("The page"):
             from mj_control.evaluation.reports import page
-        _prepared(path).write_text(page.render(self), encoding="utf-8")
+        files.write(path, page.render(self))
 
 
 @contextlib.contextmanager
@@ -88,8 +88,3 @@ def _needing_extra(what: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise ValueError(f"{what} needs {error.name}: install the extra, as in pip install '.[report]'.") from None
-
-
-def _prepared(path: str | os.PathLike[str]) -> Path:
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    return Path(path)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mj_control.evaluation import policies, user_code
+from mj_control.evaluation.running import processes
 from mj_control.evaluation.running.options import (
     MAX_EPISODES,
     EpisodeOptions,
@@ -22,7 +23,7 @@ from mj_control.evaluation.running.options import (
     WorkerOptions,
 )
 from mj_control.evaluation.running.outcome import Evaluation
-from mj_control.evaluation.running.playing import RolloutSpec
+from mj_control.evaluation.running.playing import RolloutSpec, episode_bytes
 from mj_control.evaluation.running.pool import EpisodeBatch, EpisodeFailure, Pool
 from mj_control.evaluation.running.starts import Starts
 from mj_control.evaluation.runs import run_folder
@@ -30,6 +31,7 @@ from mj_control.evaluation.runs.distractions import Description, described
 from mj_control.evaluation.setups import Setup
 from mj_control.mujoco.source import shared_textures
 from mj_control.suite.wrappers.distractions import Choice, Location
+from mj_control.utils import memory
 from mj_control.utils.vectors import Array
 from mj_control.utils.workers import usable_cores
 
@@ -147,9 +149,12 @@ class _Evaluator:
         self, workers: WorkerOptions, out: str | os.PathLike[str] | None, progress: Callable[[int, int], None]
     ) -> Evaluation:
         with contextlib.ExitStack() as stack:
-            pool = stack.enter_context(contextlib.closing(self._pool(workers)))
+            count = self._count_workers(workers)
+            memory.require_room("returns", len(self._policies) * len(self._setups) * len(self._episodes.seeds), 8)
+            memory.require_room("workers", count, processes.LEAST_BYTES, processes=count)
+            pool = stack.enter_context(contextlib.closing(self._pool(workers, count)))
             pool.fill()  # the workers start up while the tasks are inspected
-            facts = {setup.task: self._inspect(setup) for setup in self._setups}
+            facts = {setup.task: self._inspect(setup, count) for setup in self._setups}
             fingerprints = {task: found.fingerprint for task, found in facts.items()}
             # "opengl" comes first, so it is recorded if any task needs it.
             renderer = min((found.renderer for found in facts.values() if found.renderer), default=None)
@@ -160,6 +165,7 @@ class _Evaluator:
                 writer = run_folder.RunWriter(folder, run_folder.EVALUATION, settings, fingerprints, renderer)
                 self._writers[folder] = stack.enter_context(contextlib.closing(writer))
                 by_policy.append(self._resume(policy, folder))
+            stack.callback(pool.close)  # before the folders are let go
             if played := self._count_played():  # the policy's files may have changed since, which cannot be seen here
                 message = "%d of %d episodes are taken from %s. To play them anew, use another folder."
                 logging.getLogger(__name__).warning(message, played, self._count_all(), out)
@@ -168,20 +174,23 @@ class _Evaluator:
             failures = self._play(pool, in_order, progress)
         return Evaluation(by_policy[0], by_policy[1] if len(by_policy) > 1 else None, sorted(failures))
 
-    def _pool(self, workers: WorkerOptions) -> Pool:
+    def _count_workers(self, workers: WorkerOptions) -> int:
         at_once = self._episodes.batch_size if all(policy.batched for policy in self._policies) else 1
         batches = len(self._policies) * len(self._setups) * math.ceil(len(self._episodes.seeds) / at_once)
-        size = min(workers.count, batches)
+        return min(workers.count, batches)
+
+    def _pool(self, workers: WorkerOptions, size: int) -> Pool:
         modules = [*workers.imports, *(setup.home() for setup in self._setups)]
         modules += [policy.name.rpartition(":")[0] for policy in self._policies if ":" in policy.name]
         return Pool(size, usable_cores() // size, list(dict.fromkeys(modules)), workers.timeout)
 
-    def _inspect(self, setup: Setup) -> _TaskFacts:
+    def _inspect(self, setup: Setup, workers: int) -> _TaskFacts:
         """Finds the mistakes that would fail every episode."""
         with shared_textures():
             env = setup.load_bare(0)
         if env.step_limit is None:
             raise ValueError(f"{setup.task} has no time limit, so it needs a step limit: give --steps, or step_limit.")
+        self._require_room(setup, env, workers)
         renderer = None
         if setup.pixels or setup.camera is not None:
             renderer = env.physics.which_renderer(camera_id=-1 if setup.camera is None else setup.camera)
@@ -192,6 +201,14 @@ class _Evaluator:
         cost = substeps * env.action_spec().generate_value().size
         fingerprint, distractions = run_folder.Fingerprint.of(env), described(setup.distract(env))
         return _TaskFacts(fingerprint, cost, renderer if setup.pixels else None, distractions)
+
+    def _require_room(self, setup: Setup, env: Any, workers: int) -> None:
+        episodes = self._episodes
+        is_batched = any(policy.batched for policy in self._policies)
+        rows = min(episodes.batch_size, len(episodes.seeds)) if is_batched else 1
+        size = episode_bytes(setup, env, episodes.trace, bool(episodes.filmed))
+        advice = "Ask for fewer --workers, a smaller --batch-size, --size or --frame-stack, or no --trace"
+        memory.require_room(f"episodes of {setup.task} at a time", workers * rows, size, advice, workers)
 
     def _settings(self, policy: PolicyOptions, distractions: Description) -> run_folder.Record:
         """Returns all that a later call has to repeat in order to resume this policy's run."""

@@ -1,6 +1,7 @@
 """Playing episodes, as each worker process of an evaluation does."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from mj_control.evaluation.running.stored_resets import StoredResets
 from mj_control.evaluation.setups import Setup
 from mj_control.rl.snapshot import Snapshot
 from mj_control.suite.wrappers.base import unwrapped
+from mj_control.utils import files
 from mj_control.utils.vectors import Array
 
 TRACE_VERSION = 1
@@ -37,6 +39,15 @@ class Episode(NamedTuple):
     seed: int
     episode_return: float
     length: int  # in environment steps
+
+
+def episode_bytes(setup: Setup, bare: Any, trace: bool, filmed: bool) -> int:
+    """Returns about how much memory an episode takes while it is played."""
+    entries = specs.values() if isinstance(specs := bare.observation_spec(), Mapping) else [specs]
+    state = sum(math.prod(spec.shape) * spec.dtype.itemsize for spec in entries)
+    observed = 3 * setup.size**2 * setup.frame_stack if setup.pixels else state
+    kept_each_step = trace * observed + (trace or filmed) * bare.action_spec().generate_value().nbytes
+    return 3 * observed + kept_each_step * math.ceil(bare.step_limit / setup.action_repeat)
 
 
 class Actor:
@@ -109,9 +120,9 @@ class Actor:
     def _save(self, seed: int, trace: dict[str, Array], starts: Mapping[int, Snapshot] | None) -> None:
         setup, name = self.spec.setup, f"{self.spec.setup.task}-seed{seed}"
         if self.spec.trace:
-            (self.spec.folder / "traces").mkdir(exist_ok=True)
             entries: Any = {"version": TRACE_VERSION, **trace}
-            np.savez_compressed(self.spec.folder / "traces" / f"{name}.npz", **entries)
+            with files.replacing(self.spec.folder / "traces" / f"{name}.npz") as draft, draft.open("wb") as file:
+                np.savez_compressed(file, **entries)
         if seed in self.spec.filmed:  # by replay, which is exact
             actions = iter(trace["action"].repeat(setup.action_repeat, axis=0))
             path = self.spec.folder / "videos" / f"{name}.mp4"

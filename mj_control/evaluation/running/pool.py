@@ -6,7 +6,7 @@ import multiprocessing.connection
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from mj_control.evaluation.running import processes
 from mj_control.evaluation.running.playing import Episode, RolloutSpec
@@ -116,6 +116,8 @@ class Pool:
         batch = worker.batch
         if kind == "broken":
             raise ValueError(f"A worker could not import your code.\n{detail}")
+        if kind == "no room":  # which is no fault of the episode's, and would be every other's too
+            raise cast(OSError, detail)
         if kind == "clock":
             worker.deadline = time.monotonic() + self._timeout if detail and self._timeout else math.inf
         elif batch and isinstance(detail, Episode):

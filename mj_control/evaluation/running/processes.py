@@ -5,11 +5,10 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from mj_control.utils import workers
+from mj_control.utils import lifelines, workers
 
 THREAD_VARIABLES = (
     workers.THREADS_VARIABLE,
@@ -18,6 +17,7 @@ THREAD_VARIABLES = (
     "MKL_NUM_THREADS",
     "NUMBA_NUM_THREADS",
 )
+LEAST_BYTES = 40_000_000  # that a child has to itself, once it has loaded a task
 _CHILD_VARIABLE = "MJ_CONTROL_CHILD"
 
 
@@ -34,10 +34,9 @@ def start(
         raise RuntimeError("Your file starts a run when it is imported. Put that under `if __name__ == '__main__':`.")
     ours = dict.fromkeys(THREAD_VARIABLES, str(threads)) | {_CHILD_VARIABLE: "importing"}
     # In a session of its own, Ctrl-C reaches only the parent, and `kill` reaches what the child has started too.
-    return subprocess.Popen(
+    return lifelines.start(
         [sys.executable, "-P", "-u", "-m", module, *map(str, arguments)],
         env={**os.environ, **ours, **(variables or {})},
-        stdin=subprocess.PIPE,
         pass_fds=inherited,
         start_new_session=True,
         **options,
@@ -51,15 +50,8 @@ def kill(process: subprocess.Popen[bytes]) -> None:
 
 
 def die_with_parent() -> None:
-    """In a child: watches its standard input, which closes when the parent ends, even by kill -9."""
-    lifeline = os.dup(0)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-
-    def watch() -> None:
-        os.read(lifeline, 1)
-        os.killpg(0, signal.SIGKILL)
-
-    threading.Thread(target=watch, daemon=True).start()
+    """In a child: takes with it all that it has started, since it leads a session."""
+    lifelines.die_with_parent()
 
 
 def finish_importing() -> None:

@@ -14,8 +14,12 @@ from mj_control.evaluation.running.options import EpisodeOptions, TaskOptions, T
 from mj_control.evaluation.setups import Setup
 from mj_control.rl import snapshot
 from mj_control.rl.snapshot import Snapshot
+from mj_control.utils import memory
 
 FORMAT, VERSION = "mj_control starts", 1
+
+_TOO_MANY = f"These starts are over {snapshot.MAX_BYTES >> 30} GiB. Store fewer episodes or tasks in each file."
+_BYTES_IN_MEMORY = 5  # for each of the file's
 
 
 def write_starts(
@@ -32,12 +36,19 @@ def write_starts(
     A file that is there already, with anything else in it, is never replaced.
     """
     seeds, by_task = EpisodeOptions.of(episodes, seed, None, 0, False, pixels=False).seeds, {}
-    for setup in TaskOptions(tasks, tag, benchmark).setups():
+    setups, size = TaskOptions(tasks, tag, benchmark).setups(), 0
+    for setup in setups:  # an estimate, so as to refuse before the work
+        env = setup.load_bare(0)
+        size += len(seeds) * len(_canonical(_start(env, seeds[0]).to_json()))
+        if size > snapshot.MAX_BYTES:
+            raise ValueError(_TOO_MANY)
+        memory.require_room("bytes of starts", size, _BYTES_IN_MEMORY, "Store fewer episodes or tasks in each file")
+    for setup in setups:
         env = setup.load_bare(0)
         by_task[setup.task] = [_start(env, each).to_json() for each in seeds]
     text = _canonical({"format": FORMAT, "version": VERSION, "seed": seed, "tasks": by_task})
     if len(text) > snapshot.MAX_BYTES:
-        raise ValueError(f"These starts are over {snapshot.MAX_BYTES >> 30} GiB. Store fewer tasks in each file.")
+        raise ValueError(_TOO_MANY)
     if not Path(path).exists():
         snapshot.write_packed(path, text)
     elif _text_of(path) != text:
@@ -68,6 +79,8 @@ class Starts:
                     problem = f"{file} has a later version of the format: upgrade mj_control to read it."
                 elif by_task := {task: list(map(Snapshot.from_json, each)) for task, each in contents["tasks"].items()}:
                     return cls(file, by_task, hashlib.sha256(_canonical(contents["tasks"])).hexdigest()[:16])
+        except memory.LimitError:
+            raise
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             pass
         raise ValueError(problem)

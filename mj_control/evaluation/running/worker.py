@@ -6,6 +6,7 @@ from multiprocessing.connection import Connection
 from mj_control.evaluation import user_code
 from mj_control.evaluation.running import processes
 from mj_control.evaluation.running.playing import Actor
+from mj_control.utils import files
 
 
 def serve(parent: Connection) -> None:
@@ -33,8 +34,8 @@ def serve(parent: Connection) -> None:
                 parent.send(("episode", episode))
             parent.send(("ready", None))
         except Exception as error:
-            actor = None
-            parent.send(("failed", user_code.format_traceback(error)))
+            actor, no_room = None, files.as_no_room(error)
+            parent.send(("no room", no_room) if no_room else ("failed", user_code.format_traceback(error)))
 
 
 if __name__ == "__main__":

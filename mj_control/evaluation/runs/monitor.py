@@ -122,6 +122,7 @@ class Monitor(base.Wrapper):
     def step(self, action: Any, **rows: Any) -> dm_env.TimeStep:
         if self._closed:
             raise RuntimeError("This Monitor has been closed. Make a new one, with resume=True.")
+        self._flush()
         count = functools.partial(self._tally.count, self._bare.episode_steps, self._is_training)
         return self._step_then(count, action, rows)
 
@@ -131,11 +132,16 @@ class Monitor(base.Wrapper):
 
     def close(self) -> None:
         if not self._closed:
+            self._flush()  # if that fails, `close` can be called again
             self._closed = True
             self._tally.abandon()
             for log in self._logs.values():
                 log.close()
         super().close()
+
+    def _flush(self) -> None:
+        for log in self._logs.values():
+            log.flush()
 
     def _open_each_task(self, folder: Path, given: Record, resume: Any, renderer: str | None) -> None:
         tasks = self._bare.tasks

@@ -7,12 +7,13 @@ import platform
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
 import mj_control
 from mj_control.evaluation.runs.distractions import Description, Label
+from mj_control.utils import files, locks, nesting
 
 FORMAT, VERSION = "mj_control run", 2
 HEADER, EPISODES = "run.json", "episodes.jsonl"
@@ -22,7 +23,8 @@ TRAINING, EVALUATION = "training", "evaluation"
 
 Record = dict[str, Any]
 
-_LONGEST_LINE = 1 << 16
+MAX_LINE = 1 << 20  # bytes
+
 # A run has these settings only if it has distractions. Only then is it of version 2, which keeps it from the
 # releases that would pool it with plain runs.
 _OF_DISTRACTIONS = ("distractions", "evaluation_distractions")
@@ -47,12 +49,14 @@ class RunWriter:
         self, folder: Path, kind: str, settings: Record, fingerprints: Mapping[str, str], renderer: str | None = None
     ) -> None:
         self.folder = folder
-        folder.mkdir(parents=True, exist_ok=True)
+        with files.naming(folder):
+            folder.mkdir(parents=True, exist_ok=True)
         self._file = open_locked(folder / EPISODES, f"{folder} is in use by another run. Wait, or use another folder.")
         earlier = {task: each.version_1 for task, each in fingerprints.items() if isinstance(each, Fingerprint)}
         header = {"kind": kind, "settings": settings, "fingerprints": fingerprints, EARLIER_FINGERPRINTS: earlier}
         try:
-            self._agree_on(as_stored(header, "Settings"))
+            self._delete_dead_drafts()
+            self._agree_on(_through_json(header, "Settings"))
             self.agree_on_renderer(renderer)
             self._mend_last_line()
         except BaseException:
@@ -63,14 +67,16 @@ class RunWriter:
     def size(self) -> int:
         return self._file.seek(0, os.SEEK_END)
 
-    def append(self, episode: Record) -> None:
-        self._file.write(json.dumps(episode).encode() + b"\n")
-        self._file.flush()
+    def append(self, episode: Record, *others: Record) -> None:
+        """Writes all of their lines, or raises and writes none."""
+        self._file.append("".join(json.dumps(each) + "\n" for each in (episode, *others)).encode())
 
     def truncate(self, size: int) -> None:
         self._file.truncate(size)
 
     def close(self) -> None:
+        if not self._file.closed:
+            self._delete_dead_drafts()  # of workers that were killed
         self._file.close()
 
     def agree_on_renderer(self, renderer: str | None) -> None:
@@ -109,12 +115,15 @@ class RunWriter:
             header = {"format": FORMAT, "version": version, **header, "versions": versions, "started": time.time()}
             write_json(self.folder / HEADER, header)
 
+    def _delete_dead_drafts(self) -> None:
+        for folder in (self.folder, self.folder / "traces", self.folder / "videos"):
+            files.delete_dead_drafts(folder, patience=0)
+
     def _mend_last_line(self) -> None:
-        start = self._file.seek(max(0, self._file.seek(0, os.SEEK_END) - _LONGEST_LINE))
+        start = self._file.seek(max(0, self._file.seek(0, os.SEEK_END) - MAX_LINE))
         whole_lines, newline, rest = self._file.read().rpartition(b"\n")
         if _parse(rest) is not None:
-            self._file.write(b"\n")
-            self._file.flush()
+            self._file.append(b"\n")
         elif rest:
             self.truncate(start + len(whole_lines + newline))
 
@@ -152,6 +161,8 @@ def read_header(folder: Path) -> Record:
     header = _parse(path.read_bytes())
     if header is None or header.get("format") != FORMAT or not isinstance(header.get("version"), int):
         raise ValueError(f"{path} is not the header of a run, or is damaged.")
+    if nesting.is_too_deep(header, 2 * nesting.MAX_DEPTH):  # it has users' values a few levels down
+        raise ValueError(f"In {path}, {nesting.TOO_DEEP}.")
     if header["version"] > VERSION:
         raise ValueError(f"{path} has format version {header['version']}: upgrade mj_control to read it.")
     for name, expected in (("kind", str), ("settings", dict), ("fingerprints", dict), ("started", int | float)):
@@ -187,7 +198,9 @@ def read_episodes_with_ends(folder: Path) -> Iterator[tuple[Record, int]]:
     """Yields each episode with the size of the file up to the end of its line."""
     end = 0
     with (folder / EPISODES).open("rb") as file:
-        for number, line in enumerate(file, 1):
+        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), b""), 1):
+            if len(line) > MAX_LINE:
+                raise ValueError(f"Line {number} of {file.name} is over {MAX_LINE >> 20} MiB, the limit. Delete it.")
             episode, end = _parse(line), end + len(line)
             if episode is not None and _is_episode(episode):
                 yield episode, end
@@ -200,6 +213,12 @@ def read_episodes_with_ends(folder: Path) -> Iterator[tuple[Record, int]]:
 
 def as_stored(value: Any, what: str) -> Any:
     """Returns a value as it will be read back, with paths as text and NumPy's numbers as Python's."""
+    if nesting.is_too_deep(value):
+        raise ValueError(f"{what} are stored as JSON, and in these {nesting.TOO_DEEP}.")
+    return _through_json(value, what)
+
+
+def _through_json(value: Any, what: str) -> Any:
     try:
         return json.loads(json.dumps(value, default=_plain))
     except (TypeError, ValueError) as error:
@@ -211,23 +230,22 @@ def canonical_json(value: Any) -> str:
 
 
 def write_json(path: Path, value: Any) -> None:
-    """Writes a file that readers see whole or not at all."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    draft.write_text(json.dumps(value, indent=2) + "\n", encoding="utf-8")
-    draft.replace(path)
+    files.write(path, json.dumps(value, indent=2) + "\n")
 
 
-def open_locked(path: Path, complaint: str) -> IO[bytes]:
-    """Opens a file for appending, for one user at a time. The lock goes with the process, however that ends."""
-    import fcntl  # not on Windows, where the rest of the package should still import
-
-    file = path.open("a+b")
+def read_note(path: Path, key: str, default: Any = None) -> Any:
+    """Returns an entry of one of the small files that say how a run or a sweep stands, or `default` with no file."""
     try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        file.close()
-        raise BlockingIOError(complaint) from None
-    return file
+        note = _parse(path.read_bytes())
+    except FileNotFoundError:
+        return default
+    if note is None or key not in note:
+        raise ValueError(f"{path} is damaged: it is not a JSON object with the entry {key!r}. Delete it.")
+    return note[key]
+
+
+def open_locked(path: Path, complaint: str) -> locks.LockedFile:
+    return locks.LockedFile(path, complaint)
 
 
 def _labels(settings: Record, name: str) -> str:
@@ -253,6 +271,6 @@ def _is_episode(episode: Record) -> bool:
 def _parse(text: bytes) -> Record | None:
     try:
         value = json.loads(text)
-    except ValueError:
+    except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None

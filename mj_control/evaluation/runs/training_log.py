@@ -10,18 +10,21 @@ from pathlib import Path
 from mj_control.evaluation.runs import run_folder
 from mj_control.evaluation.runs.distractions import Description
 from mj_control.evaluation.runs.run_folder import EVALUATION, TRAINING, Record
+from mj_control.utils import warning
 
 
 class TrainingLog:
     """Counts the steps of training, and writes a line for each episode.
+
+    Counting never fails. What cannot be written waits in memory, and `flush` tries again.
 
     Attributes:
         env_steps: All steps of training so far, in finished episodes or not.
         size: That of the lines that count, in bytes.
         has_trained: Whether a step of training has been taken since the log was opened.
         resumed_at: The steps of the checkpoint that `resume` was last given, if it was called.
-        before_training: Called before the first step of training is counted.
-        before_writing: Called before each line is written.
+        before_training: Called once a step of training has been counted, before any more is written.
+        before_writing: Called before lines are written.
     """
 
     def __init__(self, folder: Path, settings: Record, fingerprint: str) -> None:
@@ -32,6 +35,8 @@ class TrainingLog:
         self.before_writing: Callable[[], None] = lambda: None
         self._writer = run_folder.RunWriter(folder, TRAINING, settings, {settings["task"]: fingerprint})
         self._users = 1
+        self._unwritten: list[Record] = []
+        self._owes_beginning = self._is_stuck = False
         self._has_trainer = bool(settings.get("sweep"))  # which has settled the distractions of training
         self.rewind()
         _OPEN[os.getpid(), folder.resolve()] = self
@@ -66,6 +71,7 @@ class TrainingLog:
 
     def resume(self, env_steps: int, size: float = math.inf) -> None:
         """Goes back to a checkpoint that was saved after so many steps, when the log had at most this size."""
+        self.flush()
         self.rewind(lambda episode, end: end <= size and episode.get("env_steps", 0) <= env_steps)
         self.go_on_from(env_steps)
         self.resumed_at = env_steps
@@ -89,10 +95,10 @@ class TrainingLog:
 
     def count(self, steps: int) -> None:
         """Counts steps of training as they are taken."""
-        if steps and not self.has_trained:
-            self.before_training()
-            self.has_trained = True
         self.env_steps += steps
+        if steps and not self.has_trained:
+            self.has_trained = self._owes_beginning = True
+            self._try_to_flush()
 
     def add(self, is_training: bool, episode_return: float, length: int, distractions: Description = None) -> None:
         if is_training:
@@ -105,20 +111,40 @@ class TrainingLog:
             line["unlogged_steps"], self._unlogged_steps = self._unlogged_steps, 0
         if distractions:
             line["distractions"] = distractions
-        self.drop_later_lines()
-        self.before_writing()
-        self._writer.append(line | {"time": time.time()})
-        self.size = self._writer.size
+        self._unwritten.append(line | {"time": time.time()})
+        self._try_to_flush()
+
+    def flush(self) -> None:
+        """Writes all that waits, or raises an OSError and goes on keeping it."""
+        if self._owes_beginning:
+            self.before_training()
+            self._owes_beginning = False
+        if self._unwritten:
+            self.drop_later_lines()
+            self.before_writing()
+            self._writer.append(*self._unwritten)
+            self.size, self._unwritten = self._writer.size, []
+        self._is_stuck = False
 
     def skip(self, steps: int) -> None:
         """Notes steps of training that get no line of their own, and still use up the budget."""
         self._unlogged_steps += steps
 
     def close(self) -> None:
-        self._users -= 1
-        if not self._users:
+        if self._users == 1:
+            self.flush()
             self.drop_later_lines()
             self._writer.close()
+        self._users -= 1
+
+    def _try_to_flush(self) -> None:
+        """An error in the middle of a step would cost the caller that step's result, so the next step raises it."""
+        if not self._is_stuck:
+            try:
+                self.flush()
+            except OSError as error:
+                self._is_stuck = True
+                warning.warn(f"The run's log waits in memory for the next step, or for close(). {error}")
 
 
 _OPEN: weakref.WeakValueDictionary[tuple[int, Path], TrainingLog] = weakref.WeakValueDictionary()

@@ -4,7 +4,6 @@ import array
 import collections
 import dataclasses
 import itertools
-import json
 import math
 import os
 from collections.abc import Iterable, Iterator
@@ -218,8 +217,7 @@ def _read(folder: Path, header: Record) -> list[Log]:
                 numbers.setdefault(label, len(numbers)),
             )
         )
-    done = folder / run_folder.DONE
-    logs, in_all = [], json.loads(done.read_bytes())["env_steps"] if done.exists() else None
+    logs, in_all = [], run_folder.read_note(folder / run_folder.DONE, "env_steps")
     marks = tuple(run_folder.marks_of(folder))
     for task, values in rows.items():
         table = np.frombuffer(values).reshape(-1, 8)

@@ -21,10 +21,12 @@ from mj_control.evaluation.scoring.columns import LIKE_STEPS, NO_STEPS, USUAL_ST
 from mj_control.evaluation.scoring.logs import NEARLY, SHEET, Log, Notes
 from mj_control.suite import AmbiguousTaskError, UnknownTaskError, canonical_task
 from mj_control.suite.wrappers import Distractions
-from mj_control.utils import spelling
+from mj_control.utils import memory, spelling
 from mj_control.utils.vectors import Array
 
 MAX_BYTES = 500_000_000
+MAX_LINE = 1_000_000  # characters
+MAX_COLUMNS = 16_384  # as in Excel
 
 _COLUMNS = ("agent", "source", "observation", "domain", "task", "seed", "env_steps", "return", "distractions", "type")
 _REQUIRED = ("agent", "task", "seed", "return")
@@ -35,6 +37,9 @@ _MAY_BE_TRAINING = (
     "If they are training episodes, add a column `type` that says training, for"
 )
 _LINES_ABOVE_HEADER = 50
+_BYTES_IN_MEMORY = 1  # for each of the file's, at the least
+_DELIMITERS = ",;\t|"
+_LONGEST_NAME = 1000  # of a column that we know, spaces and all
 _Value = TypeVar("_Value")
 
 
@@ -57,6 +62,7 @@ class Spreadsheets:
     def read(self, path: Path) -> None:
         if path.stat().st_size > MAX_BYTES:
             raise ValueError(f"{path} is larger than {MAX_BYTES // 10**6} MB. Give a row for each seed, not each step.")
+        memory.require_room(f"bytes in {path}", path.stat().st_size, _BYTES_IN_MEMORY, "Give fewer rows")
         try:
             with path.open(encoding="utf-8-sig", newline="") as file:
                 _Sheet(path, file, self._tables, self._notes, self._step_column).read()
@@ -200,11 +206,14 @@ class _Sheet:
         ]
 
     def _find_header(self) -> tuple[str, int, list[str]]:
-        lines = list(itertools.islice(self._file, _LINES_ABOVE_HEADER))
+        lines = list(itertools.islice(self._lines(), _LINES_ABOVE_HEADER))
+        for number, line in enumerate(lines, 1):
+            if max(map(line.count, _DELIMITERS)) >= MAX_COLUMNS:
+                raise ValueError(f"{self._path}, row {number}: it has more than {MAX_COLUMNS:,} cells, the limit.")
         candidates = [
-            (delimiter, number, [column_name(cell) for cell in line.split(delimiter)])
+            (delimiter, number, [column_name(cell) for cell in line.split(delimiter) if len(cell) < _LONGEST_NAME])
             for number, line in enumerate(lines or [""], 1)
-            for delimiter in ",;\t|"
+            for delimiter in _DELIMITERS
         ]
         delimiter, number, names = max(candidates, key=lambda candidate: len({*candidate[2]} & {*_REQUIRED}))
         if missing := [name for name in _REQUIRED if name not in names]:
@@ -215,13 +224,19 @@ class _Sheet:
         header = next(csv.reader(lines[number - 1 : number], delimiter=delimiter, skipinitialspace=True))
         return delimiter, number, header
 
+    def _lines(self) -> Iterator[str]:
+        self._file.seek(0)
+        for number, line in enumerate(iter(functools.partial(self._file.readline, MAX_LINE + 1), ""), 1):
+            if len(line) > MAX_LINE:
+                raise ValueError(f"{self._path}, row {number}: it has more than {MAX_LINE:,} characters, the limit.")
+            yield line
+
     def _rows(self) -> Iterator[tuple[tuple[str, ...], list[str]]]:
         """Yields each row's cells in the order of `_COLUMNS`, with empty ones for absent columns, and as they stand."""
         names, self._line = self._names, self._header_line
         width = max(place for place, name in enumerate(names) if name) + 1
         pick = operator.itemgetter(*(names.index(name) if name in names else -1 for name in _COLUMNS))
-        self._file.seek(0)
-        body = itertools.islice(self._file, self._header_line, None)
+        body = itertools.islice(self._lines(), self._header_line, None)
         reader = csv.reader(body, delimiter=self._delimiter, skipinitialspace=True)
         try:
             for row in reader:

@@ -1,7 +1,7 @@
 """Asking Slurm about itself, and about a sweep's jobs. It asks `squeue`, since not every cluster keeps accounts."""
 
 import hashlib
-import json
+import math
 import os
 import re
 import shutil
@@ -15,6 +15,11 @@ from mj_control.evaluation.sweeps.jobs import Job
 
 _COMMANDS = ("sbatch", "srun", "squeue", "scancel", "sinfo", "scontrol")
 _SUBMISSIONS = "submissions.json"
+# Slurm's reasons that rest on what the job asks for, and not on what else is running.
+_HOPELESS = re.compile(
+    r"Partition(Time|Node)Limit|BadConstraints|DependencyNeverSatisfied|Invalid(Account|QOS)|(Account|QOS)NotAllowed"
+    r"|MaxMemPerLimit|(QOS|Assoc)(Max\w+Per(Job|Node)|Min)\w*"
+)
 
 
 class NodeSize(NamedTuple):
@@ -28,6 +33,7 @@ class Placement(NamedTuple):
     job_id: str
     state: str | None  # Slurm's word, such as PENDING, or None once the job has left the queue
     log: Path
+    reason: str | None = None  # Slurm's, for a pending job
 
 
 def is_installed() -> bool:
@@ -46,12 +52,33 @@ def array_limit() -> int:
 
 def node_sizes(partitions: str | None) -> list[NodeSize]:
     """Returns the kinds of node in these partitions, or in the default one."""
-    rows = [line.split() for line in _ask("sinfo", "--noheader", "--all", "--exact", "-o", "%P %c %m").splitlines()]
+    return [NodeSize(int(cpus), int(memory)) for cpus, memory in _about(partitions, "%c %m")]
+
+
+def time_limit(partitions: str | None) -> float:
+    """Returns the most minutes that any of these partitions, or the default one, gives a job."""
+    return max((_minutes(limit) for [limit] in _about(partitions, "%l")), default=math.inf)
+
+
+def never_clears(reason: str) -> bool:
+    return _HOPELESS.fullmatch(reason) is not None
+
+
+def _about(partitions: str | None, fields: str) -> list[list[str]]:
+    answer = _ask("sinfo", "--noheader", "--all", "--exact", "-o", f"%P {fields}")
+    rows = [line.split() for line in answer.splitlines()]
     names = list(dict.fromkeys(row[0].rstrip("*") for row in rows))
     wanted = partitions.split(",") if partitions else [row[0][:-1] for row in rows if row[0].endswith("*")] or names
     for name in (name for name in wanted if name not in names):
         raise ValueError(f"The cluster has no partition {name!r}. Choose from: {', '.join(names)}.")
-    return [NodeSize(int(cpus), int(memory)) for name, cpus, memory in rows if name.rstrip("*") in wanted]
+    return [values for name, *values in rows if name.rstrip("*") in wanted]
+
+
+def _minutes(limit: str) -> float:
+    if not (parts := re.fullmatch(r"(?:(\d+)-)?(?:(\d+):)?(\d+):\d\d", limit)):
+        return math.inf
+    days, hours, minutes = (int(part or 0) for part in parts.groups())
+    return (days * 24 + hours) * 60 + minutes
 
 
 class Submissions:
@@ -67,16 +94,16 @@ class Submissions:
 
     def queue(self) -> dict[str, str]:
         """Returns the state of each of the sweep's jobs that Slurm has not finished with."""
-        if not (self.exist() and is_installed()):
-            return {}
-        lines = _ask("squeue", "--noheader", "--all", "--array", f"--name={self.job_name}", "-o", "%i %T").splitlines()
-        return dict(map(str.split, lines))
+        return {job_id: state for job_id, (state, _) in self._states_and_reasons().items()}
 
     def placements(self, jobs: Sequence[Job]) -> dict[Path, Placement]:
         """Returns, by its folder, where each run that was ever submitted stands."""
-        queue, job_ids = self.queue(), self._read()
-        found = ((job.folder, job_ids.get(self._key(job))) for job in jobs if job_ids)
-        return {run: Placement(id, queue.get(id), self.folder / f"{id}_0_log.out") for run, id in found if id}
+        queue, job_ids, placements = self._states_and_reasons(), self._read(), {}
+        for job in jobs if job_ids else ():
+            if job_id := job_ids.get(self._key(job)):
+                state, reason = queue.get(job_id, (None, None))
+                placements[job.folder] = Placement(job_id, state, self.folder / f"{job_id}_0_log.out", reason)
+        return placements
 
     def require_all_recorded(self) -> None:
         if unknown := sorted(self.queue().keys() - self._read().values()):
@@ -94,17 +121,24 @@ class Submissions:
         if self.queue():
             _ask("scancel", f"--name={self.job_name}")
 
+    def _states_and_reasons(self) -> dict[str, tuple[str, str | None]]:
+        if not (self.exist() and is_installed()):
+            return {}
+        answer = _ask("squeue", "--noheader", "--all", "--array", f"--name={self.job_name}", "-o", "%i %T %r")
+        rows = ((*line.split(maxsplit=2), "None")[:3] for line in answer.splitlines())
+        return {id: (state, why if state == "PENDING" and why != "None" else None) for id, state, why in rows}
+
     def _key(self, job: Job) -> str:
         return "/".join(job.folder.parts[len(self._out.parts) :])
 
     def _read(self) -> dict[str, str]:
-        path = self.folder / _SUBMISSIONS
-        return json.loads(path.read_bytes())["jobs"] if path.exists() else {}
+        return run_folder.read_note(self.folder / _SUBMISSIONS, "jobs", {})
 
 
 def _ask(*command: str) -> str:
     # Such variables filter what the commands show, and a queued job must not pass for a finished one.
-    variables = {name: value for name, value in os.environ.items() if not name.startswith(("SQUEUE_", "SINFO_"))}
+    filters = "SQUEUE_", "SINFO_", "SCANCEL_"
+    variables = {name: value for name, value in os.environ.items() if not name.startswith(filters)}
     answer = subprocess.run(command, capture_output=True, text=True, env=variables, check=False)
     if answer.returncode:
         raise OSError(f"Slurm did not answer: {' '.join(answer.stderr.split())}")

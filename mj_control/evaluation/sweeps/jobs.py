@@ -1,13 +1,17 @@
 """A run as a piece of work, and the files in its folder that say how that work stands."""
 
+import contextlib
 import json
 from pathlib import Path
 from typing import NamedTuple
 
 from mj_control.evaluation.runs import run_folder
 from mj_control.evaluation.runs.run_folder import Record
+from mj_control.utils import files
 
 ATTEMPT, OUTPUT = "attempt.json", "output.log"
+NO_ROOM = "no-room"  # takes the attempt's place, since a full disk still lets a file be renamed
+DISK_FULL = "There was no room to write: the disk or the quota is full, or a file is too large. Make room, and rerun."
 NOTHING_LOGGED = (
     "Its function returned, but logged no episode. Play at least one to its end, in an environment from "
     "run.make_env, run.make_batch, run.make_gym or run.make_gym_vec."
@@ -33,20 +37,38 @@ class Job(NamedTuple):
         """Whether its function returned with an empty log, which counts as a failure."""
         return (self.folder / run_folder.DONE).exists() and not self.has_results()
 
+    @property
+    def had_no_room(self) -> bool:
+        return (self.folder / NO_ROOM).exists()
+
     def attempt(self) -> Record | None:
         """Returns the attempt that has begun, which has a "failure" once it is known to have failed."""
         try:
             return json.loads((self.folder / ATTEMPT).read_bytes())
         except FileNotFoundError:
             return None
+        except (ValueError, RecursionError):
+            raise ValueError(f"{self.folder / ATTEMPT} is damaged. Delete it.") from None
 
     def note_attempt(self, failure: str | None = None) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True)
         job = self._asdict() | {"folder": str(self.folder)}
         run_folder.write_json(self.folder / ATTEMPT, {"version": 1, "failure": failure, "job": job})
 
+    def note_failure(self, failure: str) -> None:
+        try:
+            self.note_attempt(failure)
+        except files.NoRoomError:
+            self.note_no_room()
+
+    def note_no_room(self) -> None:
+        with contextlib.suppress(OSError):
+            (self.folder / ATTEMPT).replace(self.folder / NO_ROOM)
+        with contextlib.suppress(OSError):
+            (self.folder / NO_ROOM).touch()
+
     def forget_attempt(self) -> None:
-        (self.folder / ATTEMPT).unlink(missing_ok=True)
+        for name in (ATTEMPT, NO_ROOM):
+            (self.folder / name).unlink(missing_ok=True)
 
     def has_results(self) -> bool:
         log = self.folder / run_folder.EPISODES

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from mj_control.evaluation.running import processes
 from mj_control.evaluation.sweeps.jobs import NOTHING_LOGGED, OUTPUT, Job
+from mj_control.utils import files
 
 _POLL_SECONDS = 0.05
 
@@ -22,38 +23,52 @@ def run_all(
 ) -> None:
     """Runs at most so many at a time, which take turns at `gpus`. If it is interrupted, it stops them all.
 
-    Once `is_evicted`, no run starts, and those that end unfinished have not failed.
+    Once `is_evicted`, no run starts, and those that end unfinished have not failed. Once there is no room to
+    start a run, those that are running go on to their ends, and then that error is raised.
     """
     waiting = collections.deque(jobs)
     running: dict[int, tuple[Job, subprocess.Popen[bytes]]] = {}  # by slot
+    no_room = None
     try:
         while running or (waiting and not is_evicted()):
             while waiting and len(running) < workers and not is_evicted():
                 slot, job = min(set(range(len(running) + 1)) - running.keys()), waiting.popleft()
-                running[slot] = job, _start(job, threads, gpus[slot % len(gpus)] if gpus else None)
+                try:
+                    running[slot] = job, _start(job, threads, gpus[slot % len(gpus)] if gpus else None)
+                except files.NoRoomError as error:
+                    job.note_no_room()
+                    no_room, waiting = error, collections.deque()
             time.sleep(_POLL_SECONDS)
             for slot, (job, process) in list(running.items()):
                 if (status := process.poll()) is not None:
                     processes.kill(process)  # and whatever it has left running
-                    if job.is_done or is_evicted():
-                        job.forget_attempt()
-                    elif job.logged_nothing and not status:
-                        job.note_attempt(NOTHING_LOGGED)
-                    else:
-                        early = ", before the function returned" * (not status)
-                        job.note_attempt(f"Its process {processes.describe_exit(status)}{early}.")
+                    _note_end(job, status, is_evicted())
                     del running[slot]
                     on_end()
     finally:
         for job, process in running.values():
             processes.kill(process)
+            files.delete_dead_drafts(job.folder)
             job.forget_attempt()
+    if no_room:
+        raise no_room
+
+
+def _note_end(job: Job, status: int, was_evicted: bool) -> None:
+    files.delete_dead_drafts(job.folder)
+    if job.is_done or was_evicted:
+        job.forget_attempt()
+    elif job.logged_nothing and not status:
+        job.note_failure(NOTHING_LOGGED)
+    elif not job.had_no_room:
+        early = ", before the function returned" * (not status)
+        job.note_failure(f"Its process {processes.describe_exit(status)}{early}.")
 
 
 def _start(job: Job, threads: int, gpu: str | None) -> subprocess.Popen[bytes]:
     job.note_attempt()
     variables = {"PYTHONFAULTHANDLER": "1"} | ({} if gpu is None else {"CUDA_VISIBLE_DEVICES": gpu})
-    with (job.folder / OUTPUT).open("a", encoding="utf-8") as output:
+    with files.naming(job.folder / OUTPUT), (job.folder / OUTPUT).open("a", encoding="utf-8") as output:
         print(f"--- Started on {socket.gethostname()}, {time.strftime('%Y-%m-%d %H:%M:%S')}", file=output, flush=True)
         module = "mj_control.evaluation.sweeps.runner"
         return processes.start(module, [job.folder], threads, variables=variables, stdout=output, stderr=output)

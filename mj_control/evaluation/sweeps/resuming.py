@@ -1,21 +1,21 @@
 """Where the log of a restarted run goes on: from the checkpoint that its agent declares, or else with a mark."""
 
-import json
 import os
 import re
 from pathlib import Path
 
 from mj_control.evaluation.runs import run_folder
 from mj_control.evaluation.runs.training_log import TrainingLog
-from mj_control.evaluation.sweeps.jobs import ATTEMPT
+from mj_control.evaluation.sweeps.jobs import ATTEMPT, NO_ROOM
+from mj_control.utils import leftovers
 
 UNDECLARED = "steps may be uncounted: it was restarted and declared no resume"
 AFTER_UNLOGGED = "steps may be uncounted: it has files from an attempt that logged nothing"
 
 SEEDS = ".seeds.json"
 _TRAINED = ".trained.json"
-_OURS = (run_folder.HEADER, run_folder.EPISODES, run_folder.DONE, ATTEMPT, SEEDS, _TRAINED, ".marks.json")
-_OUR_FILE = re.compile(rf"\.*({'|'.join(re.escape(name.lstrip('.')) for name in _OURS)})(\.\d+)?")  # or its draft
+_OURS = (run_folder.HEADER, run_folder.EPISODES, run_folder.DONE, ATTEMPT, NO_ROOM, SEEDS, _TRAINED, ".marks.json")
+_OUR_FILE = re.compile(rf"\.*({'|'.join(re.escape(name.lstrip('.')) for name in _OURS)})(\.\d+)?")  # or 0.1's draft
 _CANNOT_HOLD_AN_AGENT = (".log", ".mp4", ".gif", ".png")
 
 
@@ -39,7 +39,7 @@ class Resumption:
         (folder / run_folder.DONE).unlink(missing_ok=True)
         run_folder.write_json(folder / _TRAINED, {"version": 1, "trained": has_trained})
         self._starts_over = not has_files
-        self._has_warned = False
+        self._has_warned, self._opened_at = False, log.env_steps
         if self._starts_over:
             if log.size:
                 print("--- No files are here to go on from, so the log starts over, unless run.resume is called.")
@@ -76,7 +76,7 @@ class Resumption:
         if is_undeclared and not self._has_warned:
             self._has_warned = True
             print(
-                f"--- The log goes on from step {self._log.env_steps:,}, and the run is marked: {UNDECLARED}. Before "
+                f"--- The log goes on from step {self._opened_at:,}, and the run is marked: {UNDECLARED}. Before "
                 "training, call run.load_checkpoint(), run.resume(env_steps), or run.resume(0) to start over.",
                 flush=True,
             )
@@ -92,19 +92,18 @@ CheckpointWatcher = Resumption  # its name in version 0.1
 
 def seeds_taken(folder: Path) -> int:
     """Returns how many seeds the earlier attempts' training environments took."""
-    return json.loads((folder / SEEDS).read_bytes())["taken"] if (folder / SEEDS).exists() else 0
+    return run_folder.read_note(folder / SEEDS, "taken", 0)
 
 
 def _has_trained(folder: Path) -> bool:
     """Steps count even if no episode has ended. Version 0.1 noted only that an environment was made."""
-    path = folder / _TRAINED
-    return json.loads(path.read_bytes())["trained"] if path.exists() else seeds_taken(folder) > 0
+    return run_folder.read_note(folder / _TRAINED, "trained", seeds_taken(folder) > 0)
 
 
 def _has_files(folder: Path) -> bool:
     for parent, subfolders, names in os.walk(folder):
         theirs = (name for name in names if not (Path(parent) == folder and _OUR_FILE.fullmatch(name)))
-        if any(not name.endswith(_CANNOT_HOLD_AN_AGENT) for name in theirs):
+        if any(not (name.endswith(_CANNOT_HOLD_AN_AGENT) or leftovers.is_one(name)) for name in theirs):
             return True
         if any(Path(parent, name).is_symlink() for name in subfolders):  # as to checkpoints on a scratch disk
             return True

@@ -14,7 +14,7 @@ from mj_control.evaluation.runs.training_log import TrainingLog
 from mj_control.evaluation.setups import Setup
 from mj_control.evaluation.sweeps import resuming
 from mj_control.evaluation.sweeps.distractions import Plan
-from mj_control.utils import spelling
+from mj_control.utils import files, spelling
 
 CHECKPOINT, CHECKPOINT_VERSION = "run.checkpoint", 1
 _VIEW = "size", "frame_stack", "camera", "step_limit"
@@ -83,11 +83,10 @@ class Run:
         """Pickles anything, with how far the log has come. An interruption leaves the one before intact."""
         if not self._log.has_trained:
             self._resumption.settle()
-        draft = self.folder / f".{CHECKPOINT}"
-        with draft.open("wb") as file:
+        self._log.flush()
+        with files.replacing(self.folder / CHECKPOINT) as draft, draft.open("wb") as file:
             pickle.dump((CHECKPOINT_VERSION, self._log.size, self._log.env_steps), file)
             pickle.dump(state, file)
-        draft.replace(self.folder / CHECKPOINT)
         self._has_saved = True
 
     def load_checkpoint(self, default: Any = None) -> Any:
@@ -121,6 +120,7 @@ class Run:
 
     def mark_done(self) -> None:
         """The sweep calls this once the agent's function has returned."""
+        self._log.flush()
         self._log.drop_later_lines()
         self._resumption.settle()
         write_json(self.folder / DONE, {"version": 1, "env_steps": self.env_steps, "time": time.time()})
@@ -156,6 +156,7 @@ class Run:
             self._seeds_taken[TRAINING], self._earlier_seeds = max(self._seeds_taken[TRAINING], self._earlier_seeds), 0
         taken = self._seeds_taken[episode_type]
         first = taken if taken + count <= len(share) else 0
-        self._seeds_taken[episode_type] = first + count
-        write_json(self.folder / resuming.SEEDS, {"version": 1, "taken": self._seeds_taken[TRAINING]})
+        after = self._seeds_taken | {episode_type: first + count}
+        write_json(self.folder / resuming.SEEDS, {"version": 1, "taken": after[TRAINING]})
+        self._seeds_taken = after
         return share[first]

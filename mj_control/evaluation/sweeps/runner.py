@@ -1,6 +1,5 @@
 """The main program of one run of a sweep. Its argument is the run's folder."""
 
-import json
 import os
 import sys
 from pathlib import Path
@@ -10,6 +9,7 @@ from mj_control.evaluation.running import processes
 from mj_control.evaluation.runs import run_folder
 from mj_control.evaluation.sweeps.jobs import ATTEMPT, Job
 from mj_control.evaluation.sweeps.run import Run
+from mj_control.utils import files
 
 
 def carry_out(job: Job) -> None:
@@ -29,7 +29,11 @@ def carry_out(job: Job) -> None:
 if __name__ == "__main__":
     processes.die_with_parent()
     folder = Path(sys.argv[1])
+    own_job = Job(**run_folder.read_note(folder / ATTEMPT, "job") | {"folder": folder})
     try:
-        carry_out(Job(**json.loads((folder / ATTEMPT).read_bytes())["job"] | {"folder": folder}))
+        carry_out(own_job)
     except Exception as error:
+        if no_room := files.as_no_room(error):
+            own_job.note_no_room()
+            sys.exit(f"Error: {no_room}")
         sys.exit(user_code.format_traceback(error))

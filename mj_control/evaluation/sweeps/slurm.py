@@ -1,11 +1,13 @@
 """Submitting runs to Slurm, through submitit."""
 
+import contextlib
 import dataclasses
 import os
+import re
 import signal
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,11 +16,24 @@ import submitit
 from mj_control.evaluation.sweeps import cluster, local
 from mj_control.evaluation.sweeps.jobs import Job
 from mj_control.evaluation.sweeps.sweep_file import SlurmOptions
+from mj_control.utils import warning
 from mj_control.utils.workers import usable_cores
 
 _MEGABYTES = {"M": 1, "G": 1 << 10, "T": 1 << 20}
 _GUESSED_NODE, _GUESSED_ARRAY_LIMIT = cluster.NodeSize(32, 1 << 30), 1000  # for a dry run away from the cluster
 _LONGEST_GRACE = 900  # seconds
+# What a surrounding job has set would hold for ours too, its binding to CPUs above all.
+_OF_ANOTHER_JOB = "SLURM_", "SLURMD_", "SRUN_", "SUBMITIT_"
+_OF_THE_CLUSTER = "SLURM_CONF", "SLURM_CLUSTERS", "SLURM_JWT", "SLURM_SACK"
+# The SBATCH_ variables that are not named after their options.
+_VARIABLES = {
+    "time": ("TIMELIMIT",),
+    "mem": ("MEM_PER_NODE", "MEM_PER_CPU", "MEM_PER_GPU"),
+    "requeue": ("NO_REQUEUE",),
+}
+# With these, the jobs or their logs would not be where a sweep looks for them.
+_BREAKING_VARIABLES = "ARRAY_INX", "CLUSTERS", "ERROR", "WAIT"
+_BREAKING_OPTIONS = "array", "job-name"
 _Item = TypeVar("_Item")
 
 
@@ -56,17 +71,31 @@ class _Executor(submitit.SlurmExecutor):
         return 1  # so that a script can be shown where there is no Slurm
 
 
+def fitted(options: SlurmOptions) -> SlurmOptions:
+    """Refuses what Slurm would accept and let wait for ever. The default time is cut to the partition's limit."""
+    for name in (name for name in options.options if name.replace("_", "-") in _BREAKING_OPTIONS):
+        raise ValueError(f"A sweep follows its jobs by their {name}, so it sets that itself. Take it out of 'options'.")
+    if not cluster.is_installed():
+        return options
+    _fitting_nodes(options)
+    limit = cluster.time_limit(_partition(options))
+    may_be_lifted = {"qos", "time", "time-min", "time_min"} & options.options.keys() or os.environ.get("SBATCH_QOS")
+    if options.time <= limit or may_be_lifted:
+        return options
+    allowed = f"{_partition(options) or 'the default partition'} allows a job {limit:,.0f} minutes"
+    if "time" in options.model_fields_set:
+        raise ValueError(
+            f"A job of {options.time:,} minutes would wait for ever: {allowed}. Give a shorter --time, or another "
+            "--partition. A run that keeps checkpoints goes on when its job is requeued."
+        )
+    warning.warn(f"The jobs ask for less than the usual 24 hours, since {allowed}. Give --time to choose.")
+    return options.model_copy(update={"time": int(limit)})
+
+
 def arrange(jobs: Sequence[Job], options: SlurmOptions) -> list[Sequence[Sequence[Job]]]:
     """Returns the arrays to submit. Each element of one is the runs of a Slurm job."""
     live = cluster.is_installed()
-    nodes = cluster.node_sizes(options.partition) if live else [_GUESSED_NODE]
-    megabytes = int(options.memory[:-1]) * _MEGABYTES[options.memory[-1]] if options.memory else 0
-    fitting = [node for node in nodes if not live or (node.cpus >= options.cpus and node.megabytes >= megabytes)]
-    if not fitting:  # Slurm might accept such a job, and let it wait for ever
-        raise ValueError(
-            f"No node has {options.cpus} CPUs{f' and {options.memory}' * bool(megabytes)}: the largest has "
-            f"{max(nodes).cpus} CPUs and {max(nodes).megabytes}M. Ask for less, or choose another partition."
-        )
+    fitting = _fitting_nodes(options) if live else [_GUESSED_NODE]
     packed = options.runs_per_node or max(1, min(fitting).cpus // options.cpus)
     loads = _chunks(jobs, packed if options.layout == "nodes" else 1)
     return _chunks(loads, cluster.array_limit() if live else _GUESSED_ARRAY_LIMIT)
@@ -79,7 +108,8 @@ def submit(arrays: list[Sequence[Sequence[Job]]], options: SlurmOptions, submiss
         if options.concurrency and last_array:  # Slurm's limit holds within one array only
             executor.update_parameters(dependency=f"afterany:{last_array}")
         try:
-            queued = executor.submit_array([_Load(jobs, options.cpus, options.layout == "nodes") for jobs in loads])
+            with _without(_variables_against(batch_script(options, submissions, len(loads)))):
+                queued = executor.submit_array([_Load(jobs, options.cpus, options.layout == "nodes") for jobs in loads])
         except submitit.core.utils.FailedJobError as error:
             raise OSError(f"Slurm refused the jobs: {' '.join(str(error).split())}") from None
         submissions.record([job.job_id for job in queued], loads)
@@ -92,6 +122,39 @@ def batch_script(options: SlurmOptions, submissions: cluster.Submissions, count:
         executor.parameters["map_count"] = count
     # submitit has no public way to show a script without submitting it.
     return executor._make_submission_file_text(executor._submitit_command_str, "")  # noqa: SLF001
+
+
+def _variables_against(script: str) -> set[str]:
+    """An SBATCH_ variable beats the script's option. Those that only add a default, such as a QOS, stay."""
+    options = re.findall(r"^#SBATCH --([\w-]+)", script, re.MULTILINE)
+    beating = [name for option in options for name in (option.upper().replace("-", "_"), *_VARIABLES.get(option, ()))]
+    foreign = {name for name in os.environ if name.startswith(_OF_ANOTHER_JOB) and not name.startswith(_OF_THE_CLUSTER)}
+    return foreign | {f"SBATCH_{name}" for name in (*beating, *_BREAKING_VARIABLES)}
+
+
+@contextlib.contextmanager
+def _without(variables: set[str]) -> Iterator[None]:
+    """submitit gives `sbatch` this process's own environment."""
+    hidden = {name: os.environ.pop(name) for name in variables & os.environ.keys()}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
+
+
+def _partition(options: SlurmOptions) -> str | None:
+    return str(options.options.get("partition") or options.partition or os.environ.get("SBATCH_PARTITION", "")) or None
+
+
+def _fitting_nodes(options: SlurmOptions) -> list[cluster.NodeSize]:
+    nodes = cluster.node_sizes(_partition(options))
+    megabytes = int(options.memory[:-1]) * _MEGABYTES[options.memory[-1]] if options.memory else 0
+    if not (fitting := [node for node in nodes if node.cpus >= options.cpus and node.megabytes >= megabytes]):
+        raise ValueError(
+            f"No node has {options.cpus} CPUs{f' and {options.memory}' * bool(megabytes)}: the largest has "
+            f"{max(nodes).cpus} CPUs and {max(nodes).megabytes}M. Ask for less, or choose another partition."
+        )
+    return fitting
 
 
 def _executor(options: SlurmOptions, submissions: cluster.Submissions, count: int) -> _Executor:

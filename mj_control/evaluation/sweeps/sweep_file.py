@@ -12,7 +12,7 @@ import pydantic
 from pydantic import BeforeValidator, Field
 
 from mj_control.evaluation.runs import run_folder
-from mj_control.utils import spelling
+from mj_control.utils import nesting, spelling
 
 MAX_BYTES = 10_000_000
 
@@ -126,8 +126,12 @@ def _read_object(path: Path, what: str, example: str) -> dict[str, Any]:
     except json.JSONDecodeError as error:
         advice = "JSON has straight double quotes, no comments, and no comma after a last entry."
         raise ValueError(f"{path}, line {error.lineno}, column {error.colno}: {error.msg}. {advice}") from None
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise ValueError(f"{path}: {nesting.TOO_DEEP}.") from None
+    except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
+    if nesting.is_too_deep(content):
+        raise ValueError(f"{path}: {nesting.TOO_DEEP}.")
     return content
 
 

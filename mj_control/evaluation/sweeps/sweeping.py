@@ -13,15 +13,18 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from mj_control.evaluation import user_code
+from mj_control.evaluation.running import processes
 from mj_control.evaluation.runs import run_folder
 from mj_control.evaluation.sweeps import agents, cluster, grid, local, sweep_file
-from mj_control.evaluation.sweeps.jobs import NOTHING_LOGGED, OUTPUT, Job
-from mj_control.utils import spelling
+from mj_control.evaluation.sweeps.jobs import DISK_FULL, NOTHING_LOGGED, OUTPUT, Job
+from mj_control.utils import files, locks, memory, spelling
 from mj_control.utils.workers import usable_cores
 
 DONE, RUNNING, WAITING, FAILED, NOT_STARTED = ("done", "running", "waiting", "failed", "not started")
 
 _LOCK = "sweep.lock"
+_NEVER = "Slurm will never start it"
+_OR_NO_ROOM = " The run had not begun, as also happens on a full disk."
 _SHORTEST_POLL, _LONGEST_POLL = 0.5, 30.0  # seconds; a cluster's controller is shared
 
 Progress = Callable[[int, int], None] | None
@@ -34,8 +37,8 @@ class RunStatus(NamedTuple):
     state: str  # one of Sweep.STATES
     folder: Path
     job_id: str | None  # Slurm's
-    reason: str | None  # of a failure, as is the log
-    log: Path | None
+    reason: str | None  # of a failure, or Slurm's for letting the run wait
+    log: Path | None  # of a failure
 
 
 class Sweep:
@@ -79,6 +82,8 @@ class Sweep:
     def run(self, workers: int | None = None, progress: Progress = None) -> list[RunStatus]:
         """Does the runs that failed or have not started, so many at a time: by default one for each core."""
         workers = usable_cores() if workers is None else spelling.require_count("workers", workers, 1, 1024)
+        at_once = max(1, min(workers, len(self.jobs)))
+        memory.require_room("workers", at_once, processes.LEAST_BYTES, processes=at_once)
         with self._claim("local") as jobs:
             over, report = itertools.count(len(self.jobs) - len(jobs)), progress or (lambda done, total: None)
             report(next(over), len(self.jobs))
@@ -90,7 +95,7 @@ class Sweep:
         """Sends those runs to Slurm, and returns how many they are. Keywords replace keys of the `slurm` block."""
         cluster.require_installed()
         options, slurm = self._slurm_options(slurm_options), _slurm()
-        slurm.arrange([], options)  # refuses what no node can offer, before anything is written
+        options = slurm.fitted(options)  # before anything is written
         with self._claim("slurm") as jobs:
             slurm.submit(slurm.arrange(jobs, options), options, self._submissions)
         return len(jobs)
@@ -98,15 +103,18 @@ class Sweep:
     def batch_scripts(self, **slurm_options: Any) -> list[str]:
         """Returns the script of each array that `submit` would send."""
         options, slurm = self._slurm_options(slurm_options), _slurm()
+        options = slurm.fitted(options)
         arrays = slurm.arrange(self._left(self.status()), options)
         return [slurm.batch_script(options, self._submissions, len(loads)) for loads in arrays]
 
     def wait(self, progress: Progress = None) -> list[RunStatus]:
-        """Returns once nothing is running or waiting."""
+        """Returns once nothing is running or waiting. Raises an OSError once all that is left can never start."""
         started = time.monotonic()
-        while busy := sum(run.state in (RUNNING, WAITING) for run in self.status()):
+        while busy := [run for run in self.status() if run.state in (RUNNING, WAITING)]:
+            if all(run.reason and run.reason.startswith(_NEVER) for run in busy):
+                raise OSError(f"{len(busy):,} run(s) are stuck. {busy[0].reason}")
             if progress:
-                progress(len(self.jobs) - busy, len(self.jobs))
+                progress(len(self.jobs) - len(busy), len(self.jobs))
             time.sleep(min(_LONGEST_POLL, max(_SHORTEST_POLL, (time.monotonic() - started) / 20)))
         return self.status()
 
@@ -136,12 +144,12 @@ class Sweep:
     @contextlib.contextmanager
     def _claim(self, on: str) -> Iterator[list[Job]]:
         """Yields the runs that are left, which nobody else can start meanwhile."""
-        self.out.mkdir(parents=True, exist_ok=True)
+        with files.naming(self.out):
+            self.out.mkdir(parents=True, exist_ok=True)
         complaint = f"The sweep in {self.out} is running already. See --status, --wait or --cancel."
-        with run_folder.open_locked(self.out / _LOCK, complaint) as lock:
+        with locks.LockedFile(self.out / _LOCK, complaint) as lock:
             lock.truncate(0)
-            lock.write(json.dumps({"on": on, "host": socket.gethostname(), "process": os.getpid()}).encode())
-            lock.flush()
+            lock.append(json.dumps({"on": on, "host": socket.gethostname(), "process": os.getpid()}).encode())
             self._submissions.require_all_recorded()
             self.require_same_settings()
             left = self._left(self._status(runs_here=False))
@@ -152,14 +160,7 @@ class Sweep:
             yield left
 
     def _is_locked(self) -> bool:
-        try:
-            if (self.out / _LOCK).exists():
-                run_folder.open_locked(self.out / _LOCK, "").close()
-        except BlockingIOError:
-            return True
-        except PermissionError:  # someone else's results
-            pass
-        return False
+        return locks.is_locked(self.out / _LOCK)
 
     def _owner(self) -> dict[str, Any]:
         return json.loads((self.out / _LOCK).read_bytes() or "{}")
@@ -176,6 +177,8 @@ def _status_of(job: Job, placed: cluster.Placement | None, runs_here: bool) -> R
     reason, log = attempt and attempt["failure"], job.folder / OUTPUT
     if job.is_done:
         state = DONE
+    elif job.had_no_room and in_queue in (None, "RUNNING", "COMPLETING"):
+        state, reason = FAILED, DISK_FULL
     elif in_queue and not (in_queue == "RUNNING" and attempt):
         state = WAITING
     elif reason:
@@ -186,12 +189,20 @@ def _status_of(job: Job, placed: cluster.Placement | None, runs_here: bool) -> R
         state, reason = FAILED, NOTHING_LOGGED
     elif placed:
         state, reason = FAILED, f"Slurm's job {placed.job_id} ended first: it was killed, or ran out of time or memory."
-        log = placed.log
+        reason, log = reason + _OR_NO_ROOM * (not attempt), placed.log
     else:
         state, reason = (FAILED, "The sweep that ran it was killed.") if attempt else (NOT_STARTED, None)
     task, params, seed = (job.settings[name] for name in ("task", "params", "seed"))
-    failure = (reason, log) if state == FAILED else (None, None)
-    return RunStatus(task, params, seed, state, job.folder, placed.job_id if placed else None, *failure)
+    why = (reason, log) if state == FAILED else (_why_it_waits(placed) if state == WAITING else None, None)
+    return RunStatus(task, params, seed, state, job.folder, placed.job_id if placed else None, *why)
+
+
+def _why_it_waits(placed: cluster.Placement | None) -> str | None:
+    if not (placed and placed.reason):
+        return None
+    if cluster.never_clears(placed.reason):
+        return f"{_NEVER} ({placed.reason}). Use --cancel, and submit again with what the cluster allows."
+    return f"Slurm's reason is {placed.reason}."
 
 
 def _slurm() -> ModuleType:

@@ -14,6 +14,7 @@ import numpy as np
 
 from mj_control.jax import trial
 from mj_control.jax.engines.interface import EngineError, Options, Outcome
+from mj_control.jax.engines.placing import as_mujoco_places
 from mj_control.jax.host import Recipe
 from mj_control.jax.starts import Starts
 from mj_control.jax.state import Episode, Fields
@@ -27,6 +28,7 @@ with contextlib.redirect_stdout(io.StringIO()):  # it says so there if Warp is n
 
 _ENERGY = int(mujoco.mjtEnableBit.mjENBL_ENERGY)
 _NO_CONTACTS = int(mujoco.mjtDisableBit.mjDSBL_CONTACT) | int(mujoco.mjtDisableBit.mjDSBL_CONSTRAINT)
+_UNREAD = "dof_M0"  # MuJoCo's shortcut for simple bodies. These engines work it out from the masses.
 
 Arrays = dict[str, Any]
 
@@ -58,7 +60,7 @@ class DeviceEngine(abc.ABC):
         for name in sorted(derived):
             if not path_to(self._unposed, name) or (name in self._lagging and not self._computes(name)):
                 raise EngineError(f"it does not compute data.{name}.")
-        self._varied = [name for name in self._layout.slots["model"] if is_physical(name)]
+        self._varied = [name for name in self._layout.slots["model"] if is_physical(name) and name != _UNREAD]
         for name in self._varied:
             if not self._may_vary(name):
                 raise EngineError(f"its starts change model.{name}, which all rows share on that engine.")
@@ -69,7 +71,7 @@ class DeviceEngine(abc.ABC):
         data = episode.data.arrays
         inputs = self._task.before_step(episode, lambda name: self._held(data, name), action)
         state = {name: inputs.get(name, data[name]) for name in self._state}
-        model = {name: episode.model[name] for name in self._varied}
+        model = as_mujoco_places(self._host_model, {name: episode.model[name] for name in self._varied})
         with jax.default_matmul_precision("highest"):  # a GPU would otherwise multiply with 10 bits
             stepped, diverged, overflow = self._simulate(state, model)
             posed = self._posed(stepped, model) if self._legacy_step else None

@@ -1,5 +1,6 @@
 """MuJoCo in plain JAX, for any device. It keeps room for every pair of geoms, so it never runs out."""
 
+import os
 from typing import Any
 
 import jax
@@ -11,6 +12,9 @@ from mj_control.jax.engines.interface import EngineError, Options
 from mj_control.jax.host import Recipe
 from mj_control.jax.starts import Starts
 from mj_control.mujoco.fields import read_field
+from mj_control.utils import warning, workers
+
+_SAFE_THREADS = 4
 
 
 class MjxEngine(DeviceEngine):
@@ -49,4 +53,9 @@ class MjxEngine(DeviceEngine):
 
 
 def build(recipe: Recipe, starts: Starts, options: Options) -> MjxEngine:
-    return MjxEngine(recipe, starts, options)
+    engine = MjxEngine(recipe, starts, options)
+    if jax.default_backend() == "cpu" and workers.usable_cores() < _SAFE_THREADS and "PJRT_NPROC" not in os.environ:
+        warning.warn(
+            f"On so few cores, JAX can hang in MJX's factorisations. Start Python with PJRT_NPROC={_SAFE_THREADS}."
+        )
+    return engine

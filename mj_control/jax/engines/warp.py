@@ -24,6 +24,7 @@ from mujoco.mjx.warp import types as warp_types  # isort: skip
 # Reaching the solver's last iteration is no fault: MuJoCo stops there too.
 _NO_ROOM = int(OverflowType.ALL & ~(OverflowType.ITERATIONS | OverflowType.LS_ITERATIONS | OverflowType.BADQACC))
 _PLACING = {"body_pos", "body_quat", "geom_pos", "geom_quat", "site_pos", "site_quat"}
+_TOLERANCE_SCALE = "stat.meaninertia"  # which only scales the solver's tolerance, so the compiled value will do
 _TRIAL_EPISODES, _TRIAL_STEPS = 4, 150
 
 
@@ -39,7 +40,7 @@ class WarpEngine(DeviceEngine):
 
     def _simulate(self, state: Arrays, model: Arrays) -> tuple[Arrays, Any, Any]:
         placed = self._placed(model) if _PLACING & model.keys() else {}
-        return self._simulate_together((state, placed, model))
+        return self._simulate_together((state, placed, {k: v for k, v in model.items() if k != _TOLERANCE_SCALE}))
 
     def _placed(self, model: Arrays) -> Arrays:
         """Warp places what is fixed to the world only when it makes its data, so it would miss a start's changes."""
@@ -88,7 +89,9 @@ class WarpEngine(DeviceEngine):
 
     def _may_vary(self, name: str) -> bool:
         by_row = warp_types._BATCH_DIM["Model"]  # noqa: SLF001 (MJX says so nowhere else)
-        return path_to(self._model, name) is None or bool(by_row.get(name.replace(".", "__")))
+        return (
+            name == _TOLERANCE_SCALE or path_to(self._model, name) is None or bool(by_row.get(name.replace(".", "__")))
+        )
 
     def _computes(self, name: str) -> bool:
         return name in warp_types._BATCH_DIM["Data"] or name.endswith("mat")  # noqa: SLF001

@@ -5,7 +5,6 @@ import copy
 import os
 import weakref
 from collections.abc import Container, Iterator, Mapping
-from pathlib import Path
 from typing import Any, ClassVar
 
 import mujoco
@@ -21,7 +20,7 @@ from mj_control.rendering.scene import MjvFigure as MjvFigure
 from mj_control.rendering.scene import MjvOption as MjvOption
 from mj_control.rendering.scene import MjvPerturb as MjvPerturb
 from mj_control.rendering.scene import MjvScene as MjvScene
-from mj_control.utils import spelling
+from mj_control.utils import files, spelling
 from mj_control.utils.keywords import formerly
 from mj_control.utils.vectors import Array
 
@@ -119,7 +118,7 @@ class MjModel(_Struct):
 
     def save_binary(self, binary_path: str | os.PathLike[str]) -> None:
         """Writes `to_bytes()` to a file."""
-        Path(binary_path).write_bytes(self.to_bytes())
+        files.write(binary_path, self.to_bytes())
 
     @property
     def name(self) -> str:

@@ -11,7 +11,6 @@ import hashlib
 import importlib.metadata
 import os
 import platform
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -20,7 +19,7 @@ from typing import Any
 
 from mj_control.rendering.frame_spec import RenderError
 from mj_control.rendering.raycast import layout
-from mj_control.utils import forks
+from mj_control.utils import files, forks, lifelines
 from mj_control.utils.workers import Workers
 
 # The kernel's parts, in two shares that take about as long to compile.
@@ -104,7 +103,7 @@ def _machine_code() -> bytes:
         if not code:
             code = _compile()
             with contextlib.suppress(OSError):  # a full disk costs only the next process its time
-                (writable / name).write_bytes(hashlib.sha256(code).digest() + code)
+                files.write(writable / name, hashlib.sha256(code).digest() + code)
     return code
 
 
@@ -116,7 +115,7 @@ def _compile() -> bytes:
 
     def compile_share(_: int, parts: tuple[str, ...]) -> bytes:
         command = [sys.executable, "-P", "-m", f"{__package__}.compiler", *parts]
-        result = subprocess.run(command, env=variables, capture_output=True)
+        result = lifelines.run(command, env=variables)
         if result.returncode:
             raise RenderError(f"The renderer could not be compiled:\n{result.stderr.decode(errors='replace')[-4000:]}")
         return result.stdout
@@ -126,7 +125,7 @@ def _compile() -> bytes:
 
 
 def _read(path: Path) -> bytes | None:
-    """Returns None unless the file is whole: another process may be writing it, or have died doing so."""
+    """Returns None unless the file is intact, since it is about to be run."""
     try:
         contents = path.read_bytes()
     except OSError:

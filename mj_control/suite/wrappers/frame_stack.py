@@ -12,8 +12,11 @@ from dm_env import specs
 from mj_control.rl import meaning, wrapping
 from mj_control.rl.snapshot import Snapshot
 from mj_control.suite.wrappers import base
-from mj_control.utils import spelling
+from mj_control.utils import memory, spelling
 from mj_control.utils.vectors import Array
+
+_COPIES = 3  # ours, the observation, and the one before, which the caller still holds
+_OVERHEAD_BYTES = 150  # of an array
 
 
 class Wrapper(base.Wrapper):
@@ -41,6 +44,8 @@ class Wrapper(base.Wrapper):
             raise ValueError(f"Only images can be stacked, but {observation_key!r} has shape {frame.shape}.")
         self._frame_shape = (*frame.shape, 1)[:3]  # depth has one channel
         height, width, channels = self._frame_shape
+        held = getattr(env, "num_envs", 1) * height * width * channels * frame.dtype.itemsize
+        memory.require_room("stacked frames", num_frames, _COPIES * held + _OVERHEAD_BYTES)
         shape = (num_frames * channels, height, width) if channels_first else (height, width, num_frames * channels)
         self._observation_spec: Any = copy.copy(env.observation_spec())
         self._observation_spec[observation_key] = specs.Array(shape, frame.dtype, observation_key)

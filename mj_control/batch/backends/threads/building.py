@@ -1,6 +1,6 @@
 """Putting the rows of a vectorized batch together."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import mujoco
@@ -47,16 +47,21 @@ def build(
         )
     written = scratch.physics.model_watcher.changes_since(first.physics.model_watcher.read())
 
-    row_bytes = _GENERATOR_BYTES + 8 * mujoco.mj_stateSize(model.ptr, STATE) + first.physics.data.nbuffer // 4
-    row_bytes += 5 * sum(values.nbytes for values in written.values()) + _array_bytes(scratch.env)
-    row_bytes += (STRUCTURE_BYTES + model.nbuffer) * needs_own_models(written)
-    memory.require_room("environments", len(seeds), row_bytes)
+    memory.require_room("environments", len(seeds), row_bytes(scratch.env, written))
 
     simulations = Simulations(model, len(seeds), num_threads, persistent)
     if needs_own_models(written):
         simulations.use_own_models()
     tasks = _copied_rows(first, seeds, simulations) if rows is None else _built_rows(first, rows, simulations)
     return VectorizedEnvironment(first, scratch.env, simulations, tasks, seeds[0], checks)
+
+
+def row_bytes(started: Any, written: Mapping[str, Any]) -> int:
+    """Returns about what a row takes, from an environment whose start has `written` these fields of the model."""
+    model = started.physics.model
+    size = _GENERATOR_BYTES + 8 * mujoco.mj_stateSize(model.ptr, STATE) + started.physics.data.nbuffer // 4
+    size += 5 * sum(values.nbytes for values in written.values()) + _array_bytes(started)
+    return size + (STRUCTURE_BYTES + model.nbuffer) * needs_own_models(written)
 
 
 def checks_for(env: Any, is_ours: bool) -> Checks:

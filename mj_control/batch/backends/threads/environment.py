@@ -98,6 +98,8 @@ class VectorizedEnvironment(BatchEnvironment):
         if stored:
             Attributes({"task": self.task}).write(stored)
             self._tasks.take_up_edits()
+        if self._checks:
+            self._checks.note_states()
 
     def close(self) -> None:
         if not self._closed:

@@ -98,8 +98,7 @@ class Simulations:
     def forward(self, rows: Array | None = None) -> None:
         self._prepare_to_run()
         self.forget_whole_data(rows)
-        self._engine.forward(rows)
-        self._engine.warning[:] = 0
+        self._forward(rows)
 
     def forget_whole_data(self, rows: Array | None) -> None:
         if self.whole_data:
@@ -117,8 +116,7 @@ class Simulations:
             # MuJoCo fills it only at the next call. The fields that were there before must not feel that call.
             others = {other: values.copy() for other, values in self.outputs.items() if other != name}
             self._survive_fork()
-            self._engine.forward()
-            self._engine.warning[:] = 0
+            self._forward(None)
             for other, values in others.items():
                 self.outputs[other][:] = values
         return self._data_fields.get(name, field)
@@ -182,6 +180,13 @@ class Simulations:
                 f"The callback {name} was set after this batch was built, and MuJoCo's threads would not run it as a "
                 "single simulation does. Set it before loading the batch, which then runs its rows one by one."
             )
+
+    def _forward(self, rows: Array | None) -> None:
+        """MuJoCo resets a row whose state is invalid. It gets that state back, so that its next step reports it."""
+        states, warnings = self.states.copy(), self._engine.warning
+        self._engine.forward(rows)
+        invalid = warnings[..., 1].any(axis=1)
+        self.states[invalid], warnings[:] = states[invalid], 0
 
     def _run(self, rows: Array | None, nstep: int, stage: int) -> dict[int, str]:
         """Returns MuJoCo's message for each row that it could not step."""

@@ -1,0 +1,100 @@
+"""Writing files on a disk that may be full, in a process that may be killed."""
+
+import contextlib
+import errno
+import functools
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from mj_control.utils import leftovers
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_OF_STREAMS = "/dev", "/dev/fd", "/proc/self/fd"
+_DRAFT_PATIENCE = 24 * 3600  # seconds
+
+
+class NoRoomError(OSError):
+    """A disk is full, or a quota or the limit on a file's size has been reached."""
+
+    def __str__(self) -> str:
+        what = f" {self.filename}" if self.filename else ""
+        return f"There is no room to write{what} ({self.strerror}). Make room, and try again."
+
+
+def as_no_room(error: BaseException, path: Path | None = None) -> NoRoomError | None:
+    """Returns the error as a NoRoomError, if that is what it means."""
+    if not isinstance(error, OSError) or error.errno not in _NO_ROOM:
+        return None
+    if isinstance(error, NoRoomError):
+        return error
+    return NoRoomError(error.errno, os.strerror(error.errno), os.fspath(path) if path else error.filename)
+
+
+@contextlib.contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Says which file there was no room for."""
+    try:
+        yield
+    except OSError as error:
+        if no_room := as_no_room(error, path):
+            raise no_room from None
+        raise
+
+
+@contextlib.contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yields the absolute name of a draft, which takes the file's place if the block ends well, and else is deleted.
+
+    Missing folders are made. A symbolic link is followed, and a stream such as /dev/stdout is written as it is.
+    """
+    path = Path(path)
+    with naming(path):
+        if path.is_dir():
+            raise IsADirectoryError(f"{os.fspath(path)!r} is a folder: give the file another name.")
+        if is_stream(path):
+            yield path.absolute()
+            return
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        _tidy_once(target.parent)
+        draft = leftovers.name_beside(target, "draft")
+        try:
+            _create(draft, path)
+            yield draft
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())  # a shared file system may report a full quota no sooner
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            with contextlib.suppress(OSError):
+                draft.unlink()
+
+
+def write(path: str | os.PathLike[str], content: str | bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def is_stream(path: Path) -> bool:
+    return os.fspath(path.absolute().parent) in _OF_STREAMS or (path.exists() and not path.is_file())
+
+
+def delete_dead_drafts(folder: Path, patience: float = _DRAFT_PATIENCE) -> None:
+    """Those of killed processes. With no `patience`, other machines' go too, which is for the folder's sole writer."""
+    with contextlib.suppress(OSError):  # as when they are another user's
+        for draft in leftovers.find(folder, "draft"):
+            if leftovers.is_abandoned(draft, patience):
+                draft.unlink(missing_ok=True)
+
+
+def _create(draft: Path, path: Path) -> None:
+    try:
+        draft.touch()
+    except OSError as error:  # under the name that the user knows
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
+_tidy_once = functools.cache(delete_dead_drafts)  # or writing many files into a folder would list it as often

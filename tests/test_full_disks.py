@@ -1,0 +1,183 @@
+"""Full disks, kills, and file systems with no locks."""
+
+import errno
+import fcntl
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+from helpers import ROOT, episodes_in, plain_episode, run, run_code, states, wait_until, write_sweep
+
+from mj_control import evaluation, rendering, suite
+from mj_control.utils import files, leftovers, locks
+
+FRAMES = np.random.RandomState(0).randint(256, size=(8, 32, 32, 3), dtype=np.uint8)
+WITHOUT_FLOCK = """
+import errno, fcntl
+def flock(*_):
+    raise OSError(errno.ENOSYS, "Function not implemented")
+fcntl.flock = flock
+"""
+
+
+@pytest.mark.parametrize(("job", "least"), [("evaluate", 6), ("monitor", 10), ("sweep", 12), ("report", 11)])
+def test_each_write_fails_in_turn_and_the_result_is_the_undisturbed_one(job, least, tmp_path):
+    result = run(ROOT / "tests/clients/filling_disk.py", job, cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert int(result.stdout) >= least
+
+
+def test_a_file_that_does_not_fit_leaves_the_old_one_and_no_draft(tmp_path):
+    code = """
+        import resource, sys, pathlib, numpy as np
+        from mj_control import rendering, suite
+        from mj_control.utils.files import NoRoomError
+        env = suite.load("cartpole", "balance")
+        frames = np.random.RandomState(0).randint(256, size=(8, 32, 32, 3), dtype="u1")
+        env.reset()
+        film = lambda path: rendering.write_video(path, frames)
+        writers = {"a.mp4": film, "a.gif": film, "a.snapshot": env.snapshot().save}
+        writers["a.mjb"] = env.physics.model.save_binary
+        for name, write in writers.items():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (-1, -1))
+            write(name)
+            whole = pathlib.Path(name).read_bytes()
+            for limit in (0, 100, len(whole) // 2, len(whole) - 1):
+                resource.setrlimit(resource.RLIMIT_FSIZE, (limit, -1))
+                try:
+                    write(name)
+                    sys.exit(f"{name} was said to fit into {limit} bytes")
+                except NoRoomError as error:
+                    assert error.filename == name and pathlib.Path(name).read_bytes() == whole
+    """
+    run_code(code, cwd=tmp_path)
+    assert len(list(tmp_path.iterdir())) == 4
+
+
+def test_the_command_says_in_one_line_that_there_is_no_room(tmp_path):
+    limited = (
+        "import resource; from mj_control.cli import main; resource.setrlimit(resource.RLIMIT_FSIZE, (500, -1)); main()"
+    )
+    result = run("-c", limited, "video", "cartpole-swingup", "--steps", 9, "--height", 32, "--width", 32, cwd=tmp_path)
+    assert result.stderr == (
+        "Error: There is no room to write cartpole-swingup.mp4 (File too large). Make room, and try again.\n"
+    )
+
+
+def test_a_colon_in_a_videos_path_is_no_protocol(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rendering.write_video("run-12:30/v.mp4", FRAMES)
+    with av.open(tmp_path / "run-12:30/v.mp4") as file:
+        assert len(list(file.decode(video=0))) == len(FRAMES)
+
+
+def test_replacing_keeps_links_and_permissions(tmp_path):
+    target, link = tmp_path / ("é" * 120), tmp_path / "latest"
+    target.write_text("old")
+    target.chmod(0o640)
+    link.symlink_to(target)
+    files.write(link, "new")
+    assert link.is_symlink() and target.read_text() == "new" and target.stat().st_mode & 0o777 == 0o640
+
+
+def test_a_killed_writers_draft_goes_at_the_next_write_and_a_live_ones_stays(tmp_path):
+    code = "import os; from mj_control.utils import files\nwith files.replacing('a'): os.kill(os.getpid(), 9)"
+    run("-c", code, cwd=tmp_path)
+    [dead] = tmp_path.iterdir()
+    live = leftovers.name_beside(tmp_path / "a", "draft")
+    live.touch()
+    files.write(tmp_path / "a", "whole")
+    assert not dead.exists() and live.exists()
+
+
+@pytest.fixture
+def no_flock(monkeypatch):
+    def flock(*_):
+        raise OSError(errno.ENOLCK, os.strerror(errno.ENOLCK))
+
+    monkeypatch.setattr(fcntl, "flock", flock)
+    with pytest.warns(UserWarning, match="no flock"):
+        yield
+
+
+@pytest.mark.usefixtures("no_flock")
+def test_without_flock_a_folder_has_one_writer_and_is_free_after_a_kill(tmp_path):
+    code = WITHOUT_FLOCK + (
+        "from mj_control import evaluation, suite\n"
+        "env = evaluation.Monitor(suite.load('cartpole', 'balance', seed=0), 'run'); print(flush=True); input()"
+    )
+    env = suite.load("cartpole", "balance", seed=0)
+    with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path, stdin=-1, stdout=-1, stderr=-3) as other:
+        other.stdout.readline()
+        with pytest.raises(BlockingIOError, match="in use by another run"):
+            evaluation.Monitor(env, tmp_path / "run")
+        other.kill()
+    with evaluation.Monitor(env, tmp_path / "run") as env:
+        plain_episode(env, lambda _: [0])
+    assert len(episodes_in(tmp_path / "run")) == 1
+    assert {path.name for path in (tmp_path / "run").iterdir()} == {"run.json", "episodes.jsonl"}
+
+
+@pytest.mark.usefixtures("no_flock")
+def test_another_machines_claim_holds_for_as_long_as_it_is_touched(tmp_path, monkeypatch):
+    monkeypatch.setattr(locks, "_TOUCH_EVERY", 0.01)
+    held = locks.LockedFile(tmp_path / "log", "")
+    monkeypatch.setattr(leftovers, "_machine", lambda: "0" * 8)
+    [claim] = leftovers.find(tmp_path, "claim")
+    os.utime(claim, (0, 0))
+    wait_until(lambda: locks.is_locked(tmp_path / "log"), 5)
+    held.close()
+    time.sleep(0.05)
+    claim.touch()
+    with pytest.raises(BlockingIOError, match=r"Taken\. If that was killed on another machine"):
+        locks.LockedFile(tmp_path / "log", "Taken.")
+    os.utime(claim, (time.time() - 100,) * 2)
+    locks.LockedFile(tmp_path / "log", "").close()
+    assert [path.name for path in tmp_path.iterdir()] == ["log"]
+
+
+@pytest.mark.usefixtures("no_flock", "project")
+def test_evaluations_and_sweeps_without_flock():
+    assert not evaluation.evaluate("zero", ["cartpole-balance"], 1, out="played", step_limit=2).failures
+    grid, seen = evaluation.Sweep(write_sweep()), []
+    grid.run(progress=lambda *_: seen.append(states(grid)))
+    assert seen == [["waiting"], ["done"]]
+
+
+def is_running(process):
+    stat = Path(f"/proc/{process}/stat")
+    return stat.exists() and stat.read_text().rpartition(")")[2].split()[0] != "Z"
+
+
+@pytest.mark.parametrize("start", ["evaluate('stuck.py:hang', ['cartpole-balance'], 1)", "Sweep('sweep.json').run()"])
+def test_a_worker_that_hangs_in_c_ends_with_its_parent_and_so_do_its_children(start, tmp_path):
+    (tmp_path / "sweep.json").write_text('{"agent": "stuck.py:hang", "tasks": "cartpole-balance"}')
+    (tmp_path / "stuck.py").write_text(
+        "import ctypes, os, subprocess\n"
+        "def hang(_):\n"
+        "    child = subprocess.Popen(['sleep', '60'])\n"
+        "    os.symlink(f'{os.getpid()} {child.pid}', 'processes')\n"
+        "    ctypes.PyDLL(None).sleep(60)  # which keeps the interpreter lock\n"
+    )
+    # A fork of the parent, such as a data loader, lives on.
+    code = (
+        "import os, signal, time; from mj_control import evaluation\n"
+        "def fork_and_die(*_): os.kill(os.getpid(), 9) if os.fork() else time.sleep(30) or os._exit(0)\n"
+        "signal.signal(signal.SIGUSR1, fork_and_die)\n"
+        f"evaluation.{start}"
+    )
+    parent = subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path, start_new_session=True)
+    try:
+        wait_until((tmp_path / "processes").is_symlink)
+        time.sleep(0.2)
+        parent.send_signal(signal.SIGUSR1)
+        parent.wait()
+        wait_until(lambda: not any(map(is_running, os.readlink(tmp_path / "processes").split())), 10)
+    finally:
+        os.killpg(parent.pid, signal.SIGKILL)
