@@ -35,11 +35,11 @@ PLAYGROUND = {
     "normalize_observations": True,
 }
 ON_A_CPU = {
-    "num_timesteps": 2_000_000,
+    "num_timesteps": 6_000_000,
     "num_envs": 256,
     "batch_size": 32,
     "num_updates_per_batch": 4,
-    "num_evals": 5,
+    "num_evals": 7,
     "num_resets_per_eval": 0,
 }
 
@@ -52,7 +52,8 @@ def train(task: str, engine: str | None, seed: int, steps: int | None, out: str)
     import mj_control.jax
 
     def replicated(tree: Any, devices: list[Any]) -> Any:
-        return jax.pmap(lambda _, each: each, in_axes=(0, None), devices=devices)(np.zeros(len(devices)), tree)
+        spread = jax.pmap(lambda _, each: each, "i", in_axes=(0, None), devices=devices)  # "i" is Brax's axis
+        return spread(np.zeros(len(devices)), tree)
 
     jax.device_put_replicated = replicated  # Brax 0.14 calls it, and JAX has dropped it in 0.10
 

@@ -64,16 +64,11 @@ class TracedTask:
         return Assessment(obs, reward, terms, as_float(np.nan if discount is None else discount).reshape(()))
 
     def _twins(self, episode: Episode, read: Read) -> tuple[Any, Any]:
-        task, physics = copy.copy(self._task), object.__new__(type(self._physics))
+        task = copy.copy(self._task)
         stored = {f"task.{name}": value for name, value in episode.task.arrays.items()}
         Attributes({"task": task}).write({**stored, GENERATOR: _NoGenerator()})
         model, data = _Model(self._physics.model, episode.model.arrays), _Data(read)
-        named = index.NamedIndexStructs(
-            index.StructIndexer(model, fields.MODEL_EXTENTS, self._row_axis),
-            index.StructIndexer(data, fields.DATA_EXTENTS, self._row_axis),
-        )
-        vars(physics).update(self._physics.__getstate__(), model=model, data=data, named=named, is_traced=True)
-        return task, physics
+        return task, self._physics.with_arrays(model, data, self._row_axis)
 
 
 class _Data:

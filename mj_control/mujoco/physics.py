@@ -13,7 +13,7 @@ import numpy.typing as npt
 from absl import logging
 
 from mj_control import rendering
-from mj_control.mujoco import background, fields, index, timers
+from mj_control.mujoco import axes, background, compiling, fields, index, timers
 from mj_control.mujoco.edits.layers import ModelEdits
 from mj_control.mujoco.replayable import Replayable
 from mj_control.mujoco.wrapper.core import Assets, MjData, MjModel
@@ -21,6 +21,7 @@ from mj_control.rendering import scene
 from mj_control.rendering.opengl import Contexts
 from mj_control.rendering.scenery import PLAIN, Scenery, Write, write_into
 from mj_control.rl import control
+from mj_control.rl.interfaces import CompiledHooks
 from mj_control.utils.batching import batched
 from mj_control.utils.frozen import Links
 from mj_control.utils.vectors import Array, join
@@ -40,7 +41,7 @@ class Physics(Replayable):
         data: Every field of mjData, likewise.
         named: `named.model` and `named.data` are the same arrays, indexed by the names of elements.
         scenery: What `show` was last given.
-        is_traced: Whether the arrays are JAX's, whose values cannot be looked at.
+        is_traced: Whether the arrays are JAX's or symbols, whose values cannot be looked at.
     """
 
     model: MjModel
@@ -150,6 +151,22 @@ class Physics(Replayable):
                 _CLOCK[0] = timers.BINDINGS_CLOCK
         if warnings.tobytes() != _NO_WARNINGS:
             self._report_warnings()
+
+    def compile_hooks(self, task: Any, flat_observation: bool) -> CompiledHooks | None:
+        try:
+            return compiling.compile_hooks(task, self, flat_observation)
+        except Exception:  # as with a method that the user has replaced. The plain hooks will say what they have to.
+            return None
+
+    def with_arrays(self, model: Any, data: Any, row_axis: Callable[[Any], axes.Axis]) -> Self:
+        """Returns a twin for tracing, whose quantities come from these stand-ins."""
+        twin = object.__new__(type(self))
+        named = index.NamedIndexStructs(
+            index.StructIndexer(model, fields.MODEL_EXTENTS, row_axis),
+            index.StructIndexer(data, fields.DATA_EXTENTS, row_axis),
+        )
+        vars(twin).update(self.__getstate__(), model=model, data=data, named=named, is_traced=True)
+        return twin
 
     def calls_of_step(self, nstep: int) -> bytes:
         """Returns what `step` asks of MuJoCo, for a `background.Stepper` to do. Call `check_step` after that."""

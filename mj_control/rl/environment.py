@@ -16,7 +16,15 @@ from mj_control.rl import fingerprint, meaning
 from mj_control.rl.account import Account, AsBuilt, Origin, sample_starts, stream_of
 from mj_control.rl.attributes import GENERATOR, Attributes
 from mj_control.rl.flattening import flatten_observation
-from mj_control.rl.interfaces import ChangeRequest, Physics, PhysicsError, Record, is_foreign, with_defaults
+from mj_control.rl.interfaces import (
+    ChangeRequest,
+    CompiledHooks,
+    Physics,
+    PhysicsError,
+    Record,
+    is_foreign,
+    with_defaults,
+)
 from mj_control.rl.snapshot import Snapshot, require_same_task
 from mj_control.rl.state import EpisodeState
 from mj_control.rl.watching import WriteWatch
@@ -45,9 +53,13 @@ class Environment(dm_env.Environment):
     not_saved: ClassVar[tuple[str, ...]] = (
         *("_physics", "_task", "_n_sub_steps", "_step_limit", "_flat_observation", "_ends_on_divergence"),
         *("_step_count", "_reset_next_step", "diverged", "account", "_watches_steps", "_watch"),
+        *("_compiled", "_plain_steps", "_compiles_after"),
     )
     _watches_steps = True  # for what the task's hooks write. Ours write nothing, so they are spared that.
     _watch: WriteWatch | None = None
+    _compiled: CompiledHooks | None = None
+    _plain_steps = 0
+    _compiles_after = 300  # plain steps, which have by then cost about as much more as compiling does
 
     def __init__(
         self,
@@ -239,7 +251,14 @@ class Environment(dm_env.Environment):
         """Returns whether it did at the last reset. A step may then be taken as `before_step` and `finish_step`."""
         return not self._watches_steps
 
-    def finish_step(self, advance: Callable[[int], None]) -> dm_env.TimeStep:
+    def step_unobserved(self, action: Any) -> dm_env.TimeStep:
+        """Is `step`, but a MID time step may have None for its observation."""
+        if self._reset_next_step or self._watches_steps:
+            return self.step(action)
+        self._task.before_step(action, self._physics)
+        return self.finish_step(self._physics.step, observe=False)
+
+    def finish_step(self, advance: Callable[[int], None], observe: bool = True) -> dm_env.TimeStep:
         """Does all of a step that follows `task.before_step`, with `advance` for `physics.step`."""
         task, physics = self._task, self._physics
         try:
@@ -250,11 +269,22 @@ class Environment(dm_env.Environment):
             physics.reset()  # the state is lost, so what is observed is the model's default pose
             self._reset_next_step = self.diverged = True
             return dm_env.TimeStep(_LAST, 0.0, 0.0, self._observe())
-        task.after_step(physics)
-        reward = task.get_reward(physics)
-        observation = self._observe() if self._flat_observation else task.get_observation(physics)
-        self._step_count += 1
-        discount = 1.0 if self._step_count >= self._step_limit else task.get_termination(physics)
+        compiled = self._compiled
+        if compiled and (results := compiled(task, physics, self._flat_observation, observe)):
+            reward, observation, discount = results
+            self._step_count += 1
+            if self._step_count >= self._step_limit:
+                discount = 1.0
+            if discount is not None and not observe:
+                observation = self._observe()
+        else:
+            task.after_step(physics)
+            reward = task.get_reward(physics)
+            observation = self._observe() if self._flat_observation else task.get_observation(physics)
+            self._step_count += 1
+            discount = 1.0 if self._step_count >= self._step_limit else task.get_termination(physics)
+            if not self._watches_steps:
+                self._count_plain_step()
         if discount is None:
             return tuple.__new__(dm_env.TimeStep, (_MID, reward, 1.0, observation))  # a third of the constructor's time
         self._reset_next_step = True
@@ -343,7 +373,8 @@ class Environment(dm_env.Environment):
         stored = self.stored()
         values = stored.freeze(stored.read(self.account.written))
         tied = [label for label in values.values if values.has(label, Kind.VIEW, Kind.CLOSURE)]
-        return {**vars(self), "_watch": None, "_tied": (values, [*tied, *values.entangled]) if tied else None}
+        derived = {"_watch": None, "_compiled": None, "_plain_steps": 0}
+        return {**vars(self), **derived, "_tied": (values, [*tied, *values.entangled]) if tied else None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -361,6 +392,13 @@ class Environment(dm_env.Environment):
     @property
     def _simulation(self) -> Physics:
         return with_defaults(self._physics)
+
+    def _count_plain_step(self) -> None:
+        """Each compilation doubles the wait for the next, so a task that keeps changing spends little on them."""
+        self._plain_steps += 1
+        if self._plain_steps >= self._compiles_after:
+            self._compiled = self._physics.compile_hooks(self._task, self._flat_observation)
+            self._plain_steps, self._compiles_after = 0, 2 * self._compiles_after
 
     def _decide_on_watching(self) -> None:
         ours = type(self) is Environment and steps_with_our_code(self._task) and steps_with_our_code(self._physics)

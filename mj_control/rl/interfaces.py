@@ -2,7 +2,7 @@
 
 import abc
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 from mj_control.utils.frozen import NO_LINKS, Links
@@ -23,6 +23,11 @@ class ChangeRequest(NamedTuple):
     parameters: Mapping[str, Any]
     scale: bool
     are_ranges: bool
+
+
+# Takes the task, the physics, whether observations are flat and whether one is wanted. It returns the reward, the
+# observation and what `get_termination` would, or None if the plain hooks have to be asked.
+CompiledHooks: TypeAlias = Callable[[Any, Any, bool, bool], tuple[Any, Any, Any] | None]
 
 
 class PhysicsError(RuntimeError):
@@ -84,6 +89,10 @@ class Physics(abc.ABC):
 
     def free(self) -> None:  # noqa: B027
         """Releases what rendering holds."""
+
+    def compile_hooks(self, task: Any, flat_observation: bool) -> CompiledHooks | None:
+        """Returns a quicker way to the very results of the task's hooks after a step, if there is one."""
+        return None
 
     # What an environment asks in order to account for an episode. It saves a simulation's attributes itself, so these
     # defaults suit one that keeps all of its state in those.

@@ -7,7 +7,8 @@ import dm_env
 import numpy as np
 
 from mj_control.batch import DivergenceError
-from mj_control.rl import wrapping
+from mj_control.batch.backends.threads.environment import VectorizedEnvironment
+from mj_control.rl import control, wrapping
 from mj_control.rl.snapshot import Snapshot
 from mj_control.suite.wrappers import base
 from mj_control.utils import spelling
@@ -46,13 +47,13 @@ class Wrapper(base.Wrapper):
     def step(self, action: Any, **rows: Any) -> dm_env.TimeStep:
         if hasattr(self._env, "num_envs"):
             return self._repeat_in_batch(action, rows.get("mask"))
-        time_step = self._env.step(action)
-        reward = time_step.reward
-        for _ in range(1, self._num_repeats):
+        env, reward = self._env, None
+        unseen = env.step_unobserved if _is_untouched(env, control.Environment) else env.step
+        for left in reversed(range(self._num_repeats)):
+            time_step = unseen(action) if left else env.step(action)
+            reward = time_step.reward if reward is None else reward + time_step.reward
             if not time_step.mid():
                 break
-            time_step = self._env.step(action)
-            reward += time_step.reward
         return time_step._replace(reward=reward)
 
     def reset(self, *args: Any, **kwargs: Any) -> dm_env.TimeStep:
@@ -82,9 +83,13 @@ class Wrapper(base.Wrapper):
         going = np.zeros(self._env.num_envs, bool)
         going[self._env.rows_of(mask)] = True
         chosen, reward, failure = going.copy(), np.zeros(len(going)), None
-        for _ in range(self._num_repeats):
+        may_skip = _is_untouched(self._env, VectorizedEnvironment)
+        for left in reversed(range(self._num_repeats)):
             try:
-                time_step = self._env.step(actions) if going.all() else self._env.step(actions, mask=going)
+                if not going.all():
+                    time_step = self._env.step(actions, mask=going)
+                else:
+                    time_step = self._env.step_unobserved(actions) if left and may_skip else self._env.step(actions)
             except DivergenceError as error:  # the other rows finish their action first
                 error.rows = sorted(error.rows + (failure.rows if failure else []))
                 failure, time_step, going[error.rows] = error, error.time_step, False
@@ -102,3 +107,11 @@ class Wrapper(base.Wrapper):
         """Rows that took no part repeat their last time step, and so their last sum."""
         self._rewards = np.where(fresh, reward, self._rewards)
         return time_step._replace(reward=self._rewards.copy())
+
+
+_OUR_STEPS = {kind: kind.step for kind in (control.Environment, VectorizedEnvironment)}
+
+
+def _is_untouched(env: Any, kind: type) -> bool:
+    """Returns whether no wrapper, subclass or patch is there to miss the observations that we leave out."""
+    return type(env) is kind and getattr(env.step, "__func__", None) is _OUR_STEPS[kind]

@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+import dm_env
 import numpy as np
 
 from mj_control.batch.backends.threads.checks import CheckedHooks, Checks, call_on_batch, entries_of
@@ -75,6 +76,18 @@ class VectorizedEnvironment(BatchEnvironment):
     @property
     def episode_steps(self) -> Array:
         return self._clock - self._started_at
+
+    def step_unobserved(self, actions: Any) -> dm_env.TimeStep:
+        """Is `step`, but a time step in which all rows are MID may have None for its observation."""
+        if self._checks or not self._started or self._closed or (self._step_type == LAST).any():
+            return self.step(actions)
+        failure = self._advance(self._checked(actions, None), None)
+        if failure:
+            failure.time_step = self._time_step()
+            raise failure
+        if self._checks or (self._step_type != MID).any():
+            return self._time_step()
+        return dm_env.TimeStep(self._step_type.copy(), self._reward.copy(), self._discount.copy(), None)
 
     def reward_terms(self) -> dict[str, Array]:
         terms = meaning.reward_terms(self.task, self.physics)

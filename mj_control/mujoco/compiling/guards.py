@@ -1,0 +1,121 @@
+"""What the hooks went by, other than the arrays, as conditions that are quick to test at each step."""
+
+import dis
+import functools
+import math
+import sys
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from mj_control.mujoco.compiling.source import Source
+
+_OURS, _HELPERS = "mj_control.", "mj_control.utils."
+_CACHED = type(functools.cache(id))
+_SIMULATION = ("model", "data", "named")
+_CONSTANTS = (bool, int, float, str, range, np.generic, type(None))
+
+
+class Guards:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._conditions: dict[str, None] = {}
+        self._followed: set[FunctionType] = set()
+
+    def conditions(self) -> list[str]:
+        return list(self._conditions)
+
+    def require(self, condition: str) -> None:
+        self._conditions[condition] = None
+
+    def watching(self, label: str, original: Any, twin: Any) -> Any:
+        """Returns a copy of `twin` that guards each attribute as it is read. A user's method raises before it runs."""
+        kind, own, seen = type(original), vars(original), set()
+
+        def read(instance: Any, name: str) -> Any:
+            if name not in seen and not name.startswith("__"):
+                seen.add(name)
+                self._guard_attribute(label, original, name)
+            return object.__getattribute__(instance, name)
+
+        def refuse(instance: Any, name: str, value: Any) -> None:
+            raise TypeError(f"A write to {label}.{name} cannot be traced.")
+
+        self.require(f"type({label}) is {self._source.name(kind)} and len({label}.__dict__) == {len(own)}")
+        for name in own.keys() & _SIMULATION:
+            self.require(f"{label}.{name} is {self._source.name(own[name])}")
+        watched = object.__new__(type(kind.__name__, (kind,), {"__getattribute__": read, "__setattr__": refuse}))
+        vars(watched).update(vars(twin))
+        return watched
+
+    def _guard_attribute(self, label: str, original: Any, name: str) -> None:
+        kind = type(original)
+        if name not in vars(original):
+            for owner in (kind, *[each for each in kind.__mro__ if name in vars(each)][1:]):
+                self._guard(f"{self._source.name(owner)}.{name}", value := getattr(owner, name))
+                if not (isinstance(value, FunctionType) and "super" in value.__code__.co_names):
+                    break
+        elif name not in _SIMULATION:
+            self._guard(f"{label}.{name}", vars(original)[name])
+
+    def _guard(self, place: str, value: Any) -> None:
+        known = self._source.name
+        function = value.fget if isinstance(value, property) else value.__wrapped__ if type(value) is _CACHED else value
+        if isinstance(value, np.ndarray) and value.dtype.kind in "if":
+            self.require(f"{place}.tobytes() == {known(value.tobytes())} and {place}.shape == {value.shape}")
+        elif isinstance(value, list) and _is_constant(tuple(value)):
+            self.require(f"{place} == {known(list(value))}")
+        elif isinstance(value, dict) and _is_constant(tuple(value.items())):
+            self.require(f"list({place}.items()) == {known(list(value.items()))}")
+        elif isinstance(value, float):  # a start may store an equal one anew
+            self.require(f"({place} is {known(value)} or {place}.hex() == {value.hex()!r})")
+        elif _is_constant(value) or isinstance(value, ModuleType | type):
+            self.require(f"{place} is {known(value)}")
+        elif isinstance(function, FunctionType):
+            self.require(f"{place} is {known(value)}")
+            self._follow(function)
+        else:
+            raise TypeError(f"Changes to a {type(value).__name__} could not be noticed.")
+
+    def _follow(self, function: FunctionType) -> None:
+        """Guards the names that a function takes from its module, as in `_SPEED` and `rewards.tolerance`."""
+        home = function.__globals__.get("__name__", "")
+        if not home.startswith(_OURS):
+            raise TypeError(f"{function.__qualname__} is not our code.")
+        if function in self._followed or home.startswith(_HELPERS):
+            return
+        self._followed.add(function)
+        for path in _global_paths(function.__code__):
+            scope: Any = sys.modules[home]
+            for name in path if path[0] in vars(scope) else ():  # and is not built in
+                place, scope = f"{self._source.name(scope)}.{name}", getattr(scope, name)
+                if scope is np or scope is math:
+                    break
+                self._guard(place, scope)
+                if not isinstance(scope, ModuleType | type) or not _home_of(scope).startswith(_OURS):
+                    break
+
+
+def _home_of(scope: Any) -> str:
+    return scope.__name__ if isinstance(scope, ModuleType) else scope.__module__
+
+
+@functools.cache
+def _global_paths(code: CodeType) -> list[list[str]]:
+    """Returns each global name with the attributes that are taken from it, such as ["rewards", "tolerance"]."""
+    paths: list[list[str]] = []
+    is_open = False
+    for instruction in dis.get_instructions(code):
+        if instruction.opname == "LOAD_GLOBAL":
+            paths.append([instruction.argval])
+        elif is_open and instruction.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+            paths[-1].append(instruction.argval)
+        elif instruction.opname != "EXTENDED_ARG":
+            is_open = False
+        is_open |= instruction.opname == "LOAD_GLOBAL"
+    return paths + [path for inner in code.co_consts if isinstance(inner, CodeType) for path in _global_paths(inner)]
+
+
+def _is_constant(value: Any) -> bool:
+    return all(map(_is_constant, value)) if isinstance(value, tuple) else isinstance(value, _CONSTANTS)

@@ -1,0 +1,178 @@
+"""Arrays that note what is done with them. To `utils.arrays` they are foreign, as JAX's are."""
+
+import functools
+import math
+import struct
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+from mj_control.mujoco.compiling.source import Source
+from mj_control.utils.vectors import Array
+
+# These give the same bits on Python's floats as NumPy does.
+_ELEMENTWISE = {
+    "where": "{1} if {0} else {2}",
+    "maximum": "{0} if {0} >= {1} or {0} != {0} else {1}",
+    "minimum": "{0} if {0} <= {1} or {0} != {0} else {1}",
+    "fmax": "{0} if {0} >= {1} or {1} != {1} else {1}",
+    "fmin": "{0} if {0} <= {1} or {1} != {1} else {1}",
+    "float_power": "{0} ** {1}",
+    "square": "{0} * {0}",
+}
+# These might not, so NumPy computes them, a whole array at a time.
+_NUMPYS = ("arcsinh", "cos", "cosh", "exp", "log1p", "sin", "tanh")
+_ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "and": "and", "or": "or"}
+_COMPARISONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
+
+
+class Symbol:
+    """An array, or with no axes a number, whose entries are terms of a `Source`."""
+
+    __array_ufunc__ = None  # so that NumPy's arrays leave their operators to ours
+
+    def __init__(self, namespace: "Symbols", terms: Any) -> None:
+        self.namespace, self.terms = namespace, np.asarray(terms, object)
+        self.shape, self.ndim, self.size = self.terms.shape, self.terms.ndim, self.terms.size
+
+    def __array_namespace__(self) -> "Symbols":
+        return self.namespace
+
+    def __getitem__(self, key: Any) -> "Symbol":
+        return Symbol(self.namespace, self.terms[key])
+
+    def __len__(self) -> int:
+        return len(self.terms)
+
+    def __neg__(self) -> "Symbol":
+        return self.namespace.apply("-{0}", self)
+
+    def __abs__(self) -> "Symbol":
+        return self.namespace.apply("abs({0})", self)
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("A symbol has no value.")
+
+    def __array__(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("A symbol has no value.")
+
+    def astype(self, dtype: Any) -> "Symbol":
+        return self.namespace.asarray(self, dtype)
+
+    def copy(self) -> "Symbol":
+        return self
+
+    def ravel(self) -> "Symbol":
+        return self.reshape(-1)
+
+    def reshape(self, *shape: Any) -> "Symbol":
+        return Symbol(self.namespace, self.terms.reshape(*shape))
+
+    def take(self, indices: Any, axis: int) -> "Symbol":
+        return Symbol(self.namespace, self.terms.take(indices, axis))
+
+
+def _operator(template: str) -> Callable[[Symbol, Any], Symbol]:
+    return lambda symbol, other: symbol.namespace.apply(template, symbol, other)
+
+
+for _name, _sign in (_ARITHMETIC | _COMPARISONS).items():
+    setattr(Symbol, f"__{_name}__", _operator(f"{{0}} {_sign} {{1}}"))
+for _name, _sign in _ARITHMETIC.items():
+    setattr(Symbol, f"__r{_name}__", _operator(f"{{1}} {_sign} {{0}}"))
+
+
+class Symbols:
+    """The namespace of the symbols of one `Source`, with as many of NumPy's functions as the tasks use."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._places: dict[str, tuple[Array, int]] = {}  # of the terms that are entries of a field
+        self._arrays: dict[tuple[str, ...], str] = {}  # the terms of arrays that NumPy has made, by their entries
+        self._handed_out: set[str] = set()
+
+    def field(self, array: Array) -> Symbol:
+        """Returns the symbol for an array that is read anew at each step."""
+        flat = array.reshape(-1)
+        name = self._source.name(memoryview(flat))  # which gives Python's floats, several times as quickly
+        terms = [f"{name}[{place}]" for place in range(flat.size)]
+        self._places.update({term: (flat, place) for place, term in enumerate(terms)})
+        return Symbol(self, terms).reshape(array.shape)
+
+    def item(self, value: Any) -> str:
+        return self._terms(value).item()
+
+    def result(self, value: Any, example: Any) -> str:
+        """Returns the term for a value of the example's type. An array is a new one, for the caller to keep."""
+        if type(example) is float:
+            return self.item(value)
+        if type(example) is np.float64:
+            return self._source.call(np.float64, self.item(value))
+        terms = self._terms(value)
+        array = self._new_array(tuple(terms.flat))
+        if array in self._handed_out:
+            raise TypeError("Two results would share an array.")
+        self._handed_out.add(array)
+        return array if terms.ndim == 1 else self._source.add(f"{{0}}.reshape({terms.shape})", array)
+
+    def apply(self, template: str, *values: Any) -> Symbol:
+        add = np.frompyfunc(functools.partial(self._source.add, template), len(values), 1)
+        return Symbol(self, add(*map(self._terms, values)))
+
+    # NumPy's.
+
+    def __getattr__(self, name: str) -> Callable[..., Symbol]:
+        if name in _ELEMENTWISE:
+            return functools.partial(self.apply, _ELEMENTWISE[name])
+        if name in _NUMPYS:
+            return functools.partial(self._through_numpy, getattr(np, name))
+        raise AttributeError(f"Symbols have no {name}.")
+
+    def sqrt(self, value: Any) -> Symbol:
+        return self.apply(self._source.name(math.sqrt) + "({0})", value)
+
+    def asarray(self, value: Any, dtype: Any = None) -> Symbol:
+        if dtype not in (None, float):
+            raise TypeError(f"Symbols compute in float64, and not in {dtype}.")
+        return Symbol(self, self._terms(value)) if dtype is None else self.apply("{0} * 1.0", value)
+
+    def broadcast_arrays(self, *values: Any) -> list[Symbol]:
+        return [Symbol(self, terms) for terms in np.broadcast_arrays(*map(self._terms, values))]
+
+    def stack(self, values: Sequence[Any], axis: int = 0) -> Symbol:
+        return Symbol(self, np.stack(list(map(self._terms, values)), axis))
+
+    def concatenate(self, values: Sequence[Any], axis: int = 0) -> Symbol:
+        return Symbol(self, np.concatenate(list(map(self._terms, values)), axis))
+
+    def _through_numpy(self, function: Any, value: Any) -> Symbol:
+        terms = self._terms(value)
+        array = self._source.call(function, self._new_array(tuple(terms.flat)))
+        listed = self._source.add("{0}.tolist()", array)
+        entries = tuple(self._source.add(f"{{0}}[{place}]", listed) for place in range(terms.size))
+        self._arrays[entries] = array
+        return Symbol(self, entries).reshape(terms.shape)
+
+    def _new_array(self, terms: tuple[str, ...]) -> str:
+        """Entries that all come from one field are copied at once."""
+        source = self._source
+        if terms in self._arrays:
+            return self._arrays[terms]
+        fields, places = zip(*(self._places.get(term, (None, 0)) for term in terms), strict=True)
+        if fields[0] is None or any(field is not fields[0] for field in fields):
+            scratch = np.empty(len(terms))  # which takes half the time of np.array
+            filled = source.call(struct.Struct(f"{len(terms)}d").pack_into, source.name(scratch.data), "0", *terms)
+            return source.add(f"{{0}} or {source.name(scratch.copy)}()", filled)
+        if places == tuple(range(places[0], places[-1] + 1)):
+            return source.call(fields[0][places[0] : places[-1] + 1].copy)
+        return source.add(f"{source.name(fields[0])}[{source.name(np.array(places))}]")
+
+    def _terms(self, value: Any) -> Array:
+        if isinstance(value, Symbol):
+            return value.terms
+        numbers = np.asarray(value)
+        if numbers.dtype.kind not in "bi" and numbers.dtype != np.float64:
+            raise TypeError(f"Symbols compute in float64, and this is {numbers.dtype}.")
+        convert = bool if numbers.dtype == bool else float
+        return np.array([f"({convert(number)!r})" for number in numbers.flat], object).reshape(numbers.shape)
