@@ -2,7 +2,7 @@
 
 import math
 
-from mj_control.rendering.raycast import views
+from mj_control.rendering.raycast import terrain, views
 from mj_control.rendering.raycast.layout import (
     COLOUR,
     DECORATION,
@@ -65,7 +65,7 @@ def arrange(work: Record, _: int) -> None:
     sky = items[0]
     sky.shape, sky.mirrored, sky.queued, sky.geom, sky.opacity = SKY, 0, 0, -1, ONE
 
-    work.mirror, work.item_count = -1, 1
+    work.mirror, work.item_count, work.flight.field = -1, 1, -1
     for view in range(2):
         views.set_camera(work, eyes, view, mirror_point, mirror_normal)
         first = work.item_count
@@ -78,6 +78,8 @@ def arrange(work: Record, _: int) -> None:
                 _map_texture(item, geom, textures[item.texture].cube != 0)
             if item.shape == TERRAIN:
                 item.terrain = fields[geom.dataid]
+                if work.flight.field < 0:
+                    terrain.find_summits(work, item.terrain)
             elif item.shape == MESH:
                 item.tree = pointer(at.trees, TREE)[geom.dataid]
             if view == 1:

@@ -16,6 +16,7 @@ MAX_LIGHTS = 8  # as in OpenGL
 MAX_LEVELS = 16  # of a texture
 BRANCHES = 16  # of a node in a mesh's tree, and the triangles in a leaf
 MAX_TREE_DEPTH = 8  # which is enough for 2 ** 36 triangles
+TILES = 64  # along each side of a height field, at most
 BAND_PIXELS = 8 * MAX_SIDE  # drawn at a time: at least one row of the largest blocks, in the widest frame
 
 # A pixel's sum is one integer, with 16 bits for each channel. Integers add up alike in any order.
@@ -194,6 +195,21 @@ _WALK = _record_with_rows(
     pending=("u8", MAX_TREE_DEPTH),  # a mask of the branches still to be visited
 )
 
+# Rays on their way over a height field's tiles, in units of cells across and of the field's full height.
+_PIXEL_ROW, _PIXEL_VECTORS = ("f4", BLOCK_PIXELS), ("f4", (3, BLOCK_PIXELS))
+_FLIGHT = _record_with_rows(
+    field="i8",  # the `start` of the one whose tiles these are, or -1
+    side="i8",  # of a tile, in cells
+    origin=_PIXEL_VECTORS,
+    direction=_PIXEL_VECTORS,
+    slowness=("f4", (2, BLOCK_PIXELS)),
+    now=_PIXEL_ROW,
+    end=_PIXEL_ROW,
+    leave=_PIXEL_ROW,
+    tile=("u4", BLOCK_PIXELS),
+    summit=_PIXEL_ROW,
+    summits=("f4", TILES * TILES),
+)
 # The TRIANGLE of each fragment being shaded.
 _TRIANGLE_ROWS = _record_with_rows(
     corners=("f4", (9, LANES)),
@@ -258,6 +274,7 @@ WORK = _record_with_rows(
     texel=_VECTOR_ROWS,
     packed=("u8", LANES),
     place=("u4", LANES),
+    flight=_FLIGHT,
     # For meshes.
     first_start=_ROW,  # `start`, before it is moved past a transparent layer
     walk=_WALK,

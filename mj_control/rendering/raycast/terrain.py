@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mj_control.rendering.raycast.layout import BLOCK_PIXELS, LANES
+from mj_control.rendering.raycast.layout import BLOCK_PIXELS, LANES, TILES
 from mj_control.rendering.raycast.maths import (
     HUGE,
     MISS,
@@ -17,6 +17,7 @@ from mj_control.rendering.raycast.maths import (
     get,
     greater,
     inlined,
+    integer,
     lesser,
     put,
     real,
@@ -25,20 +26,103 @@ from mj_control.rendering.raycast.maths import (
 from mj_control.rendering.raycast.memory import FLOAT, pointer
 
 _SAME_SURFACE = real(0.05)  # the share by which the depths of two neighbouring pixels may differ
+_NUDGE = real(1e-3)  # cells
+_HEADROOM = real(2e-3)  # of the field's height: more than it can rise within that
 
 
 @stage
 def intersect(work: Record, field: Record) -> None:
-    """Rays walk from cell to cell, one ray at a time. So a pixel's later samples walk only near a silhouette."""
-    heights = pointer(work.addresses.heights, FLOAT)
-    for lane in range(LANES):
-        pixel = lane % BLOCK_PIXELS
-        if not work.limit[lane] > ZERO:
-            work.hit[lane] = MISS
-        elif work.samples_of_pixels and lane >= BLOCK_PIXELS and _is_smooth(work, pixel):
-            work.hit[lane] = work.hit[pixel]
-        else:
-            work.hit[lane] = _walk(field, heights, get(work.origin, lane), get(work.direction, lane), work.limit[lane])
+    """Rays fly together over whole tiles, and then each walks from cell to cell.
+
+    That is slow, so a pixel's later samples do it only near a silhouette.
+    """
+    heights, flight = pointer(work.addresses.heights, FLOAT), work.flight
+    for first in range(0, LANES, BLOCK_PIXELS):
+        has_flown = False
+        for pixel in range(BLOCK_PIXELS):
+            lane = first + pixel
+            if not work.limit[lane] > ZERO:
+                work.hit[lane] = MISS
+            elif work.samples_of_pixels and first and _is_smooth(work, pixel):
+                work.hit[lane] = work.hit[pixel]
+            else:
+                if not has_flown:
+                    _take_off(work, field, np.uint64(first))
+                    while flight.field == field.start and _pass_a_tile(flight):
+                        pass
+                    has_flown = True
+                work.hit[lane] = _walk(field, heights, flight, pixel) if flight.now[pixel] < flight.end[pixel] else MISS
+
+
+@stage
+def find_summits(work: Record, field: Record) -> None:
+    """Finds the highest corner in each tile. Only a frame's first field gets tiles."""
+    heights, flight = pointer(work.addresses.heights, FLOAT), work.flight
+    side = (max(field.rows, field.columns) - 2) // TILES + 1
+    flight.field, flight.side = field.start, side
+    for tile in range(TILES * TILES):
+        flight.summits[tile] = -HUGE
+    for row in range(field.rows):
+        start = field.start + row * field.columns
+        own, before = min(row // side, TILES - 1) * TILES, max(row - 1, 0) // side * TILES  # two share a row of corners
+        for across in range((field.columns - 2) // side + 1):
+            summit = -HUGE
+            for column in range(across * side, min((across + 1) * side + 1, field.columns)):
+                summit = greater(heights[np.uint64(start + column)], summit)
+            for tile in (np.uint64(own + across), np.uint64(before + across)):
+                flight.summits[tile] = greater(summit, flight.summits[tile])
+
+
+@stage
+def _take_off(work: Record, field: Record, first: int) -> None:
+    """Finds the part of each ray that lies in the field's box."""
+    flight, (per_x, per_y) = work.flight, _cells_per_metre(field)
+    half_x, half_y, per_z = field.size[0], field.size[1], ONE / field.size[2]
+    last_x, last_y, base, peak = real(field.columns - 1), real(field.rows - 1), -field.size[3] * per_z, field.peak
+    for pixel in range(BLOCK_PIXELS):
+        lane = first + np.uint64(pixel)
+        origin, direction = get(work.origin, lane), get(work.direction, lane)
+        x, dx = (origin[0] + half_x) * per_x, direction[0] * per_x + TINY
+        y, dy = (origin[1] + half_y) * per_y, direction[1] * per_y + TINY
+        z, dz = origin[2] * per_z, direction[2] * per_z + TINY
+        slow_x, slow_y = ONE / dx, ONE / dy
+        enter_x, leave_x = _between(x, slow_x, ZERO, last_x)
+        enter_y, leave_y = _between(y, slow_y, ZERO, last_y)
+        enter_z, leave_z = _between(z, ONE / dz, base, peak)
+        put(flight.origin, pixel, (x, y, z))
+        put(flight.direction, pixel, (dx, dy, dz))
+        flight.slowness[0, pixel], flight.slowness[1, pixel] = slow_x, slow_y
+        flight.now[pixel] = greater(greater(enter_x, enter_y), greater(enter_z, ZERO))
+        flight.end[pixel] = lesser(lesser(leave_x, leave_y), lesser(leave_z, work.limit[lane]))
+
+
+@stage
+def _pass_a_tile(flight: Record) -> bool:
+    """Moves on each ray that stays above its present tile, and returns whether any did."""
+    side, moved = real(flight.side), False
+    per_cell = ONE / side
+    for pixel in range(BLOCK_PIXELS):
+        (x, y, _), (dx, dy, _), now = get(flight.origin, pixel), get(flight.direction, pixel), flight.now[pixel]
+        column, leave_x = _tile_ahead(x, dx, flight.slowness[0, pixel], now, side, per_cell)
+        row, leave_y = _tile_ahead(y, dy, flight.slowness[1, pixel], now, side, per_cell)
+        flight.tile[pixel] = integer(row * real(TILES) + column)
+        flight.leave[pixel] = lesser(lesser(leave_x, leave_y), flight.end[pixel])
+    for pixel in range(BLOCK_PIXELS):
+        flight.summit[pixel] = flight.summits[flight.tile[pixel]]
+    for pixel in range(BLOCK_PIXELS):
+        z, dz, now, leave = flight.origin[2, pixel], flight.direction[2, pixel], flight.now[pixel], flight.leave[pixel]
+        passes = (leave > now) & (lesser(z + now * dz, z + leave * dz) > flight.summit[pixel] + _HEADROOM)
+        flight.now[pixel] = leave if passes else now
+        moved |= passes
+    return moved
+
+
+@inlined
+def _tile_ahead(start: Real, step: Real, slowness: Real, now: Real, side: Real, per_cell: Real) -> tuple[Real, Real]:
+    """Along one axis, returns the tile that a ray is in or about to enter, and when it leaves that."""
+    onwards = step > ZERO
+    tile = np.floor(clamp((start + now * step + (_NUDGE if onwards else -_NUDGE)) * per_cell, ZERO, real(TILES - 1)))
+    return tile, ((tile + ONE if onwards else tile) * side - start) * slowness
 
 
 @inlined
@@ -101,31 +185,20 @@ def _clearance(corners: tuple[Real, Real, Real, Real], u: Real, v: Real, height:
 
 
 @inlined
-def _between(start: Real, step: Real, low: Real, high: Real) -> tuple[Real, Real]:
-    a, b = (low - start) / step, (high - start) / step
+def _between(start: Real, slowness: Real, low: Real, high: Real) -> tuple[Real, Real]:
+    a, b = (low - start) * slowness, (high - start) * slowness
     return lesser(a, b), greater(a, b)
 
 
 @stage
-def _walk(field: Record, heights: Record, origin: Vector, direction: Vector, limit: Real) -> Real:
-    # In units of cells across, and of the field's full height.
-    per_x, per_y = _cells_per_metre(field)
-    x, dx = (origin[0] + field.size[0]) * per_x, direction[0] * per_x + TINY
-    y, dy = (origin[1] + field.size[1]) * per_y, direction[1] * per_y + TINY
-    z, dz = origin[2] / field.size[2], direction[2] / field.size[2] + TINY
-    enter_x, leave_x = _between(x, dx, ZERO, real(field.columns - 1))
-    enter_y, leave_y = _between(y, dy, ZERO, real(field.rows - 1))
-    enter_z, leave_z = _between(z, dz, -field.size[3] / field.size[2], field.peak)
-    now = greater(greater(enter_x, enter_y), greater(enter_z, ZERO))
-    end = lesser(lesser(leave_x, leave_y), lesser(leave_z, limit))
-    if not now < end:
-        return MISS
-
+def _walk(field: Record, heights: Record, flight: Record, pixel: int) -> Real:
+    (x, y, z), (dx, dy, dz) = get(flight.origin, pixel), get(flight.direction, pixel)
+    now, end = flight.now[pixel], flight.end[pixel]
     column, u = _cell(x + now * dx, field.columns)
     row, v = _cell(y + now * dy, field.rows)
     if _clearance(_corners(field, heights, row, column), u, v, z + now * dz) <= ZERO:
         return now if now > ZERO else MISS  # it enters by a side, or starts underground
-    across_x, across_y = abs(ONE / dx), abs(ONE / dy)
+    across_x, across_y = abs(flight.slowness[0, pixel]), abs(flight.slowness[1, pixel])
     next_x, next_y = now + (ONE - u if dx > 0 else u) * across_x, now + (ONE - v if dy > 0 else v) * across_y
     step_x, step_y = (1 if dx > 0 else -1), (1 if dy > 0 else -1)
 
