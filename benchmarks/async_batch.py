@@ -8,7 +8,6 @@ EnvPool brings its own MuJoCo, so it runs in a Python environment of its own: gi
 
 import argparse
 import statistics
-import subprocess
 import sys
 
 import timing
@@ -83,15 +82,6 @@ for line in sys.stdin:
 """
 
 
-def start(python: str, kind: str) -> subprocess.Popen[str]:
-    return subprocess.Popen([python, "-c", PLAYER, kind], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-
-
-def ask(player: subprocess.Popen[str], *words: object) -> float:
-    print(*words, file=player.stdin, flush=True)
-    return float(next(line for line in player.stdout if line.startswith("seconds")).split()[1])
-
-
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("python", help="an interpreter that has envpool")
 python = parser.parse_args().python
@@ -101,19 +91,19 @@ rate_titles = (f"{kind} (steps/s)" for kind in ("Synchronous", "Asynchronous", "
 timing.print_header("Task", "Rows", *rate_titles, "Times synchronous", "Times EnvPool")
 over_ours, over_envpool = [], []
 with (
-    start(sys.executable, "synchronous") as synchronous,
-    start(sys.executable, "asynchronous") as asynchronous,
-    start(python, "envpool") as envpool,
+    timing.Player(sys.executable, PLAYER, "synchronous") as synchronous,
+    timing.Player(sys.executable, PLAYER, "asynchronous") as asynchronous,
+    timing.Player(python, PLAYER, "envpool") as envpool,
 ):
     for *case, rows in CASES:
         players = [synchronous, asynchronous, envpool][: 3 if case[2] == "state" else 2]
         for player in players:
-            ask(player, "load", *case, rows)
-            ask(player, 2, 0)
-        steps, turns = max(3, round(TURN_SECONDS / ask(synchronous, 3, 0))), []
+            player.ask("load", *case, rows)
+            player.ask(2, 0)
+        steps, turns = max(3, round(TURN_SECONDS / synchronous.ask(3, 0))), []
         for _ in range(TURNS):
-            policy_seconds = ask(synchronous, steps, 0)  # anew for each turn, as the machine's speed drifts
-            turns.append([ask(player, steps, policy_seconds) for player in players])
+            policy_seconds = synchronous.ask(steps, 0)  # anew for each turn, as the machine's speed drifts
+            turns.append([player.ask(steps, policy_seconds) for player in players])
         rates = [f"{rows / statistics.median(column):,.0f}" for column in zip(*turns, strict=True)]
         ratios = [statistics.median(turn[other] / turn[1] for turn in turns) for other in range(0, len(players), 2)]
         over_ours += ratios[:1]

@@ -18,7 +18,7 @@ from dm_control import suite as reference
 
 TASKS = [(domain, tasks[0]) for domain, tasks in suite.TASKS_BY_DOMAIN.items() if domain != "dog"]
 TASKS.append(("quadruped", "escape"))
-TURNS = 6
+TURNS = 9
 
 
 def cpu_seconds(env: object, actions: np.ndarray, size: tuple[int, int], frames: int) -> float:
@@ -55,7 +55,7 @@ def measure(domain: str, task: str) -> np.ndarray:
         times = [cpu_seconds(theirs, small, (84, 84), 3), cpu_seconds(ours, small, (84, 84), 40)]
         times += [cpu_seconds(theirs, large, (480, 640), 1), cpu_seconds(ours, large, (480, 640), 3)]
         results.append([*times, *differences(ours.physics, theirs.physics)])
-    return np.mean(results, axis=0)
+    return np.array(results)
 
 
 timing.print_machine()
@@ -73,12 +73,14 @@ timing.print_header(
 )
 rows = []
 for task in TASKS:
-    rows.append(measure(*task))
-    gl, ray, large_gl, large_ray, error, ids, depths = rows[-1]
-    small = f"{gl * 1e3:.1f}", f"{ray * 1e3:.2f}", f"{gl / ray:.0f}"
-    large = f"{large_gl * 1e3:.0f}", f"{large_ray * 1e3:.1f}", f"{large_gl / large_ray:.1f}"
+    turns = measure(*task)
+    (gl, ray, large_gl, large_ray), (error, ids, depths) = np.median(turns[:, :4], 0), turns[:, 4:].mean(0)
+    ratios, large_ratios = turns[:, 0] / turns[:, 1], turns[:, 2] / turns[:, 3]
+    rows.append((np.median(ratios), np.median(large_ratios), error))
+    small = f"{gl * 1e3:.1f}", f"{ray * 1e3:.2f}", timing.with_quartiles(ratios, 0)
+    large = f"{large_gl * 1e3:.0f}", f"{large_ray * 1e3:.1f}", f"{np.median(large_ratios):.1f}"
     timing.print_row("-".join(task), *small, *large, f"{error:.2f}", f"{ids:.2%}", f"{depths:.2%}")
-timing.print_summary("Times less CPU at 84×84", (row[0] / row[1] for row in rows))
-timing.print_summary("Times less CPU at 480×640", (row[2] / row[3] for row in rows))
-errors = [row[4] for row in rows]
+timing.print_summary("Times less CPU at 84×84", (row[0] for row in rows))
+timing.print_summary("Times less CPU at 480×640", (row[1] for row in rows))
+errors = [row[2] for row in rows]
 print(f"Mean absolute colour error, of 255: {statistics.mean(errors):.2f}, and {max(errors):.2f} at worst")

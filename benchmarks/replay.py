@@ -1,6 +1,7 @@
 """The cost of snapshots, and memory over 1,000 rounds of load, step, render and close."""
 
 import os
+import statistics
 from pathlib import Path
 
 import timing
@@ -11,7 +12,7 @@ ROWS, ROUNDS = 256, 1000
 
 
 def microseconds(job: object, *args: object) -> str:
-    return f"{1e6 * min(timing.seconds(job, *args) for _ in range(100)):,.0f}"
+    return f"{1e6 * statistics.median(timing.seconds(job, *args) for _ in range(100)):,.0f}"
 
 
 def resident_megabytes() -> float:

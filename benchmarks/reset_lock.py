@@ -54,7 +54,7 @@ def measure(domain: str, task: str) -> tuple[float, float]:
         with time_in_mujoco() as spans:
             return timing.seconds(envs.reset) - sum(spans)
 
-    step_seconds, held_seconds = timing.best_of(5, step, held)
+    step_seconds, held_seconds = timing.median_of(5, step, held)
     return step_seconds / ROWS, held_seconds / ROWS
 
 

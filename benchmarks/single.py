@@ -1,10 +1,10 @@
-"""One environment against dm_control: whole episodes of random actions, resets included, on every benchmark task.
+"""One environment against dm_control: whole episodes of the same random actions, resets included.
 
-The two take turns, on one core, each in a process of its own.
+The two take short turns on one core, each in a process of its own. Each episode gives a ratio. The last column is the
+ratio that our physics alone would have, with no action checked, no reward, no observation and no reset.
 """
 
 import os
-import subprocess
 import sys
 
 import numpy as np
@@ -12,43 +12,50 @@ import timing
 
 from mj_control import suite
 
-STEPS, TURN = 6000, 200
+EPISODES, TURNS, STEPS = 9, 7, 143  # 1,001 steps, with the reset
 
-# Plays a turn of the task that each line of its input names, and prints the seconds.
+# Plays a turn of the task that each line of its input names.
 PLAYER = f"""
 import functools, importlib, sys, time
 import numpy as np
-suite = importlib.import_module(sys.argv[1] + ".suite")
+suite, is_bare = importlib.import_module(sys.argv[1] + ".suite"), len(sys.argv) > 2
 load = functools.lru_cache(1)(lambda *task: suite.load(*task, task_kwargs=dict(random=0)))
 generator = np.random.default_rng(0)
 for line in sys.stdin:
-    env = load(*line.split())
-    actions = generator.uniform(-1, 1, ({TURN}, *env.action_spec().shape))
+    *task, turn = line.split()
+    env = load(*task)
+    actions = generator.uniform(-1, 1, ({STEPS}, *env.action_spec().shape))
+    if is_bare and turn == "0":
+        env.reset()
+        actions, controls, advance, count = actions[1:], env.physics.data.ctrl, env.physics.step, env.loop_settings()[0]
     started = time.perf_counter()
-    for action in actions:
-        env.step(action)
-    print(time.perf_counter() - started, flush=True)
+    if is_bare:
+        for controls[:] in actions:
+            advance(count)
+    else:
+        for action in actions:
+            env.step(action)
+    print("seconds", time.perf_counter() - started, flush=True)
 """
 
-
-def start(library: str) -> subprocess.Popen[str]:
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    return subprocess.Popen([sys.executable, "-c", PLAYER, library], env=os.environ | {"MUJOCO_GL": "disable"}, **pipes)
-
-
-def turn_seconds(player: subprocess.Popen[str], task: tuple[str, str]) -> float:
-    print(*task, file=player.stdin, flush=True)
-    return float(player.stdout.readline())
-
-
 timing.print_machine()
-timing.print_header("Task", "dm_control (µs a step)", "mj_control (µs a step)", "Ratio")
+timing.print_header("Task", "dm_control (µs a step)", "mj_control (µs a step)", "Ratio (quartiles)", "Physics alone")
 os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-ratios = []
-with start("dm_control") as reference, start("mj_control") as player:
+os.environ["MUJOCO_GL"] = "disable"
+ratios, ceilings = [], []
+with (
+    timing.Player(sys.executable, PLAYER, "dm_control") as reference,
+    timing.Player(sys.executable, PLAYER, "mj_control") as whole,
+    timing.Player(sys.executable, PLAYER, "mj_control", "bare") as bare,
+):
     for task in suite.BENCHMARKING:
-        turns = [(turn_seconds(reference, task), turn_seconds(player, task)) for _ in range(STEPS // TURN)]
-        theirs, ours = np.sum(turns, axis=0) / STEPS
-        ratios.append(theirs / ours)
-        timing.print_row("-".join(task), f"{theirs * 1e6:.0f}", f"{ours * 1e6:.0f}", f"{ratios[-1]:.1f}")
+        turns = [
+            [each.ask(*task, turn % TURNS) for each in (reference, whole, bare)] for turn in range(EPISODES * TURNS)
+        ]
+        theirs, ours, physics = np.reshape(turns, (EPISODES, TURNS, 3)).sum(axis=1).T / (TURNS * STEPS)
+        ratios.append(np.median(theirs / ours))
+        ceilings.append(np.median(theirs / physics))
+        times = (f"{np.median(each) * 1e6:.0f}" for each in (theirs, ours))
+        timing.print_row("-".join(task), *times, timing.with_quartiles(theirs / ours, 1), f"{ceilings[-1]:.1f}")
 timing.print_summary("Times faster than dm_control", ratios)
+timing.print_summary("The physics alone", ceilings)

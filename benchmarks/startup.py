@@ -15,6 +15,6 @@ CASES = {
 
 timing.print_machine()
 timing.print_header("Case", "Seconds", "Peak memory (MB)")
-results = timing.best_of(3, *(functools.partial(timing.in_new_process, code) for code in CASES.values()))
+results = timing.median_of(7, *(functools.partial(timing.in_new_process, code) for code in CASES.values()))
 for name, (seconds, peak) in zip(CASES, results, strict=True):
     timing.print_row(name, f"{seconds:.2f}", f"{peak / 1e6:.0f}")

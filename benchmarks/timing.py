@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import mj_control
 
 SIX_TASKS = (
@@ -33,9 +35,25 @@ def play(env: Any, actions: Iterable[Any]) -> None:
         env.step(action)
 
 
-def best_of(rounds: int, *timers: Callable[[], float]) -> list[float]:
-    """Returns each timer's least result. They take turns, so that a slow spell of the machine hits them alike."""
-    return [min(column) for column in zip(*([timer() for timer in timers] for _ in range(rounds)), strict=True)]
+def median_of(rounds: int, *timers: Callable[[], Any]) -> list[Any]:
+    """Returns each timer's median. They take turns, so that a slow spell of the machine hits them alike."""
+    return np.median([[timer() for timer in timers] for _ in range(rounds)], axis=0).tolist()
+
+
+def with_quartiles(values: Any, digits: int = 2) -> str:
+    middle, low, high = (f"{value:.{digits}f}" for value in np.percentile(values, (50, 25, 75)))
+    return f"{middle} ({low} to {high})"
+
+
+class Player(subprocess.Popen[str]):
+    """A program in a process of its own, which answers each line with one that is "seconds" and a number."""
+
+    def __init__(self, python: str, code: str, *arguments: str) -> None:
+        super().__init__([python, "-c", code, *arguments], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+    def ask(self, *words: object) -> float:
+        print(*words, file=self.stdin, flush=True)
+        return float(next(line for line in self.stdout if line.startswith("seconds")).split()[1])
 
 
 def in_new_process(code: str, setup: str = "") -> tuple[float, float]:
@@ -49,9 +67,11 @@ def in_new_process(code: str, setup: str = "") -> tuple[float, float]:
 
 def print_machine() -> None:
     import mujoco
+    from llvmlite import binding
 
     lines = Path("/proc/cpuinfo").read_text().splitlines()
-    processor = next((line.partition(": ")[2] for line in lines if "model name" in line), platform.machine())
+    name = next((line.partition(": ")[2] for line in lines if "model name" in line), platform.machine())
+    processor = f"{name} ({binding.get_host_cpu_name()})"  # a virtual machine may hide the model, but not the design
     print(
         f"{processor}, {len(os.sched_getaffinity(0))} cores; Python {platform.python_version()}, "
         f"MuJoCo {mujoco.__version__}, mj_control {mj_control.__version__}\n"

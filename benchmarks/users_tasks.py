@@ -40,6 +40,6 @@ for task in (("cartpole", "swingup"), ("walker", "walk")):
     batches = [batch.build(make, ROWS, 0, seed_reaches_only_task=True) for make in makers]
     assert all(envs.vectorized for envs in batches)
     builds = [functools.partial(timing.seconds, batch.build, make, ROWS, 0, None, True) for make in makers]
-    untried, tried = timing.best_of(3, *builds)
+    untried, tried = timing.median_of(3, *builds)
     cells = *microseconds(singles), *microseconds(batches, ROWS), (tried - untried) * 1e3
     timing.print_row("-".join(task), *(f"{cell:.0f}" for cell in cells))
