@@ -5,6 +5,10 @@ MuJoCo Playground's task of the same name stands beside them if that is installe
 All take short turns in one `scan` each, and the medians are given.
 """
 
+import os
+
+os.environ.setdefault("PJRT_NPROC", str(max(4, os.cpu_count() or 1)))  # see "Engines" in docs/jax.md
+
 import argparse
 import functools
 import importlib.util

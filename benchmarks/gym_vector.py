@@ -8,7 +8,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from timing import SIX_TASKS, play, print_header, print_machine, print_row, print_summary, seconds
+from timing import SIX_TASKS, median_of, play, print_header, print_machine, print_row, print_summary, seconds
 
 from mj_control import gym, suite
 
@@ -43,7 +43,7 @@ def main() -> None:
         space = vector.single_action_space
         timers = [timer(envs, space, ROWS) for envs in (batch, vector)]
         timers += [timer(envs, space, count) for envs, count in zip(peers, counts, strict=True)]
-        bare, ours, *theirs = np.mean([[take_turn() for take_turn in timers] for _ in range(TURNS)], axis=0)
+        bare, ours, *theirs = median_of(TURNS, *timers)
         kept.append(bare / ours)
         ratios.append(min(theirs) / ours)
         best = f"{1 / min(theirs):,.0f} ({counts[np.argmin(theirs)]})"

@@ -101,6 +101,20 @@ def test_a_change_in_mid_episode_holds_from_the_next_step(change, monkeypatch):
     assert described(assert_same_steps(quick, plain, 8)[0]) != described(without)
 
 
+def test_a_patch_that_takes_anothers_place_and_a_size_that_makes_no_sense():
+    quick, plain = load_pair(("reacher", "easy"))
+    quick.task.note = "unread"
+    assert_same_steps(quick, plain)
+    del quick.task.note
+    quick.task.get_reward = lambda physics: 42.0
+    assert quick.step([0, 0]).reward == 42
+    del quick.task.get_reward
+    assert takes_the_short_way(quick)
+    quick.physics.named.model.geom_size["target", 0] = -1
+    with pytest.raises(ValueError, match="lower bound"):
+        quick.step([0, 0])
+
+
 def test_colours_by_reward_are_not_compiled_away():
     quick, plain = load_pair(WALKER)
     assert_same_steps(quick, plain)

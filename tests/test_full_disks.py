@@ -15,6 +15,7 @@ import pytest
 from helpers import ROOT, episodes_in, plain_episode, run, run_code, states, wait_until, write_sweep
 
 from mj_control import evaluation, rendering, suite
+from mj_control.rl.snapshot import Snapshot
 from mj_control.utils import files, leftovers, locks
 
 FRAMES = np.random.RandomState(0).randint(256, size=(8, 32, 32, 3), dtype=np.uint8)
@@ -36,7 +37,7 @@ def test_each_write_fails_in_turn_and_the_result_is_the_undisturbed_one(job, lea
 def test_a_file_that_does_not_fit_leaves_the_old_one_and_no_draft(tmp_path):
     code = """
         import resource, sys, pathlib, numpy as np
-        from mj_control import rendering, suite
+        from mj_control import mujoco, rendering, suite
         from mj_control.utils.files import NoRoomError
         env = suite.load("cartpole", "balance")
         frames = np.random.RandomState(0).randint(256, size=(8, 32, 32, 3), dtype="u1")
@@ -44,6 +45,7 @@ def test_a_file_that_does_not_fit_leaves_the_old_one_and_no_draft(tmp_path):
         film = lambda path: rendering.write_video(path, frames)
         writers = {"a.mp4": film, "a.gif": film, "a.snapshot": env.snapshot().save}
         writers["a.mjb"] = env.physics.model.save_binary
+        writers["a.xml"] = mujoco.wrapper.save_last_parsed_model_to_xml
         for name, write in writers.items():
             resource.setrlimit(resource.RLIMIT_FSIZE, (-1, -1))
             write(name)
@@ -57,7 +59,42 @@ def test_a_file_that_does_not_fit_leaves_the_old_one_and_no_draft(tmp_path):
                     assert error.filename == name and pathlib.Path(name).read_bytes() == whole
     """
     run_code(code, cwd=tmp_path)
-    assert len(list(tmp_path.iterdir())) == 4
+    assert len(list(tmp_path.iterdir())) == 5
+
+
+def test_rows_that_share_a_log_stop_together_and_a_log_that_is_never_closed_is_written(tmp_path):
+    code = """
+        import resource, warnings, gymnasium, numpy as np
+        from mj_control import evaluation, gym
+        rows = [lambda: gym.make("cartpole-balance", seed=0, max_episode_steps=2)] * 3
+        envs = evaluation.Monitor(gymnasium.vector.SyncVectorEnv(rows), "run")
+        envs.reset()
+        warnings.simplefilter("error")
+        for limit in (-1, 0, 0, -1, -1, 0, None):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (-1 if limit is None else limit, -1))
+            try:
+                limit is None or envs.step(np.zeros((3, 1), np.float32))
+            except OSError:
+                print("no room")
+    """
+    assert run_code(code, cwd=tmp_path).stdout == "no room\n"
+    lines = episodes_in(tmp_path / "run")
+    assert [(line["length"], line.get("unlogged_steps"), line["env_steps"]) for line in lines] == [
+        (2, None, steps) for steps in (4, 5, 6, 10, 11, 12)
+    ]
+
+
+def test_a_draft_is_dead_if_its_process_id_has_gone_to_another(tmp_path):
+    own = leftovers.name_beside(tmp_path / "a", "draft")
+    machine, process, birth, rest = own.name.split("-")
+    assert leftovers.is_abandoned(own.with_name(f"{machine}-{process}-{int(birth) - 1}-{rest}"), 0)
+    assert not leftovers.is_abandoned(own, 0)
+
+
+def test_a_snapshot_is_read_from_a_pipe(tmp_path):
+    suite.load("cartpole", "balance").snapshot().save(tmp_path / "saved")
+    with subprocess.Popen(["cat", tmp_path / "saved"], stdout=subprocess.PIPE) as cat:
+        assert len(Snapshot.load(f"/dev/fd/{cat.stdout.fileno()}").rows) == 1
 
 
 def test_the_command_says_in_one_line_that_there_is_no_room(tmp_path):

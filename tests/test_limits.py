@@ -108,6 +108,11 @@ def test_the_processs_own_limits(limit, name):
     assert run_code(code).stdout.count(name) == 2
 
 
+def test_a_chain_that_mujoco_could_not_read():
+    with pytest.raises(ValueError, match="at most 496 poles"):
+        suite.load("cartpole", "three_poles", {"num_poles": 10**7})
+
+
 def test_a_frame_past_the_largest_side_is_refused_before_any_episode():
     result = cli("eval", "--tasks", "cartpole-balance", "--pixels", "--size", 8193)
     assert result.stderr == "Error: size must be a whole number from 1 to 8,192, but it is 8193.\n"

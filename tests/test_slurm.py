@@ -1,5 +1,6 @@
 """Sweeps on a real Slurm, whose arrays hold three jobs, whose node has two CPUs, and whose `short` allows 5 minutes."""
 
+import errno
 import subprocess
 import sys
 from pathlib import Path
@@ -101,6 +102,17 @@ def test_variables_beat_no_option_and_hide_no_job(monkeypatch):
     assert {(run.state, run.reason) for run in grid.status()} == {("waiting", "Slurm's reason is JobHeldUser.")}
     assert subprocess.check_output(["squeue", "-rho", "%P %l"]).split() == [b"test", b"7:00"] * 4
     assert grid.cancel() == 4 and not subprocess.check_output(["squeue", "-h"])
+
+
+def test_jobs_that_there_was_no_room_to_note_are_still_followed(monkeypatch):
+    def record(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    grid = Sweep(write_sweep())
+    monkeypatch.setattr(grid._submissions, "record", record)
+    with pytest.raises(OSError, match="No space"):
+        grid.submit()
+    assert [run.state for run in grid.wait()] == ["done"]
 
 
 def test_a_sweep_is_submitted_from_within_a_job_that_is_bound_to_other_cpus():

@@ -50,10 +50,10 @@ def main() -> None:
         print(f"Error: {error.format_message()}", file=sys.stderr)
         sys.exit(2)
     except Exception as error:
+        if not isinstance(error, files.NoRoomError) and (trace := user_code.traceback_of_user(error)):
+            sys.exit(trace)
         if no_room := files.as_no_room(error):
             sys.exit(f"Error: {no_room}")
-        if trace := user_code.traceback_of_user(error):
-            sys.exit(trace)
         if isinstance(error, ValueError | OSError | PhysicsError | RenderError):
             may_be_own = re.search(r"Unknown (task|domain|benchmark) '", str(error)) and "--import" not in str(error)
             hint = " To load your own, give --import FILE." if may_be_own else ""

@@ -2,6 +2,7 @@
 
 import dataclasses
 import gzip
+import io
 import json
 import os
 import zlib
@@ -122,7 +123,7 @@ def write_packed(path: str | os.PathLike[str], text: bytes) -> None:
 def read_packed(path: str | os.PathLike[str]) -> bytearray:
     """Measures the contents before it keeps any, since a small file can unpack to any size."""
     name, size = repr(os.fspath(path)), 0
-    with gzip.open(path) as file:
+    with open(path, "rb") as raw, gzip.open(raw if raw.seekable() else io.BytesIO(raw.read())) as file:  # a pipe
         while size <= MAX_BYTES and (chunk := file.read(_CHUNK_BYTES)):
             size += len(chunk)
         if size > MAX_BYTES:

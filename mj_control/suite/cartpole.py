@@ -27,6 +27,7 @@ def get_model_and_assets(num_poles: int = 1) -> common.ModelAndAssets:
 def _make_model(n_poles: int) -> bytes:
     if n_poles < 1:
         raise ValueError(f"A cart needs at least one pole, but {n_poles} were asked for.")
+    xml_tools.require_depth("poles", n_poles)
     text = common.read_model("cartpole.xml")
     if n_poles == 1:
         return text

@@ -29,6 +29,7 @@ def get_model_and_assets(n_joints: int) -> common.ModelAndAssets:
 def _make_model(n_bodies: int) -> bytes:
     if n_bodies < 3:
         raise ValueError(f"A swimmer needs at least 3 links, but {n_bodies} were asked for.")
+    xml_tools.require_depth("links", n_bodies)
     mjcf = etree.fromstring(common.read_model("swimmer.xml"))
     link = xml_tools.find_element(mjcf, "body", "head")
     actuators, sensors = etree.SubElement(mjcf, "actuator"), mjcf.find("sensor")

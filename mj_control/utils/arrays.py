@@ -55,6 +55,8 @@ def anywhere(condition: Any) -> bool:
     """Returns whether a condition is known to hold for some entry. Of a foreign array, nothing is known."""
     if type(condition) in _USUAL_SCALARS:
         return bool(condition)
+    if rule_out := getattr(namespace(condition), "rule_out", None):  # compiled hooks can test it at each step
+        rule_out(condition)
     return namespace(condition) is np and bool(np.count_nonzero(condition))
 
 

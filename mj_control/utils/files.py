@@ -91,8 +91,12 @@ def delete_dead_drafts(folder: Path, patience: float = _DRAFT_PATIENCE) -> None:
 
 
 def _create(draft: Path, path: Path) -> None:
+    if path.exists() and not os.access(path, os.W_OK):  # a rename would not care
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), os.fspath(path))
     try:
         draft.touch()
+    except PermissionError as error:
+        raise PermissionError(error.errno, error.strerror, os.fspath(draft.parent)) from None
     except OSError as error:  # under the name that the user knows
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
 

@@ -10,13 +10,16 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-_NAME = re.compile(r"\.(?P<of>.*)\.(?P<machine>[0-9a-f]{8})-(?P<process>\d{1,9})-[0-9a-f]{6}\.(?P<kind>draft|claim)")
-_LONGEST_STEM = 50  # characters, of up to four bytes each
+_NAME = re.compile(
+    r"\.(?P<of>.*)\.(?P<machine>[0-9a-f]{8})-(?P<process>\d{1,9})-(?P<birth>\d+)-[0-9a-f]{6}\.(?P<kind>draft|claim)"
+)
+_LONGEST_STEM = 45  # characters, of up to four bytes each
 
 
 def name_beside(path: Path, kind: str) -> Path:
     """Returns a new name for a "draft" of a file, or a "claim" on it."""
-    return path.with_name(f".{path.name[:_LONGEST_STEM]}.{_machine()}-{os.getpid()}-{secrets.token_hex(3)}.{kind}")
+    maker = f"{_machine()}-{os.getpid()}-{_state_and_birth(os.getpid())[1]}"
+    return path.with_name(f".{path.name[:_LONGEST_STEM]}.{maker}-{secrets.token_hex(3)}.{kind}")
 
 
 def is_one(name: str) -> bool:
@@ -34,7 +37,7 @@ def is_abandoned(path: Path, patience: float) -> bool:
     match = _NAME.fullmatch(path.name)
     assert match
     if match["machine"] == _machine() and os.name == "posix":
-        return not _is_running(int(match["process"]))
+        return not _is_running(int(match["process"]), match["birth"])
     try:
         with path.open("rb") as file:  # which makes NFS ask its server anew
             return time.time() - os.fstat(file.fileno()).st_mtime > patience
@@ -48,13 +51,20 @@ def _machine() -> str:
     return hashlib.sha256(repr(place).encode()).hexdigest()[:8]
 
 
-def _is_running(process: int) -> bool:
+def _is_running(process: int, birth: str) -> bool:
     try:
         os.kill(process, 0)
     except ProcessLookupError:
         return False
     except PermissionError:  # another user's
-        return True
-    with contextlib.suppress(OSError):  # a container may have nobody to collect the dead
-        return Path(f"/proc/{process}/stat").read_bytes().rpartition(b")")[2].split()[0] != b"Z"
-    return True
+        pass
+    state, its_birth = _state_and_birth(process)
+    return state != "Z" and its_birth in (birth, "0")  # a container may not collect its dead, and ids are used again
+
+
+def _state_and_birth(process: int) -> tuple[str, str]:
+    """The birth is in ticks since the machine started. Only Linux tells."""
+    with contextlib.suppress(OSError):
+        fields = Path(f"/proc/{process}/stat").read_bytes().rpartition(b")")[2].decode().split()
+        return fields[0], fields[19]
+    return "", "0"

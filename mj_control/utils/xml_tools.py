@@ -8,6 +8,7 @@ from lxml import etree
 from mj_control.utils import spelling
 
 Element = Any  # lxml ships no types
+_DEEPEST = 496
 
 
 def parse(file_obj: IO[Any] | str) -> Any:
@@ -43,3 +44,9 @@ def nested_element(element: Element, depth: int) -> Element:
 def numbers(*values: float) -> str:
     """Returns an attribute's text for these numbers, with no digit lost."""
     return " ".join(repr(float(value)) for value in values)
+
+
+def require_depth(what: str, count: int) -> None:
+    """Refuses a chain of bodies before it is built, if MuJoCo's parser would afterwards."""
+    if count > _DEEPEST:
+        raise ValueError(f"A model can have at most {_DEEPEST} {what} in a chain, but {count:,} were asked for.")

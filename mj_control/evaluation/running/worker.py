@@ -34,8 +34,8 @@ def serve(parent: Connection) -> None:
                 parent.send(("episode", episode))
             parent.send(("ready", None))
         except Exception as error:
-            actor, no_room = None, files.as_no_room(error)
-            parent.send(("no room", no_room) if no_room else ("failed", user_code.format_traceback(error)))
+            actor, no_room = None, isinstance(error, files.NoRoomError)
+            parent.send(("no room", error) if no_room else ("failed", user_code.format_traceback(error)))
 
 
 if __name__ == "__main__":

@@ -60,8 +60,11 @@ class GymVectorMonitor(_Monitored, gymnasium.vector.VectorWrapper):
     def __init__(self, env: Any, monitors: list[Any]) -> None:
         super().__init__(env)
         self.monitors = monitors
+        for monitor in monitors:
+            monitor.flushes_before_steps = False
 
     def step(self, actions: Any) -> Any:
+        self.monitors[0].flush()  # they all share their logs
         _, _, terminated, truncated, _ = result = self.env.step(actions)
         ended = np.logical_or(terminated, truncated)
         if ended.any():

@@ -34,7 +34,9 @@ class Monitor(base.Wrapper):
     writes a run for each task, in a subfolder of that name.
     """
 
-    not_saved = ("_bare", "_logs", "_closed", "_tally", "_is_training")  # a restore takes back no step that was taken
+    # A restore takes back no step that was taken.
+    not_saved = ("_bare", "_logs", "_closed", "_tally", "_is_training", "flushes_before_steps")
+    flushes_before_steps = True  # unless it is one row of a vector, which must not stop between its rows
 
     def __new__(cls, env: Any = None, *args: Any, **options: Any) -> Any:
         gymnasium = sys.modules.get("gymnasium")  # only those who use it wait for its import
@@ -122,7 +124,8 @@ class Monitor(base.Wrapper):
     def step(self, action: Any, **rows: Any) -> dm_env.TimeStep:
         if self._closed:
             raise RuntimeError("This Monitor has been closed. Make a new one, with resume=True.")
-        self._flush()
+        if self.flushes_before_steps:
+            self.flush()
         count = functools.partial(self._tally.count, self._bare.episode_steps, self._is_training)
         return self._step_then(count, action, rows)
 
@@ -132,14 +135,15 @@ class Monitor(base.Wrapper):
 
     def close(self) -> None:
         if not self._closed:
-            self._flush()  # if that fails, `close` can be called again
+            self.flush()  # if that fails, `close` can be called again
             self._closed = True
             self._tally.abandon()
             for log in self._logs.values():
                 log.close()
         super().close()
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
+        """Writes the lines that a full disk has kept waiting, or raises. Each step begins with this."""
         for log in self._logs.values():
             log.flush()
 

@@ -1,5 +1,7 @@
 """The record of one training run, which its training and evaluation environments share."""
 
+import atexit
+import contextlib
 import math
 import os
 import time
@@ -34,7 +36,7 @@ class TrainingLog:
         self.before_training: Callable[[], None] = lambda: None
         self.before_writing: Callable[[], None] = lambda: None
         self._writer = run_folder.RunWriter(folder, TRAINING, settings, {settings["task"]: fingerprint})
-        self._users = 1
+        self._users, self._process = 1, os.getpid()
         self._unwritten: list[Record] = []
         self._owes_beginning = self._is_stuck = False
         self._has_trainer = bool(settings.get("sweep"))  # which has settled the distractions of training
@@ -137,6 +139,15 @@ class TrainingLog:
             self._writer.close()
         self._users -= 1
 
+    def __del__(self) -> None:
+        self.try_a_last_time()
+
+    def try_a_last_time(self) -> None:
+        """Is for a log that nobody has closed."""
+        if vars(self).get("_is_stuck") and self._process == os.getpid():
+            with contextlib.suppress(OSError, ValueError):
+                self.flush()
+
     def _try_to_flush(self) -> None:
         """An error in the middle of a step would cost the caller that step's result, so the next step raises it."""
         if not self._is_stuck:
@@ -144,7 +155,14 @@ class TrainingLog:
                 self.flush()
             except OSError as error:
                 self._is_stuck = True
-                warning.warn(f"The run's log waits in memory for the next step, or for close(). {error}")
+                with contextlib.suppress(UserWarning):  # where warnings are errors
+                    warning.warn(f"The run's log waits in memory for the next step, or for close(). {error}")
 
 
 _OPEN: weakref.WeakValueDictionary[tuple[int, Path], TrainingLog] = weakref.WeakValueDictionary()
+
+
+@atexit.register
+def _flush_open_logs() -> None:
+    for log in list(_OPEN.values()):
+        log.try_a_last_time()

@@ -105,8 +105,12 @@ class Submissions:
                 placements[job.folder] = Placement(job_id, state, self.folder / f"{job_id}_0_log.out", reason)
         return placements
 
+    def unrecorded(self) -> list[str]:
+        """Returns the queued jobs whose submission was cut off, as by a full disk, before they were noted."""
+        return sorted(self.queue().keys() - self._read().values())
+
     def require_all_recorded(self) -> None:
-        if unknown := sorted(self.queue().keys() - self._read().values()):
+        if unknown := self.unrecorded():
             raise OSError(
                 f"Slurm has job {unknown[0]} from a submission that was cut off. Use --cancel, then try again."
             )

@@ -33,7 +33,8 @@ if __name__ == "__main__":
     try:
         carry_out(own_job)
     except Exception as error:
-        if no_room := files.as_no_room(error):
+        if files.as_no_room(error):
             own_job.note_no_room()
-            sys.exit(f"Error: {no_room}")
+        if isinstance(error, files.NoRoomError):  # which names its file, as one from the agent's own code may not
+            sys.exit(f"Error: {error}")
         sys.exit(user_code.format_traceback(error))

@@ -136,6 +136,7 @@ class Sweep:
 
     def _status(self, runs_here: bool) -> list[RunStatus]:
         placements = self._submissions.placements(self.jobs)  # before the folders, since a job may end in between
+        runs_here = runs_here or (len(placements) < len(self.jobs) and bool(self._submissions.unrecorded()))
         return [_status_of(job, placements.get(job.folder), runs_here) for job in self.jobs]
 
     def _left(self, status: list[RunStatus]) -> list[Job]:

@@ -32,20 +32,23 @@ class Guards:
     def watching(self, label: str, original: Any, twin: Any) -> Any:
         """Returns a copy of `twin` that guards each attribute as it is read. A user's method raises before it runs."""
         kind, own, seen = type(original), vars(original), set()
+        of_class: set[str] = set()  # the names that an instance's own attribute would hide
 
         def read(instance: Any, name: str) -> Any:
             if name not in seen and not name.startswith("__"):
                 seen.add(name)
+                of_class.update({name} - own.keys())
                 self._guard_attribute(label, original, name)
             return object.__getattribute__(instance, name)
 
         def refuse(instance: Any, name: str, value: Any) -> None:
             raise TypeError(f"A write to {label}.{name} cannot be traced.")
 
-        self.require(f"type({label}) is {self._source.name(kind)} and len({label}.__dict__) == {len(own)}")
+        self.require(f"type({label}) is {self._source.name(kind)}")
+        self.require(f"{self._source.name(of_class.isdisjoint)}({label}.__dict__)")
         for name in own.keys() & _SIMULATION:
             self.require(f"{label}.{name} is {self._source.name(own[name])}")
-        watched = object.__new__(type(kind.__name__, (kind,), {"__getattribute__": read, "__setattr__": refuse}))
+        watched: Any = object.__new__(type(kind.__name__, (kind,), {"__getattribute__": read, "__setattr__": refuse}))
         vars(watched).update(vars(twin))
         return watched
 

@@ -16,6 +16,7 @@ class Source:
     """A term is a piece of Python's text: a number, a name, or an entry of an array."""
 
     def __init__(self) -> None:
+        self.exits: list[str] = []  # terms that make the function give None if they are true
         self._objects: dict[str, Any] = {"inf": math.inf, "nan": math.nan}
         self._names: dict[int, str] = {}
         self._terms: dict[tuple[str, tuple[str, ...]], str] = {}
@@ -39,9 +40,13 @@ class Source:
         self, conditions: Iterable[str], reward: str, discount: str, mapping: type, observation: dict[str, str]
     ) -> CompiledHooks:
         """It gives None unless the conditions hold, and also where Python's floats raise and NumPy's would not."""
-        writer = _Writer({term: key for key, term in self._terms.items()}, (reward, discount, *observation.values()))
+        writer = _Writer(
+            {term: key for key, term in self._terms.items()}, (*self.exits, reward, discount, *observation.values())
+        )
         lines = writer.lines
         lines.append(f"if not ({' and '.join(conditions)}): return None")
+        for term in self.exits:
+            lines.append(f"if {writer.text(term)}: return None")
         lines.append(f"reward, discount = {writer.text(reward)}, {writer.text(discount)}")
         lines.append("if not observe: return reward, None, discount")
         lines.append(f"observation = {self.name(mapping)}()")

@@ -95,7 +95,7 @@ class Symbols:
     def field(self, array: Array) -> Symbol:
         """Returns the symbol for an array that is read anew at each step."""
         flat = array.reshape(-1)
-        name = self._source.name(memoryview(flat))  # which gives Python's floats, several times as quickly
+        name = self._source.name(flat.data)  # a memoryview, which gives Python's floats, several times as quickly
         terms = [f"{name}[{place}]" for place in range(flat.size)]
         self._places.update({term: (flat, place) for place, term in enumerate(terms)})
         return Symbol(self, terms).reshape(array.shape)
@@ -119,6 +119,10 @@ class Symbols:
     def apply(self, template: str, *values: Any) -> Symbol:
         add = np.frompyfunc(functools.partial(self._source.add, template), len(values), 1)
         return Symbol(self, add(*map(self._terms, values)))
+
+    def rule_out(self, condition: Symbol) -> None:
+        """Leaves the steps at which a condition holds to the plain hooks, which raise there."""
+        self._source.exits += condition.terms.flat
 
     # NumPy's.
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import errno
 import os
 import weakref
 from collections.abc import Container, Iterator, Mapping
@@ -246,7 +247,10 @@ def save_last_parsed_model_to_xml(xml_path: str | os.PathLike[str], check_model:
     if check_model is not None and check_model is not model:
         raise ValueError("check_model is not the model that was last loaded from MJCF. Load it again, then save it.")
     compiled = source.compile()  # MuJoCo saves the last MJCF that it parsed, which may since be another
-    mujoco.mj_saveLastXML(os.fspath(xml_path), compiled if model is None else model.ptr)
+    with files.replacing(xml_path) as draft:
+        mujoco.mj_saveLastXML(os.fspath(draft), compiled if model is None else model.ptr)
+        if not files.is_stream(draft) and not draft.read_bytes().endswith(b"</mujoco>\n"):  # MuJoCo would not say
+            raise OSError(errno.ENOSPC, "the file was cut short")
 
 
 def get_schema() -> str:

@@ -1,5 +1,7 @@
 """Height fields: a grid of cells, each of two triangles, on a solid base."""
 
+from typing import Any
+
 import numpy as np
 
 from mj_control.rendering.raycast.layout import BLOCK_PIXELS, LANES, TILES
@@ -69,12 +71,12 @@ def find_summits(work: Record, field: Record) -> None:
             summit = -HUGE
             for column in range(across * side, min((across + 1) * side + 1, field.columns)):
                 summit = greater(heights[np.uint64(start + column)], summit)
-            for tile in (np.uint64(own + across), np.uint64(before + across)):
-                flight.summits[tile] = greater(summit, flight.summits[tile])
+            for place in (np.uint64(own + across), np.uint64(before + across)):
+                flight.summits[place] = greater(summit, flight.summits[place])
 
 
 @stage
-def _take_off(work: Record, field: Record, first: int) -> None:
+def _take_off(work: Record, field: Record, first: Any) -> None:
     """Finds the part of each ray that lies in the field's box."""
     flight, (per_x, per_y) = work.flight, _cells_per_metre(field)
     half_x, half_y, per_z = field.size[0], field.size[1], ONE / field.size[2]

@@ -109,7 +109,10 @@ class Wrapper(base.Wrapper):
         return time_step._replace(reward=self._rewards.copy())
 
 
-_OUR_STEPS = {kind: kind.step for kind in (control.Environment, VectorizedEnvironment)}
+_OUR_STEPS: dict[type, Any] = {
+    control.Environment: control.Environment.step,
+    VectorizedEnvironment: VectorizedEnvironment.step,
+}
 
 
 def _is_untouched(env: Any, kind: type) -> bool:
