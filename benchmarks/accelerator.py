@@ -26,7 +26,7 @@ from mj_control import suite
 from mj_control.jax.engines.device import mjx, with_fields
 
 TASKS = ("cartpole-swingup", "cheetah-run", "reacher-easy", "walker-walk")
-TURNS, STEPS, SETTLING_STEPS = 9, 20, 100
+TURNS, STEPS, SETTLING_STEPS = 9, 40, 100
 Job = Callable[[], object]
 
 
@@ -70,6 +70,8 @@ def playground(name: str, impl: str, actions: Any) -> tuple[Job, Any]:
     title = name.title().replace("-", "")
     per_row = registry.get_default_config(title).naconmax / 2048  # its figure is for the 2,048 rows that it trains on
     env = registry.load(title, config_overrides={"impl": impl, "naconmax": int(per_row * rows)})
+    if impl == "warp":  # which would be slowed by printing, at each step, that its solver was cut short
+        env._mjx_model = env.mjx_model.tree_replace({"opt._impl.warn_overflow": 0})
     state, step = jax.jit(jax.vmap(env.reset))(jax.random.split(jax.random.key(0), rows)), jax.jit(jax.vmap(env.step))
     for index in range(SETTLING_STEPS):
         state = step(state, actions[index % STEPS])
@@ -125,10 +127,9 @@ def main() -> None:
     parser.add_argument("--tasks", nargs="+", default=TASKS)
     parser.add_argument("--engines", nargs="+", default=installed, choices=installed)
     parser.add_argument("--rows", type=int, default=256 if device.platform == "cpu" else 8192)
-    parser.add_argument("--no-playground", action="store_true")
+    parser.add_argument("--playground", nargs="*", default=["jax", "warp"][: 1 + has_warp], help="its engines")
     options = parser.parse_args()
-    has_peer = importlib.util.find_spec("mujoco_playground") and not options.no_playground
-    peers = ["jax", "warp"][: 1 + has_warp] if has_peer else []
+    peers = options.playground if importlib.util.find_spec("mujoco_playground") else []
 
     timing.print_machine()
     print(f"JAX {jax.__version__} on {device.device_kind}, {options.rows} rows\n")

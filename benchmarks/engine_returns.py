@@ -1,6 +1,6 @@
 """A competent policy's mean return on each engine, over whole episodes from the same starts.
 
-Two policies are written by hand. The others are linear, and are found here by random search on the plain batch.
+Three policies are written by hand. The cheetah's is linear, and is found here by random search on the plain batch.
 """
 
 import os
@@ -13,7 +13,7 @@ from collections.abc import Callable
 import jax
 import numpy as np
 import timing
-from controllers import Observation, reach, swing_up
+from controllers import Observation, go_home, reach, swing_up
 
 import mj_control.jax
 from mj_control import suite
@@ -68,7 +68,7 @@ timing.print_header("Task", "Random actions", "cpu", "mjx", "warp")
 for name, policy in {
     "cartpole-swingup": swing_up,
     "reacher-easy": reach,
-    "finger-spin": None,
+    "point_mass-easy": go_home,
     "cheetah-run": None,
 }.items():
     task = suite.parse_task(name)

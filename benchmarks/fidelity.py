@@ -94,6 +94,7 @@ def main(tasks: list[tuple[str, str]]) -> None:
     timing.print_header("Task", *titles, "States with the same contacts", "Their largest error")
     for task in tasks:
         row = [*cells(measure(task, "warp")), *cells(measure(task, "mjx"))]
+        jax.clear_caches()  # or JAX would keep MJX's constants in float32
         with jax.enable_x64(True):
             errors = measure(task, "mjx")
             if errors:

@@ -72,8 +72,8 @@ class Wire:
 
     # To JAX.
 
-    def encode(self, numbers: Array) -> Array:
-        words = np.empty((len(numbers), self.size), np.uint32)
+    def encode(self, numbers: Array, into: Array | None = None) -> Array:
+        words = np.empty((len(numbers), self.size), np.uint32) if into is None else into
         visible = self.size - self.exact_size
         words[:, :visible].view(self.float)[:] = numbers
         words[:, visible:].view(np.float64)[:] = numbers[:, : self.exact_size // 2]

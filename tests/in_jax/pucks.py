@@ -26,6 +26,7 @@ MJCF = """
   <actuator><motor name="x" joint="x" ctrlrange="-1 1"/></actuator>
 </mujoco>
 """
+SHIFT = np.array([0.1, 0.2, 0.3])  # which JAX meets in both precisions
 
 
 @batched
@@ -46,7 +47,7 @@ class Park(base.Task):
     def get_observation(self, physics):
         to_goal = physics.named.data.site_xpos["goal"] - physics.named.data.xpos["puck"]
         return OrderedDict(
-            to_goal=to_goal, velocity=physics.velocity(), stuck=physics.named.data.site_xpos["stuck"] + 0
+            to_goal=to_goal, velocity=physics.velocity(), stuck=physics.named.data.site_xpos["stuck"] + SHIFT
         )
 
     def get_reward_terms(self, physics):

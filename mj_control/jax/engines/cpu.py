@@ -6,6 +6,8 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
+from jax.experimental.buffer_callback import buffer_callback
 
 from mj_control.jax.engines.interface import Options, Outcome
 from mj_control.jax.host import HostRows, Recipe
@@ -29,7 +31,11 @@ class CpuEngine:
     def advance(self, episode: Episode, action: Any) -> Outcome:
         wire, layout = self._wire, self._layout
         sent = wire.send(episode, action)
-        after, numbers = wire.decode(jax.pure_callback(self._step, wire.result_type(), sent, vmap_method="expand_dims"))
+        if jax.default_backend() == "cpu":  # where JAX can lend us its own buffers, which spares several copies
+            words = buffer_callback(self._step_into, wire.result_type(), vmap_method="expand_dims")(sent)
+        else:
+            words = jax.pure_callback(self._step, wire.result_type(), sent, vmap_method="expand_dims")
+        after, numbers = wire.decode(words)
         obs, metrics, outcome = (
             numbers[layout.columns["obs"]],
             *(layout.unpack(g, numbers) for g in ("metrics", "outcome")),
@@ -37,10 +43,15 @@ class CpuEngine:
         return Outcome(after.data, after.exact, obs, metrics=metrics, overflow=jnp.array(False), **outcome)
 
     def _step(self, words: Any) -> Array:
+        result = np.empty((*words.shape[:-1], self._wire.size), np.uint32)
+        self._step_into(None, result, words)
+        return result
+
+    def _step_into(self, _: Any, result: Any, words: Any) -> None:
         episodes, actions = self._wire.receive(rows_of(words))
         with self._lock:  # each of several devices calls from a thread of its own
             numbers = self._rows(len(episodes)).step(self._layout, episodes, actions)
-        return self._wire.encode(numbers).reshape(*words.shape[:-1], -1)
+        self._wire.encode(numbers, rows_of(result))
 
     def _new_rows(self, count: int) -> HostRows:
         rows = HostRows(self._recipe, count, 0)

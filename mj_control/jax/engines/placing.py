@@ -14,7 +14,7 @@ _OF_INERTIA = {
     "pos": (mjtSameFrame.mjSAMEFRAME_INERTIA,),
     "quat": (mjtSameFrame.mjSAMEFRAME_INERTIA, mjtSameFrame.mjSAMEFRAME_INERTIAROT),
 }
-_IDENTITY = {"pos": np.zeros(3), "quat": np.array([1.0, 0, 0, 0])}
+_IDENTITY = {"pos": (0.0, 0.0, 0.0), "quat": (1.0, 0.0, 0.0, 0.0)}
 
 
 def as_mujoco_places(model: Any, varied: dict[str, Any]) -> dict[str, Any]:
@@ -34,4 +34,4 @@ def as_mujoco_places(model: Any, varied: dict[str, Any]) -> dict[str, Any]:
 
 
 def _where(frames: Any, kinds: tuple[Any, ...], if_so: Any, otherwise: Any) -> Any:
-    return jnp.where(np.isin(frames, list(map(int, kinds)))[:, None], if_so, otherwise)
+    return jnp.where(np.isin(frames, list(map(int, kinds)))[:, None], jnp.asarray(if_so), otherwise)
