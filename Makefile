@@ -13,7 +13,7 @@ demo: $(VENV)/installed  ## Score a random policy on the benchmark tasks, then f
 test: $(VENV)/installed-dev
 	$(BIN)/pytest $(TEST_OPTIONS)
 
-test-jax: $(VENV)/installed-dev-jax  ## Every task on every engine, and training: about an hour on 2 cores.
+test-jax: $(VENV)/installed-dev-jax  ## Every task on every engine, and training: about an hour and a half on 2 cores.
 	$(BIN)/pytest $(TEST_OPTIONS) tests/in_jax
 
 test-jax-quick: $(VENV)/installed-dev-jax  ## Every task's lines traced, and a few small tasks on each engine.
