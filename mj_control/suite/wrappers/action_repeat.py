@@ -117,4 +117,4 @@ _OUR_STEPS: dict[type, Any] = {
 
 def _is_untouched(env: Any, kind: type) -> bool:
     """Returns whether no wrapper, subclass or patch is there to miss the observations that we leave out."""
-    return type(env) is kind and getattr(env.step, "__func__", None) is _OUR_STEPS[kind]
+    return getattr(env.step, "__func__", None) is _OUR_STEPS[kind] and type(env) is kind
