@@ -4,6 +4,9 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 TEST_OPTIONS ?= --numprocesses auto --maxprocesses 8 --dist loadgroup -q
 
+# Many containers set this. The tests start hundreds of Pythons, and each would take twice as long to import us.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-jax test-jax-quick lowest lint reference wheel-test benchmarks benchmarks-jax
 
 demo: $(VENV)/installed  ## Score a random policy on the benchmark tasks, then film the planner as it solves one.

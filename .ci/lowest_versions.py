@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-_TOOLS = ("dev", "reference")  # extras for our own tests, whose versions promise users nothing
+_TOOLS = ("dev", "dev-jax", "reference")  # extras for our own tests, whose versions promise users nothing
 
 
 def lowest_versions(project: dict[str, Any]) -> Iterator[str]:

@@ -76,7 +76,7 @@ def test_a_whole_episode_of_a_small_task(engine):
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-3), *results)
 
 
-@pytest.mark.parametrize("legacy_step", [True, False])
+@pytest.mark.parametrize("legacy_step", [True, pytest.param(False, marks=pytest.mark.thorough)])
 def test_mjx_in_float64(legacy_step):
     with jax.enable_x64(True):
         options = {"environment_kwargs": {"legacy_step": legacy_step}}

@@ -6,6 +6,7 @@ import errno
 import os
 import weakref
 from collections.abc import Container, Iterator, Mapping
+from pathlib import Path
 from typing import Any, ClassVar
 
 import mujoco
@@ -119,6 +120,7 @@ class MjModel(_Struct):
 
     def save_binary(self, binary_path: str | os.PathLike[str]) -> None:
         """Writes `to_bytes()` to a file."""
+        Path(binary_path).parent.stat()  # a missing folder is an error here
         files.write(binary_path, self.to_bytes())
 
     @property
