@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+INSTALL := $(BIN)/pip install --quiet --no-compile --disable-pip-version-check --constraint constraints.txt
 TEST_OPTIONS ?= --numprocesses auto --maxprocesses 8 --dist loadgroup -q
 
 # Many containers set this. The tests start hundreds of Pythons, and each would take twice as long to import us.
@@ -35,7 +35,7 @@ reference: $(VENV)/installed-reference  ## Add dm_control, so that `make test` a
 wheel-test: $(VENV)/installed-dev  ## Build an sdist, and from it a wheel, and use that in a new environment.
 	rm -rf dist
 	$(BIN)/python -m build --quiet
-	PYTHON=$(PYTHON) .ci/try-install dist/*.whl --constraint constraints.txt
+	PYTHON=$(PYTHON) .ci/try-install dist/*.whl --no-compile --constraint constraints.txt
 
 BENCHMARKS := single mixed relabel users_tasks reset_lock startup rendering pixel_batch distractions meshes replay gym_vector stand_in parallel_eval large_report planner
 

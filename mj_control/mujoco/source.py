@@ -7,6 +7,7 @@ import dataclasses
 import functools
 import itertools
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from lxml import etree
 from mj_control import rendering
 from mj_control.mujoco import callbacks
 
+_FILE = re.compile(r"""\bfile\w*\s*=\s*(["'])(.*?)\1""", re.DOTALL)
 _shared_sources: contextvars.ContextVar[dict["Source", "Source"] | None] = contextvars.ContextVar(
     "shared_sources", default=None
 )
@@ -88,13 +90,29 @@ def load(source: Source) -> tuple[Any, Source, bool]:
     """Returns a new MjModel, its Source, and whether its textures were left with that Source."""
     shared = _shared_sources.get()
     if shared is None:
-        return source.compile(), _with_files(source, only_mjcf=True), False
+        model = copy.copy(_recently_compiled(source)) if _is_self_contained(source) else source.compile()
+        return model, _with_files(source, only_mjcf=True), False
     source = _with_files(source, only_mjcf=False)
     source = shared.setdefault(source, source)
     if len(shared) > 16:  # every row has MJCF of its own, so there is nothing to gain from keeping them
         del shared[source]
         return copy.copy(source).untextured, source, True
     return copy.copy(source.untextured), source, True
+
+
+@functools.lru_cache(maxsize=2)
+def _recently_compiled(source: Source) -> Any:
+    """A copy takes a twentieth of the time of compiling, most of which goes to the skybox."""
+    return source.compile()
+
+
+def _is_self_contained(source: Source) -> bool:
+    """Returns whether it is only text, so that compiling it again could find no file changed."""
+    if source.text is None or not all(name.endswith(".xml") for name, _ in source.assets):
+        return False
+    given = {Path(name).name for name, _ in source.assets}
+    texts = (os.fsdecode(text) for text in (source.text, *(contents for _, contents in source.assets)))
+    return all(Path(name).name in given for text in texts for _, name in _FILE.findall(text))
 
 
 def _with_files(source: Source, only_mjcf: bool) -> Source:

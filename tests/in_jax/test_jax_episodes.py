@@ -7,13 +7,14 @@ import jax.numpy as jnp
 import numpy as np
 import pucks
 import pytest
-from helpers import FIRST_OF_EACH_DOMAIN, ROOT, flatten, random_actions, run
+from helpers import ROOT, flatten, random_actions, run
 
 import mj_control.jax
 from mj_control import suite
 
-# Those of the other tasks whose starts change something else in the model or on the task.
-USUAL = [*FIRST_OF_EACH_DOMAIN, ("point_mass", "hard"), ("quadruped", "escape"), ("finger", "turn_easy")]
+# Their starts each change something else in the model or on the task.
+USUAL = "cheetah-run dog-stand finger-turn_easy lqr-lqr_2_1 manipulator-bring_ball point_mass-hard quadruped-escape"
+USUAL = [suite.parse_task(name) for name in USUAL.split()]
 ALL = [pytest.param(t, marks=[] if t in USUAL else pytest.mark.thorough) for t in suite.tasks_tagged(None, extras=True)]
 
 
