@@ -111,7 +111,7 @@ def _is_self_contained(source: Source) -> bool:
     if source.text is None or not all(name.endswith(".xml") for name, _ in source.assets):
         return False
     given = {Path(name).name for name, _ in source.assets}
-    texts = (os.fsdecode(text) for text in (source.text, *(contents for _, contents in source.assets)))
+    texts = [os.fsdecode(source.text), *(os.fsdecode(contents) for _, contents in source.assets)]
     return all(Path(name).name in given for text in texts for _, name in _FILE.findall(text))
 
 
