@@ -15,6 +15,8 @@ from typing import Any
 
 import mujoco
 
+from mj_control.utils import jit
+
 AVAILABLE = sys.platform != "win32"  # where a module does not pass on its libraries' symbols
 
 CALL = struct.Struct("PPP")  # a function, and the model and the data to give it
@@ -196,13 +198,9 @@ def _library() -> ctypes.CDLL:
 def _compiled() -> dict[str, Any]:
     from llvmlite import binding as llvm
 
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
     for name in ("PyThread_acquire_lock", "PyThread_release_lock"):
         llvm.add_symbol(name, _python(name))
-    machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(codemodel="jitdefault", jit=True)
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(_PROGRAM), machine)
-    engine.finalize_object()
+    engine = jit.engine_for(_PROGRAM)
     procedures = {name: _Procedure(engine.get_function_address(name)) for name in ("serve", "begin", "wait")}
     procedures["made"] = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)(engine.get_function_address("made"))
     engine.detach()  # so that the code stays for as long as any thread may be in it

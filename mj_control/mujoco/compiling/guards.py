@@ -35,7 +35,7 @@ class Guards:
         of_class: set[str] = set()  # the names that an instance's own attribute would hide
 
         def read(instance: Any, name: str) -> Any:
-            if name not in seen and not name.startswith("__"):
+            if name not in seen and name not in _SIMULATION and not name.startswith("__"):
                 seen.add(name)
                 of_class.update({name} - own.keys())
                 self._guard_attribute(label, original, name)
@@ -48,7 +48,8 @@ class Guards:
         self.require(f"{self._source.name(of_class.isdisjoint)}({label}.__dict__)")
         for name in own.keys() & _SIMULATION:
             self.require(f"{label}.{name} is {self._source.name(own[name])}")
-        watched: Any = object.__new__(type(kind.__name__, (kind,), {"__getattribute__": read, "__setattr__": refuse}))
+        methods = {"__getattribute__": read, "__setattr__": refuse}
+        watched: Any = object.__new__(type(kind.__name__, (type(twin),), methods))
         vars(watched).update(vars(twin))
         return watched
 
@@ -59,7 +60,7 @@ class Guards:
                 self._guard(f"{self._source.name(owner)}.{name}", value := getattr(owner, name))
                 if not (isinstance(value, FunctionType) and "super" in value.__code__.co_names):
                     break
-        elif name not in _SIMULATION:
+        else:
             self._guard(f"{label}.{name}", vars(original)[name])
 
     def _guard(self, place: str, value: Any) -> None:

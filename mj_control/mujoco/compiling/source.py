@@ -3,7 +3,7 @@
 import collections
 import functools
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from types import CodeType
 from typing import Any
 
@@ -17,7 +17,7 @@ class Source:
 
     def __init__(self) -> None:
         self.exits: list[str] = []  # terms that make the function give None if they are true
-        self._objects: dict[str, Any] = {"inf": math.inf, "nan": math.nan}
+        self._objects: dict[str, Any] = {"abs": abs, "inf": math.inf, "nan": math.nan}
         self._names: dict[int, str] = {}
         self._terms: dict[tuple[str, tuple[str, ...]], str] = {}
 
@@ -36,13 +36,22 @@ class Source:
         places = ", ".join(f"{{{place}}}" for place in range(len(terms)))
         return self.add(f"{self.name(function)}({places})", *terms)
 
+    def object_named(self, term: str) -> Any:
+        return self._objects[term]
+
+    def expressions(self) -> dict[str, tuple[str, tuple[str, ...]]]:
+        """Returns the template and the parts of each term that `add` has given."""
+        return {term: key for key, term in self._terms.items()}
+
+    def test(self, conditions: Iterable[str]) -> Callable[[Any, Any], bool | None]:
+        """Returns a function of the task and the physics that is true while the conditions hold."""
+        return self._define("task, physics", [f"return {' and '.join(conditions)}"])
+
     def function(
         self, conditions: Iterable[str], reward: str, discount: str, mapping: type, observation: dict[str, str]
     ) -> CompiledHooks:
         """It gives None unless the conditions hold, and also where Python's floats raise and NumPy's would not."""
-        writer = _Writer(
-            {term: key for key, term in self._terms.items()}, (*self.exits, reward, discount, *observation.values())
-        )
+        writer = _Writer(self.expressions(), (*self.exits, reward, discount, *observation.values()))
         lines = writer.lines
         lines.append(f"if not ({' and '.join(conditions)}): return None")
         for term in self.exits:
@@ -53,8 +62,11 @@ class Source:
         for key, term in observation.items():
             lines.append(f"observation[{key!r}] = {writer.text(term)}")
         lines.append("return reward, observation, discount")
+        return self._define("task, physics, flat, observe", lines)
+
+    def _define(self, parameters: str, lines: list[str]) -> Any:
         body = "".join(f"        {line}\n" for line in lines)
-        text = f"def hooks(task, physics, flat, observe):\n    try:\n{body}    except Exception:\n        return None"
+        text = f"def hooks({parameters}):\n    try:\n{body}    except Exception:\n        return None"
         namespace = dict(self._objects)
         exec(_compiled(text), namespace)
         return namespace.pop("hooks")

@@ -1,8 +1,8 @@
 """Arrays that note what is done with them. To `utils.arrays` they are foreign, as JAX's are."""
 
+import abc
 import functools
 import math
-import struct
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
@@ -83,46 +83,27 @@ for _name, _sign in _ARITHMETIC.items():
     setattr(Symbol, f"__r{_name}__", _operator(f"{{1}} {_sign} {{0}}"))
 
 
-class Symbols:
+class Symbols(abc.ABC):
     """The namespace of the symbols of one `Source`, with as many of NumPy's functions as the tasks use."""
 
-    def __init__(self, source: Source) -> None:
-        self._source = source
-        self._places: dict[str, tuple[Array, int]] = {}  # of the terms that are entries of a field
-        self._arrays: dict[tuple[str, ...], str] = {}  # the terms of arrays that NumPy has made, by their entries
-        self._handed_out: set[str] = set()
+    def __init__(self) -> None:
+        self.source = Source()
 
-    def field(self, array: Array) -> Symbol:
-        """Returns the symbol for an array that is read anew at each step."""
-        flat = array.reshape(-1)
-        name = self._source.name(flat.data)  # a memoryview, which gives Python's floats, several times as quickly
-        terms = [f"{name}[{place}]" for place in range(flat.size)]
-        self._places.update({term: (flat, place) for place, term in enumerate(terms)})
-        return Symbol(self, terms).reshape(array.shape)
+    @abc.abstractmethod
+    def field(self, array: Array, varying: bool) -> Symbol:
+        """Returns the symbol for an array that is read anew at each step. In a batch, a `varying` one has rows."""
 
-    def item(self, value: Any) -> str:
-        return self._terms(value).item()
-
-    def result(self, value: Any, example: Any) -> str:
-        """Returns the term for a value of the example's type. An array is a new one, for the caller to keep."""
-        if type(example) is float:
-            return self.item(value)
-        if type(example) is np.float64:
-            return self._source.call(np.float64, self.item(value))
-        terms = self._terms(value)
-        array = self._new_array(tuple(terms.flat))
-        if array in self._handed_out:
-            raise TypeError("Two results would share an array.")
-        self._handed_out.add(array)
-        return array if terms.ndim == 1 else self._source.add(f"{{0}}.reshape({terms.shape})", array)
+    @abc.abstractmethod
+    def through_numpy(self, function: Any, value: Any) -> Symbol:
+        """Returns the symbol for what one of NumPy's elementwise functions gives."""
 
     def apply(self, template: str, *values: Any) -> Symbol:
-        add = np.frompyfunc(functools.partial(self._source.add, template), len(values), 1)
-        return Symbol(self, add(*map(self._terms, values)))
+        add = np.frompyfunc(functools.partial(self.source.add, template), len(values), 1)
+        return Symbol(self, add(*map(self.terms, values)))
 
     def rule_out(self, condition: Symbol) -> None:
         """Leaves the steps at which a condition holds to the plain hooks, which raise there."""
-        self._source.exits += condition.terms.flat
+        self.source.exits += condition.terms.flat
 
     # NumPy's.
 
@@ -130,49 +111,27 @@ class Symbols:
         if name in _ELEMENTWISE:
             return functools.partial(self.apply, _ELEMENTWISE[name])
         if name in _NUMPYS:
-            return functools.partial(self._through_numpy, getattr(np, name))
+            return functools.partial(self.through_numpy, getattr(np, name))
         raise AttributeError(f"Symbols have no {name}.")
 
     def sqrt(self, value: Any) -> Symbol:
-        return self.apply(self._source.name(math.sqrt) + "({0})", value)
+        return self.apply(self.source.name(math.sqrt) + "({0})", value)
 
     def asarray(self, value: Any, dtype: Any = None) -> Symbol:
         if dtype not in (None, float):
             raise TypeError(f"Symbols compute in float64, and not in {dtype}.")
-        return Symbol(self, self._terms(value)) if dtype is None else self.apply("{0} * 1.0", value)
+        return Symbol(self, self.terms(value)) if dtype is None else self.apply("{0} * 1.0", value)
 
     def broadcast_arrays(self, *values: Any) -> list[Symbol]:
-        return [Symbol(self, terms) for terms in np.broadcast_arrays(*map(self._terms, values))]
+        return [Symbol(self, terms) for terms in np.broadcast_arrays(*map(self.terms, values))]
 
     def stack(self, values: Sequence[Any], axis: int = 0) -> Symbol:
-        return Symbol(self, np.stack(list(map(self._terms, values)), axis))
+        return Symbol(self, np.stack(list(map(self.terms, values)), axis))
 
     def concatenate(self, values: Sequence[Any], axis: int = 0) -> Symbol:
-        return Symbol(self, np.concatenate(list(map(self._terms, values)), axis))
+        return Symbol(self, np.concatenate(list(map(self.terms, values)), axis))
 
-    def _through_numpy(self, function: Any, value: Any) -> Symbol:
-        terms = self._terms(value)
-        array = self._source.call(function, self._new_array(tuple(terms.flat)))
-        listed = self._source.add("{0}.tolist()", array)
-        entries = tuple(self._source.add(f"{{0}}[{place}]", listed) for place in range(terms.size))
-        self._arrays[entries] = array
-        return Symbol(self, entries).reshape(terms.shape)
-
-    def _new_array(self, terms: tuple[str, ...]) -> str:
-        """Entries that all come from one field are copied at once."""
-        source = self._source
-        if terms in self._arrays:
-            return self._arrays[terms]
-        fields, places = zip(*(self._places.get(term, (None, 0)) for term in terms), strict=True)
-        if fields[0] is None or any(field is not fields[0] for field in fields):
-            scratch = np.empty(len(terms))  # which takes half the time of np.array
-            filled = source.call(struct.Struct(f"{len(terms)}d").pack_into, source.name(scratch.data), "0", *terms)
-            return source.add(f"{{0}} or {source.name(scratch.copy)}()", filled)
-        if places == tuple(range(places[0], places[-1] + 1)):
-            return source.call(fields[0][places[0] : places[-1] + 1].copy)
-        return source.add(f"{source.name(fields[0])}[{source.name(np.array(places))}]")
-
-    def _terms(self, value: Any) -> Array:
+    def terms(self, value: Any) -> Array:
         if isinstance(value, Symbol):
             return value.terms
         numbers = np.asarray(value)

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import dm_env
 import numpy as np
@@ -27,6 +27,9 @@ from mj_control.utils import warning
 from mj_control.utils.batching import steps_with_our_code
 from mj_control.utils.vectors import Array
 
+if TYPE_CHECKING:
+    from mj_control.mujoco.compiling.rows import CompiledRows
+
 # These cannot be worked out from the state, so the batch keeps them whether or not the task reads them.
 _LAGGING = ("sensordata",)
 _LAGGING_WITHOUT_LEGACY_STEP = (
@@ -45,6 +48,9 @@ class VectorizedEnvironment(BatchEnvironment):
     """
 
     vectorized = True
+    _compiled: "CompiledRows | None" = None
+    _plain_steps = 0
+    _compiles_after = 1000  # plain steps, which have by then cost about as much more as compiling does
 
     def __init__(
         self, prototype: Any, example: Any, simulations: Simulations, tasks: RowTasks, seed: int, checks: Checks
@@ -116,9 +122,13 @@ class VectorizedEnvironment(BatchEnvironment):
 
     def close(self) -> None:
         if not self._closed:
+            self._compiled = None
             self._rows.close()
             self.physics.close()
         super().close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_compiled": None, "_plain_steps": 0}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(
@@ -175,12 +185,10 @@ class VectorizedEnvironment(BatchEnvironment):
         failure = self._step_physics(rows, settings.n_sub_steps)
         if failure and settings.ends_on_divergence:
             self._rows.edit(np.array(failure.rows), lambda env, _: env.physics.reset())
-        task.after_step(physics)
 
-        self._reward[:] = task.get_reward(physics)
+        self._reward[:], final_discount = self._outcome()
         self._step_type.fill(MID)
         self._discount.fill(1.0)
-        final_discount = task.get_termination(physics)
         if final_discount is not None:
             terminated = ~np.isnan(final_discount)
             np.copyto(self._step_type, LAST, where=terminated)
@@ -196,6 +204,32 @@ class VectorizedEnvironment(BatchEnvironment):
         result = (LAST, 0.0, 0.0) if ends else (MID, 0.0, 1.0)
         self._step_type[failure.rows], self._reward[failure.rows], self._discount[failure.rows] = result
         return None if ends else failure
+
+    def _outcome(self) -> tuple[Any, Any]:
+        """Returns the rewards and the final discounts, once the physics has stepped."""
+        task, physics = self._hooks, self.physics
+        if self._compiled and (outcome := self._compiled.outcome(task, physics)):
+            return outcome
+        self._compiled = None
+        task.after_step(physics)
+        self._plain_steps += 1
+        if self._plain_steps >= self._compiles_after:  # a task that keeps changing waits twice as long each time
+            self._plain_steps, self._compiles_after = 0, 2 * self._compiles_after
+            if task is self.task and self._tasks.labels_by_row() == {GENERATOR}:
+                with contextlib.suppress(Exception):  # the plain hooks will say what they have to
+                    self._compile()
+        return task.get_reward(physics), task.get_termination(physics)
+
+    def _compile(self) -> None:
+        from mj_control.mujoco.compiling import rows, tracing  # LLVM takes a while to import
+
+        task, physics = self.task, self.physics
+        compiled = rows.CompiledRows(task, physics, self._flat_observation)
+        outcome, observation = compiled.outcome(task, physics), compiled.observation(task, physics)
+        tracing.require_same(outcome and outcome[0], task.get_reward(physics))
+        for key, values in self._observe().items():
+            tracing.require_same(observation[key], values)
+        self._compiled = compiled
 
     def _step_physics(self, rows: Array | None, n_sub_steps: int) -> DivergenceError | None:
         physics, failures = self.physics, {}
@@ -274,6 +308,8 @@ class VectorizedEnvironment(BatchEnvironment):
         return functools.partial(self._poser.pose, with_forces=with_forces)
 
     def _observe(self) -> Any:
+        if self._compiled and (observation := self._compiled.observation(self._hooks, self.physics)):
+            return observation
         observation = self._hooks.get_observation(self.physics)
         if not isinstance(observation, Mapping):
             return self._for_every_row(None, observation)

@@ -83,6 +83,12 @@ class BatchPhysics(Physics):
         if error:
             self._fail(error)
 
+    def with_arrays(self, model: Any, data: Any, row_axis: Any) -> Any:
+        """The twin is one row."""
+        single: Physics = object.__new__(type(self).__bases__[1])
+        vars(single).update(vars(self))
+        return single.with_arrays(model, data, row_axis)
+
     def close(self) -> None:
         self.simulations.close()
         self._named_at_layout = None

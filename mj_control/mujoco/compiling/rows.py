@@ -1,0 +1,85 @@
+"""A batch's hooks as loops in machine code."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from mj_control.mujoco.compiling import tracing
+from mj_control.mujoco.compiling.native import Loop
+from mj_control.mujoco.compiling.symbols import Symbol, Symbols
+from mj_control.utils.vectors import Array
+
+
+class CompiledRows:
+    """Its methods give None where the plain hooks have to run: after a change, or to raise or to warn."""
+
+    def __init__(self, task: Any, physics: Any, flat: bool) -> None:
+        """Raises if the hooks cannot be traced. Nothing on the task may differ by row."""
+        simulations = physics.simulations
+        symbols = _RowSymbols(simulations.count)
+        trace = tracing.trace(symbols, task, physics, flat, simulations.varying.__contains__)
+        source = symbols.source
+        self._holds = source.test([f"physics.simulations.layout == {simulations.layout}", *trace.conditions])
+
+        self._reward, self._discount = symbols.room_for(trace.reward), None
+        results = [(self._reward, trace.reward)]
+        if trace.discount is not None:
+            self._discount = symbols.room_for(trace.discount)
+            results.append((self._discount, trace.discount))
+        self._work_out = symbols.job(results, [*source.exits, symbols.any_not_finite([trace.reward])])
+
+        observed = list(trace.observation.values())
+        self._mapping = type(trace.observation)
+        self._entries = {key: symbols.room_for(value) for key, value in trace.observation.items()}
+        results = list(zip(self._entries.values(), observed, strict=True))
+        self._observe = symbols.job(results, [*source.exits, symbols.any_not_finite(observed)])
+
+    def outcome(self, task: Any, physics: Any) -> tuple[Array, Array | None] | None:
+        """Returns what `get_reward` and `get_termination` do, in arrays that the next call overwrites."""
+        return (self._reward, self._discount) if self._holds(task, physics) and self._work_out() else None
+
+    def observation(self, task: Any, physics: Any) -> Any:
+        if not (self._holds(task, physics) and self._observe()):
+            return None
+        return self._mapping([(key, values.copy()) for key, values in self._entries.items()])
+
+
+class _RowSymbols(Symbols):
+    """A symbol is one row's value."""
+
+    def __init__(self, rows: int) -> None:
+        super().__init__()
+        self._rows = rows
+        self._fillers: dict[int, Callable[[], bool]] = {}  # by the identity of an array that NumPy has to fill
+
+    def field(self, array: Array, varying: bool) -> Symbol:
+        if not varying:
+            array = np.broadcast_to(array, (self._rows, *array.shape))
+        if not array[:1].flags.c_contiguous:
+            raise TypeError("A row's entries are not side by side.")
+        name = self.source.name(array)
+        return Symbol(self, [f"{name}[{place}]" for place in range(array[0].size)]).reshape(array.shape[1:])
+
+    def through_numpy(self, function: Any, value: Any) -> Symbol:
+        """One loop ends with its argument, and the next begins from its result."""
+        argument, result = self.room_for(value), self.room_for(value)
+        prepare = self.job([(argument, value)], [])
+        self._fillers[id(result)] = lambda: prepare() and function(argument, result) is result
+        return self.field(result, varying=True)
+
+    def room_for(self, value: Any) -> Array:
+        return np.empty((self._rows, *self.terms(value).shape))
+
+    def any_not_finite(self, values: Sequence[Any]) -> str:
+        add = self.source.add
+        total = functools.reduce(functools.partial(add, "{0} + {1}"), (t for v in values for t in self.terms(v).flat))
+        return add("{0} - {0} != 0", total)
+
+    def job(self, results: Sequence[tuple[Array, Any]], refusals: Sequence[str]) -> Callable[[], bool]:
+        """Returns a function that fills each array with its value, or gives false if a refusal holds."""
+        terms = {self.source.name(array): list(self.terms(value).flat) for array, value in results}
+        loop = Loop(self.source, self._rows, terms, refusals)
+        steps = [self._fillers[id(array)] for array in loop.arrays if id(array) in self._fillers]
+        return (lambda: all(step() for step in steps) and loop()) if steps else loop
