@@ -12,7 +12,8 @@ import numpy as np
 import timing
 
 ROWS, THREADS = 64, 2
-EPISODES, TURNS, STEPS = 5, 13, 77  # 1,001 steps, with the reset
+TURNS, STEPS = 13, 77  # 1,001 steps, with the reset
+FEWEST_EPISODES, FEWEST_SECONDS = 5, 30  # of each task
 
 PLAYER = f"""
 import functools, sys, time
@@ -59,8 +60,10 @@ with (
     timing.Player(sys.executable, PLAYER, "bare") as bare,
 ):
     for task in timing.SIX_TASKS:
-        turns = [[each.ask(*task, turn % TURNS) for each in (envpool, whole, bare)] for turn in range(EPISODES * TURNS)]
-        theirs, ours, physics = np.reshape(turns, (EPISODES, TURNS, 3)).sum(axis=1).T
+        episodes = []
+        while len(episodes) < FEWEST_EPISODES or np.sum(episodes) < FEWEST_SECONDS:
+            episodes.append([[each.ask(*task, turn) for each in (envpool, whole, bare)] for turn in range(TURNS)])
+        theirs, ours, physics = np.sum(episodes, axis=1).T
         ratios.append(np.median(theirs / ours))
         ceilings.append(np.median(theirs / physics))
         rates = (f"{ROWS * TURNS * STEPS / np.median(each):,.0f}" for each in (theirs, ours))

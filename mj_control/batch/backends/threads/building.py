@@ -21,7 +21,8 @@ from mj_control.utils.batching import steps_with_our_code
 # Bytes a row, as measured, beyond MuJoCo's own buffers.
 _GENERATOR_BYTES = 4_000
 _PERSISTENT_BUDGET = 256 << 20
-_MOST_PERSISTENT_SUBSTEPS = 3
+# Beyond either, an MjData for each row loses more in the processor's caches than it saves.
+_MOST_PERSISTENT_SUBSTEPS, _MOST_PERSISTENT_ROWS = 3, 256
 
 
 def build(
@@ -72,7 +73,7 @@ def checks_for(env: Any, is_ours: bool) -> Checks:
 
 def should_persist(env: Any, num_envs: int) -> bool:
     """An MjData for each row saves computing poses twice a step, which tells where steps have few substeps."""
-    if env.loop_settings().n_sub_steps > _MOST_PERSISTENT_SUBSTEPS:  # the saving is then less than the cache loses
+    if env.loop_settings().n_sub_steps > _MOST_PERSISTENT_SUBSTEPS or num_envs > _MOST_PERSISTENT_ROWS:
         return False
     affordable = num_envs * (STRUCTURE_BYTES + env.physics.data.nbuffer) <= _PERSISTENT_BUDGET
     integrator = env.physics.model.opt.integrator
