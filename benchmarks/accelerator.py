@@ -13,6 +13,7 @@ import argparse
 import functools
 import importlib.util
 import statistics
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -110,8 +111,12 @@ def measure(name: str, rows: int, engines: list[str], peers: list[str]) -> tuple
         if engine != "cpu":
             jobs[f"bare {engine}"] = bare(env, own, actions)
     for impl in peers:
-        jobs[f"Playground {impl}"], theirs = playground(name, impl, actions)
-        changed = changes(task, exact, theirs)
+        try:
+            jobs[f"Playground {impl}"], theirs = playground(name, impl, actions)
+        except OverflowError as error:  # as its cheetah does on Warp
+            print(f"Playground's {name} does not run on {impl}: {error}", file=sys.stderr)
+        else:
+            changed = changes(task, exact, theirs)
     turns = [{label: timing.seconds(job) for label, job in jobs.items()} for _ in range(TURNS)]
     return {label: [turn[label] for turn in turns] for label in jobs}, changed
 
@@ -142,8 +147,8 @@ def main() -> None:
         rates = {label: STEPS * options.rows / statistics.median(each) for label, each in seconds.items()}
         row = [f"{rates[engine]:,.0f}" for engine in options.engines]
         row += [f"{ratio(seconds[e], seconds[f'bare {e}']):.2f}" for e in options.engines if e != "cpu"]
-        if peers:
-            ours, theirs = max(options.engines, key=rates.get), max((f"Playground {p}" for p in peers), key=rates.get)
+        if running := [label for label in rates if label.startswith("Playground")]:
+            ours, theirs = max(options.engines, key=rates.get), max(running, key=rates.get)
             gains.append(ratio(seconds[theirs], seconds[ours]))
             row += [f"{rates[theirs]:,.0f} ({theirs.split()[1]})", f"{gains[-1]:.1f}", changed]
         timing.print_row(name, *row)

@@ -90,7 +90,7 @@ def load(source: Source) -> tuple[Any, Source, bool]:
     """Returns a new MjModel, its Source, and whether its textures were left with that Source."""
     shared = _shared_sources.get()
     if shared is None:
-        model = copy.copy(_recently_compiled(source)) if _is_self_contained(source) else source.compile()
+        model = _compile_or_copy(source) if _is_self_contained(source) else source.compile()
         return model, _with_files(source, only_mjcf=True), False
     source = _with_files(source, only_mjcf=False)
     source = shared.setdefault(source, source)
@@ -100,9 +100,18 @@ def load(source: Source) -> tuple[Any, Source, bool]:
     return copy.copy(source.untextured), source, True
 
 
+def _compile_or_copy(source: Source) -> Any:
+    """A copy takes a twentieth of the time of compiling. A model takes 15 MB, so it is kept only on its second load."""
+    return copy.copy(_recently_compiled(source)) if next(_recent_loads(source)) else source.compile()
+
+
+@functools.lru_cache(maxsize=2)
+def _recent_loads(source: Source) -> Iterator[int]:
+    return itertools.count()
+
+
 @functools.lru_cache(maxsize=2)
 def _recently_compiled(source: Source) -> Any:
-    """A copy takes a twentieth of the time of compiling, most of which goes to the skybox."""
     return source.compile()
 
 
