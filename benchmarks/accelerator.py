@@ -125,35 +125,46 @@ def ratio(slower: list[float], faster: list[float]) -> float:
     return statistics.median(a / b for a, b in zip(slower, faster, strict=True))
 
 
-def main() -> None:
-    device, has_warp = jax.devices()[0], importlib.util.find_spec("warp") is not None
-    installed = [engine for engine in mj_control.jax.ENGINES if has_warp or engine != "warp"]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tasks", nargs="+", default=TASKS)
-    parser.add_argument("--engines", nargs="+", default=installed, choices=installed)
-    parser.add_argument("--rows", type=int, default=256 if device.platform == "cpu" else 8192)
-    parser.add_argument("--playground", nargs="*", default=["jax", "warp"][: 1 + has_warp], help="its engines")
-    options = parser.parse_args()
-    peers = options.playground if importlib.util.find_spec("mujoco_playground") else []
-
-    timing.print_machine()
-    print(f"JAX {jax.__version__} on {device.device_kind}, {options.rows} rows\n")
-    titles = [f"{engine} (steps/s)" for engine in options.engines]
-    titles += [f"{engine}, times the bare loop's cost" for engine in options.engines if engine != "cpu"]
+def print_table(tasks: list[str], rows: int, engines: list[str], peers: list[str]) -> None:
+    print(f"JAX {jax.__version__} on {jax.devices()[0].device_kind}, {rows} rows\n")
+    titles = [f"{engine} (steps/s)" for engine in engines]
+    titles += [f"{engine}, times the bare loop's cost" for engine in engines if engine != "cpu"]
     timing.print_header("Task", *titles, *["Playground (steps/s)", "Our best, times that", "It has"] * bool(peers))
     gains = []
-    for name in options.tasks:
-        seconds, changed = measure(name, options.rows, options.engines, peers)
-        rates = {label: STEPS * options.rows / statistics.median(each) for label, each in seconds.items()}
-        row = [f"{rates[engine]:,.0f}" for engine in options.engines]
-        row += [f"{ratio(seconds[e], seconds[f'bare {e}']):.2f}" for e in options.engines if e != "cpu"]
+    for name in tasks:
+        seconds, changed = measure(name, rows, engines, peers)
+        rates = {label: STEPS * rows / statistics.median(each) for label, each in seconds.items()}
+        row = [f"{rates[engine]:,.0f}" for engine in engines]
+        row += [f"{ratio(seconds[e], seconds[f'bare {e}']):.2f}" for e in engines if e != "cpu"]
         if running := [label for label in rates if label.startswith("Playground")]:
-            ours, theirs = max(options.engines, key=rates.get), max(running, key=rates.get)
+            ours, theirs = max(engines, key=rates.get), max(running, key=rates.get)
             gains.append(ratio(seconds[theirs], seconds[ours]))
             row += [f"{rates[theirs]:,.0f} ({theirs.split()[1]})", f"{gains[-1]:.1f}", changed]
         timing.print_row(name, *row)
     if gains:
         timing.print_summary("Times as fast as Playground", gains)
+
+
+def main() -> None:
+    on_cpu, has_warp = jax.default_backend() == "cpu", importlib.util.find_spec("warp") is not None
+    installed = [engine for engine in mj_control.jax.ENGINES if has_warp or engine != "warp"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tasks", nargs="+", default=TASKS)
+    parser.add_argument("--engines", nargs="+", default=installed, choices=installed)
+    parser.add_argument("--rows", type=int, help="8,192 on an accelerator; on a CPU 256, but 16 for warp and mjx")
+    theirs = ["jax", "warp"] if has_warp and not on_cpu else ["jax"]
+    parser.add_argument("--playground", nargs="*", default=theirs, help="its engines")
+    options = parser.parse_args()
+    peers = options.playground if importlib.util.find_spec("mujoco_playground") else []
+
+    timing.print_machine()
+    if options.rows or not on_cpu:
+        print_table(options.tasks, options.rows or 8192, options.engines, peers)
+        return
+    if "cpu" in options.engines:
+        print_table(options.tasks, 256, ["cpu"], peers)
+    if slow := [engine for engine in options.engines if engine != "cpu"]:  # which would take hours with as many rows
+        print_table(options.tasks, 16, slow, [])
 
 
 if __name__ == "__main__":

@@ -180,10 +180,10 @@ def test_the_gl_context_is_a_class(gl):
 
 
 def test_models_from_the_same_text_are_apart_and_follow_their_files(tmp_path):
-    first, second = (suite.load("cartpole", "balance").physics.model for _ in range(2))
-    first.body_mass[:], first.tex_data[:] = 7, 7
+    untouched, edited = (suite.load("cartpole", "balance").physics.model for _ in range(2))  # the later one is a copy
+    edited.body_mass[:], edited.tex_data[:] = 7, 7
     third = suite.load("cartpole", "balance").physics.model
-    assert second.to_bytes() == third.to_bytes() != first.to_bytes()
+    assert untouched.to_bytes() == third.to_bytes() != edited.to_bytes()
     for size in (1, 2):
         (tmp_path / "part.xml").write_text(f'<mujoco><worldbody><geom size="{size}"/></worldbody></mujoco>')
         model = wrapper.MjModel.from_xml_string(f'<mujoco><include file="{tmp_path / "part.xml"}"/></mujoco>')
