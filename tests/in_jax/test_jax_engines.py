@@ -82,6 +82,9 @@ def test_mjx_in_float64(legacy_step):
         options = {"environment_kwargs": {"legacy_step": legacy_step}}
         errors = step_errors(mj_control.jax.load("cartpole", "swingup", **options, engine="mjx", pool_size=1))
     assert errors.observation.max() < 1e-9 and errors.reward.max() < 1e-9
+    # MJX's constants for RK4 must not stay float64.
+    env = mj_control.jax.load("cartpole", "swingup", engine="mjx", pool_size=1)
+    assert jax.jit(env.step).lower(env.start(0), np.zeros(1)).out_info.obs.dtype == np.float32
 
 
 def test_the_measure_of_error_sees_a_wrong_engine():

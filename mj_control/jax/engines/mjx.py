@@ -15,6 +15,7 @@ from mj_control.mujoco.fields import read_field
 from mj_control.utils import warning, workers
 
 _SAFE_THREADS = 4
+_precisions: set[Any] = set()  # that of the last engine, if there was one
 
 
 class MjxEngine(DeviceEngine):
@@ -53,6 +54,10 @@ class MjxEngine(DeviceEngine):
 
 
 def build(recipe: Recipe, starts: Starts, options: Options) -> MjxEngine:
+    if _precisions - {jnp.result_type(float)}:  # JAX has cached MJX's constants for RK4 in the other one
+        jax.clear_caches()
+        _precisions.clear()
+    _precisions.add(jnp.result_type(float))
     engine = MjxEngine(recipe, starts, options)
     if jax.default_backend() == "cpu" and workers.usable_cores() < _SAFE_THREADS and "PJRT_NPROC" not in os.environ:
         warning.warn(
