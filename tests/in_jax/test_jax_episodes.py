@@ -34,6 +34,10 @@ def play(env, state, actions):
 
 def assert_follow(env, singles, steps, dtype=np.float32):
     """To the last bit that JAX's numbers have."""
+
+    def shown(value):  # XLA has no subnormal numbers on a CPU
+        return dtype(value) * (abs(dtype(value)) >= np.finfo(dtype).tiny)
+
     actions = random_actions(env, steps, len(singles)).astype(dtype)
     first = env.start(list(singles))
     states = play(env, first, actions)
@@ -44,8 +48,8 @@ def assert_follow(env, singles, steps, dtype=np.float32):
             expected = flatten(time_step.observation).astype(dtype)
             np.testing.assert_array_equal(states.info["final_obs"][step, row], expected, strict=True)
             ours = states.reward[step, row], states.done[step, row], states.info["discount"][step, row]
-            assert ours == (dtype(time_step.reward), time_step.last(), time_step.discount)
-            terms = {name: dtype(value) for name, value in single.reward_terms().items()}
+            assert ours == (shown(time_step.reward), time_step.last(), time_step.discount)
+            terms = {name: shown(value) for name, value in single.reward_terms().items()}
             assert {name: values[step, row] for name, values in states.metrics.items()} == terms
             if time_step.last():
                 break
