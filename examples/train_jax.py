@@ -5,7 +5,7 @@
     mj-control eval --policy examples/train_jax.py:policy --policy-arg checkpoint=ppo.npz --tasks cartpole-balance
 
 On an accelerator the settings are MuJoCo Playground's. A CPU would take hours over those, so there it has less data,
-smaller batches and a smaller critic.
+smaller batches and a smaller critic. PPO can lose a skill again, so the policy that is saved is the best one evaluated.
 """
 
 import argparse
@@ -35,11 +35,12 @@ PLAYGROUND = {
     "normalize_observations": True,
 }
 ON_A_CPU = {
-    "num_timesteps": 6_000_000,
+    "num_timesteps": 12_000_000,
     "num_envs": 256,
     "batch_size": 32,
     "num_updates_per_batch": 4,
-    "num_evals": 7,
+    "learning_rate": 5e-4,  # for the smaller batches
+    "num_evals": 13,
     "num_resets_per_eval": 0,
 }
 
@@ -64,19 +65,28 @@ def train(task: str, engine: str | None, seed: int, steps: int | None, out: str)
         settings["network_factory"] = functools.partial(networks.make_ppo_networks, value_hidden_layer_sizes=(64, 64))
     settings["num_timesteps"] = steps or settings["num_timesteps"]
 
+    returns: dict[int, float] = {}
+    parameters: dict[int, Any] = {}
+
+    def keep(step: int, _: Any, present: Any) -> None:
+        parameters[step] = jax.device_get(present)
+
     def report(step: int, metrics: dict[str, float]) -> None:
-        print(f"{step:>12,} steps: return {metrics['eval/episode_reward']:.0f}", flush=True)
+        returns[step] = metrics["eval/episode_reward"]
+        print(f"{step:>12,} steps: return {returns[step]:.0f}", flush=True)
         env.renew_pool()
 
     print(env)
-    _, (normalizer, actor, _), _ = ppo.train(
+    ppo.train(
         env,
         wrap_env_fn=mj_control.jax.wrap_for_brax,
         episode_length=env.step_limit or 1000,
         seed=seed,
         progress_fn=report,
+        policy_params_fn=keep,
         **settings,
     )
+    normalizer, actor, _ = parameters[max(parameters, key=returns.__getitem__)]
     layers = {f"{kind}{i}": layer[kind] for i, layer in enumerate(actor["params"].values()) for kind in layer}
     np.savez(out, mean=normalizer.mean, std=normalizer.std, **layers)
 
