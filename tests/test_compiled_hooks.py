@@ -13,7 +13,7 @@ from mj_control import suite
 from mj_control.mujoco.source import shared_textures
 from mj_control.rl import control
 from mj_control.suite import dog, fish, walker
-from mj_control.utils import rewards
+from mj_control.utils import rewards, vectors
 
 
 def load_pair(task, **options):
@@ -71,6 +71,7 @@ def doubled(function):
 
 
 WALKER, DOG, CARTPOLE = ("walker", "walk"), ("dog", "run"), ("cartpole", "balance_sparse")
+LONG_TAILED = (0.0, 0.0), 0.0, "long_tail", 0.5
 CHANGES = {
     "an attribute": (WALKER, lambda env, patch: setattr(env.task, "_move_speed", 0)),
     "an array in place": (DOG, lambda env, patch: env.task._stand_height.__imul__(3)),
@@ -79,6 +80,17 @@ CHANGES = {
     "a module's list": (("fish", "swim"), lambda env, patch: patch(fish, "_JOINTS", ["tail1", "tail2"])),
     "a class's constant": (CARTPOLE, lambda env, patch: patch(type(env.task), "_CART_RANGE", (1, 2))),
     "a helper": (WALKER, lambda env, patch: patch(rewards, "tolerance", lambda *_, **__: 0.25)),
+    "a helper's defaults": (
+        ("fish", "upright"),
+        lambda env, patch: patch(rewards.tolerance, "__defaults__", LONG_TAILED),
+    ),
+    "a helper's helper": (WALKER, lambda env, patch: patch(rewards, "_sigmoids", lambda x, *_: 0 * x + 0.25)),
+    "a helper's code": (WALKER, lambda env, patch: patch(vectors.component, "__code__", (lambda v, i: 9.0).__code__)),
+    "a method's code": (
+        WALKER,
+        lambda env, patch: patch(walker.Physics.torso_height, "__code__", (lambda _: 0.5).__code__),
+    ),
+    "a keyword's default": (DOG, lambda env, patch: patch(vectors.in_frame, "__kwdefaults__", {"origin": np.ones(3)})),
     "a method": (WALKER, lambda env, patch: patch(walker.Physics, "torso_height", lambda _: 0.5)),
     "a base's method": (DOG, lambda env, patch: patch(dog.Stand, "get_reward_factors", lambda *_: np.ones(6))),
     "an instance's hook": (WALKER, lambda env, patch: setattr(env.task, "get_reward", doubled(env.task.get_reward))),

@@ -4,10 +4,14 @@ import colorsys
 import os
 import pickle
 import shutil
+import subprocess
 
 import av
+import imageio_ffmpeg
 import numpy as np
 import pytest
+from helpers import run_code
+from PIL import ExifTags, Image
 from videos import stretched, write_frames
 
 from mj_control import rendering, suite
@@ -50,6 +54,98 @@ def test_any_frames_of_a_file_are_those_of_reading_it_through(tmp_path):
     assert video.length == 300
     for numbers in (range(300), range(1, 2), range(245, 260), range(299, 300)):
         np.testing.assert_array_equal(list(video.frames(numbers)), expected[numbers.start : numbers.stop])
+
+
+def ffmpeg(*arguments):
+    subprocess.run([imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error", *map(str, arguments)], check=True)
+
+
+MOVING = ["-f", "lavfi", "-i", "testsrc2=size=96x64:rate=30:duration=3"]
+UNEVEN = ["-vf", "select='lt(mod(n,20),7)+eq(n,89)'", "-fps_mode", "vfr"]
+X265 = ["-c:v", "libx265", "-x265-params", "keyint=12:log-level=none", "-preset", "ultrafast"]
+FILES = {
+    "hevc.mp4": X265,
+    "hevc.mkv": X265,
+    "open-gop.mp4": ["-x264-params", "keyint=12:open-gop=1", "-movflags", "faststart"],
+    "uneven.mp4": [*UNEVEN, "-g", 5, "-movflags", "faststart"],
+    "uneven-hevc.mov": [*UNEVEN, *X265],
+    "uneven.webm": [*UNEVEN, "-g", 5, "-c:v", "libvpx"],
+    "uneven.avi": UNEVEN,
+    "h264.avi": ["-c:v", "libx264", "-g", 12],
+    "xvid.avi": ["-c:v", "mpeg4", "-bf", 2],
+    "longer-sound.mkv": ["-f", "lavfi", "-i", "sine=duration=4", "-g", 12],
+}
+
+
+def read_through(path):
+    with av.open(str(path)) as file:
+        return [frame.to_ndarray(format="rgb24") for frame in file.decode(video=0)]
+
+
+def assert_every_frame_can_be_had(path):
+    video, expected = footage.open_video(path), read_through(path)
+    assert video.length == len(expected)
+    for first in range(video.length):
+        numbers = range(video.length)[first : first + 2]
+        np.testing.assert_array_equal(list(video.frames(numbers)), expected[first : first + 2], err_msg=str(first))
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_an_intact_file_gives_every_frame_and_one_that_is_cut_short_is_refused(tmp_path, name):
+    ffmpeg(*MOVING, *FILES[name], tmp_path / name)
+    assert_every_frame_can_be_had(tmp_path / name)
+    cut(tmp_path / name)
+    with pytest.raises(ValueError, match=f"Cannot read .*{name}"):
+        footage.open_video(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["hevc.mp4", "open-gop.mp4", "uneven.mp4"])
+def test_a_file_that_was_trimmed_without_encoding_it_anew(tmp_path, name):
+    ffmpeg(*MOVING, *FILES[name], tmp_path / name)
+    ffmpeg("-ss", 0.75, "-i", tmp_path / name, "-t", 1.5, "-c", "copy", tmp_path / "trimmed.mp4")
+    video = footage.open_video(tmp_path / "trimmed.mp4")
+    frames = [frame.tobytes() for number in range(video.length) for frame in video.frames(range(number, number + 1))]
+    # One whose reference was cut away cannot be decoded, and its neighbour shows twice.
+    assert list(dict.fromkeys(frames)) == [frame.tobytes() for frame in read_through(tmp_path / "trimmed.mp4")]
+
+
+@pytest.mark.parametrize("degrees", [90, 180, -90])
+def test_a_phones_video_is_turned_as_a_player_turns_it(tmp_path, degrees):
+    ffmpeg(*MOVING, tmp_path / "v.mp4")
+    ffmpeg("-display_rotation", degrees, "-i", tmp_path / "v.mp4", "-c", "copy", tmp_path / "phone.mov")
+    ffmpeg("-i", tmp_path / "phone.mov", "-frames:v", 1, tmp_path / "shown.png")
+    [frame] = footage.open_video(tmp_path / "phone.mov").frames(range(1))
+    assert np.abs(frame.astype(int) - np.asarray(Image.open(tmp_path / "shown.png"))).mean() < 3
+    assert images.stretched(frame, 8, 8).tobytes() == stretched(frame, 8, 8).tobytes()
+
+
+def test_images_of_16_bits_and_turned_photos(tmp_path):
+    grey, exif = noise(4, 6)[..., 0], Image.Exif()
+    Image.fromarray(grey * np.uint16(257)).save(tmp_path / "0.png")
+    exif[ExifTags.Base.Orientation] = 6  # to be turned clockwise
+    Image.fromarray(noise(4, 6)).save(tmp_path / "1.png", exif=exif)
+    deep, turned = footage.open_video(tmp_path).frames(range(2))
+    np.testing.assert_array_equal(deep, np.dstack([grey] * 3))
+    np.testing.assert_array_equal(turned, np.rot90(noise(4, 6), -1))
+
+
+def test_a_child_that_is_forked_after_a_file_was_read_draws_and_ends(tmp_path):
+    code = """
+        import gc, os, signal, numpy as np
+        from mj_control import rendering, suite
+        gc.disable()  # so that whatever the decoder has left is still there at the fork
+        for number in range(4):
+            rendering.write_video(f"{number}.mp4", np.full((20, 120, 160, 3), 60 * number, np.uint8))
+        env = suite.wrappers.distracting.Wrapper(suite.load("cartpole", "swingup", seed=0), "easy", videos=".")
+        env.reset(), env.physics.render(16, 16, 0)
+        if not os.fork():
+            signal.alarm(30)
+            gc.collect()
+            print(len({env.reset() and env.physics.render(16, 16, 0)[0, 0].tobytes() for _ in range(20)}), flush=True)
+            os._exit(0)
+        os.wait()
+    """
+    assert int(run_code(code, cwd=tmp_path).stdout) >= 4
 
 
 def test_folders_as_people_have_them_give_the_same_videos(tmp_path):

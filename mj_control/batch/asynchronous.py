@@ -13,17 +13,26 @@ from typing import Any, NoReturn, Self
 import dm_env
 import numpy as np
 import numpy.typing as npt
+import tree
 
 from mj_control.batch.background import PATIENCE, Background, Job
 from mj_control.batch.building import MAX_ENVS
 from mj_control.batch.environment import LAST, SEEDS, DivergenceError, require_seed
 from mj_control.mujoco.actions import require_finite
 from mj_control.rl import wrapping
-from mj_control.utils import warning
+from mj_control.utils import memory, warning
 from mj_control.utils.spelling import require_count
 from mj_control.utils.vectors import Array
 
 _MOST_GROUPS = 4  # each has a model and threads of its own, and a few large ones step faster than many small ones
+_COPIES_OF_OBSERVATIONS = 3  # a wrapper's, the one in the queue, and the caller's
+
+
+def groups_of(num_envs: int, batch_size: int) -> list[range]:
+    """Returns the rows of each of the plain batches."""
+    batch_size = require_count("batch_size", batch_size, 1, num_envs)
+    size = batch_size * math.ceil(num_envs / (batch_size * _MOST_GROUPS))
+    return [range(num_envs)[first : first + size] for first in range(0, num_envs, size)]
 
 
 class AsyncDivergenceError(DivergenceError):
@@ -85,14 +94,17 @@ class AsyncBatch:
         seed = secrets.randbelow(SEEDS - num_envs) if seed is None else seed
         require_seed(seed, num_envs)
         self.seed = int(seed)
-        self._group_size = batch_size * math.ceil(num_envs / (batch_size * _MOST_GROUPS))
+        groups = groups_of(num_envs, batch_size)
+        self._group_size = len(groups[0])
         self._groups: list[_Group] = []
         with contextlib.ExitStack() as on_failure:
-            for first in range(0, num_envs, self._group_size):
-                size = min(self._group_size, num_envs - first)
-                envs = _require_batch(make_batch(size, self.seed + first), size)
+            for rows in groups:
+                envs = _require_batch(make_batch(len(rows), self.seed + rows[0]), len(rows))
                 on_failure.callback(envs.close)
-                self._groups.append(_Group(envs, first, size))
+                self._groups.append(_Group(envs, rows[0], len(rows)))
+                specs = tree.flatten(envs.observation_spec())  # which may be stacks of frames
+                observed = sum(math.prod(spec.shape) * spec.dtype.itemsize for spec in specs)
+                memory.require_room("observations", num_envs, _COPIES_OF_OBSERVATIONS * observed)
             # Asked now, since later the batch may be in the middle of a step.
             self._action_spec, self._observation_spec = envs.action_spec(), envs.observation_spec()
             self._reward_spec, self._discount_spec = envs.reward_spec(), envs.discount_spec()

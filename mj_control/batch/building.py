@@ -2,7 +2,7 @@
 
 import copy
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -14,14 +14,14 @@ from mj_control.batch.backends.threads import requirements
 from mj_control.batch.backends.threads.checks import Checks
 from mj_control.batch.backends.threads.simulations import STRUCTURE_BYTES
 from mj_control.batch.environment import SEEDS, BatchEnvironment, require_seed
+from mj_control.mujoco.physics import Physics
 from mj_control.mujoco.source import shared_textures
+from mj_control.rl import control, wrapping
 from mj_control.utils import memory, plain, warning, workers
 from mj_control.utils.spelling import require_count
 
 MAX_ENVS = 1 << 20
 MAX_THREADS = 1024
-_STACK_BYTES = 8 << 20
-_FEW_ROWS = 1024  # which are built so quickly that each part's own check will do
 
 
 def build(
@@ -59,23 +59,38 @@ def seeds_and_threads(num_envs: int, seed: int | None, num_threads: int | None) 
     num_envs = require_count("num_envs", num_envs, 1, MAX_ENVS)
     num_threads = workers.usable_cores() if num_threads is None else num_threads
     num_threads = min(require_count("num_threads", num_threads, 1, MAX_THREADS), num_envs)
-    memory.require_addresses("threads", num_threads, _STACK_BYTES)
+    memory.require_addresses("threads", num_threads, threads.STACK_BYTES)
     seed = secrets.randbelow(SEEDS - num_envs) if seed is None else seed
     require_seed(seed, num_envs)
     return range(int(seed), int(seed) + num_envs), num_threads
 
 
-def require_room_for_parts(make_envs: Sequence[Callable[[int], Any]], rows_each: int) -> None:
-    """Refuses a batch of several parts, all of our own tasks, before the first part is built."""
-    if (rows := len(make_envs) * rows_each) <= _FEW_ROWS:
-        return
-    sizes = []
+def require_room_for_parts(parts: Iterable[tuple[Callable[[int], Any], int, int]], num_threads: int) -> None:
+    """Refuses a batch of several parts before the first is built. Each is a `make_env`, a seed and a number of rows.
+
+    A part's own check would not do, since the parts before it take most of their memory only when they are reset.
+    """
+    rows, sizes, addresses = 0, 0, []
     with shared_textures():
-        for env in (make_env(0) for make_env in make_envs):
-            before = env.physics.model_watcher.read()
-            env.reset()
-            sizes.append(threads.row_bytes(env, env.physics.model_watcher.changes_since(before)))
-    memory.require_room("environments", rows, sum(sizes) // len(sizes))
+        for make_env, seed, count in parts:
+            env = wrapping.unwrapped(make_env(seed))
+            if isinstance(env, control.Environment) and isinstance(env.physics, Physics):
+                watcher, before = env.physics.model_watcher, env.physics.model_watcher.read()
+                env.reset()
+                rows, sizes = rows + count, sizes + count * threads.row_bytes(env, watcher.changes_since(before))
+                addresses.append(threads.address_bytes(env, min(num_threads, count)))
+    if rows:
+        memory.require_room("environments", rows, sizes // rows)
+        advice = "Ask for fewer tasks, rows or threads"
+        memory.require_addresses("parts of a batch", len(addresses), (sum(addresses) + sizes) // len(addresses), advice)
+
+
+def require_room_for_singles(env: Any, count: int) -> None:
+    """Refuses `count` single environments like this one."""
+    model, data = getattr(env.physics, "model", None), getattr(env.physics, "data", None)
+    size = 2 * STRUCTURE_BYTES + getattr(model, "nbuffer", 0) + getattr(data, "nbuffer", 0)
+    memory.require_room("environments", count, size)
+    memory.require_addresses("environments", count, size + getattr(data, "narena", 0))
 
 
 def _vectorized(
@@ -100,9 +115,7 @@ def _looped(
     make_env: Callable[[int], Any], example: Any, seeds: range, num_threads: int, reason: Exception
 ) -> LoopedEnvironment:
     first = make_env(seeds[0])
-    model, data = getattr(first.physics, "model", None), getattr(first.physics, "data", None)
-    buffers = getattr(model, "nbuffer", 0) + getattr(data, "nbuffer", 0)
-    memory.require_room("environments", len(seeds), 2 * STRUCTURE_BYTES + buffers)
+    require_room_for_singles(first, len(seeds))
     warning.warn(f"This batch runs its rows one by one, which is slower, because {reason}")
     return LoopedEnvironment([first, *map(make_env, seeds[1:])], example, seeds[0], num_threads, reason)
 

@@ -20,6 +20,7 @@ from mj_control.gym.translation import Translator
 from mj_control.rl import control
 from mj_control.utils import spelling
 
+BEFORE_RESET = -1  # as a failure's step
 _STEPS_WITHOUT_LIMIT = 1000
 _SECOND_EPISODE_STEPS = 20  # enough to show what the first has left behind
 
@@ -33,7 +34,8 @@ class CheckFailure(NamedTuple):
     problem: str
 
     def __str__(self) -> str:
-        return f"{self.check}: step {self.step}, {self.key}: {self.problem}"
+        when = "before the first reset" if self.step == BEFORE_RESET else f"step {self.step}"
+        return f"{self.check}: {when}, {self.key}: {self.problem}"
 
 
 Failure = CheckFailure  # the name in 0.1
@@ -106,7 +108,8 @@ class _Checker:
 
     def episode(self) -> None:
         env = self._load()
-        translator, spec, previous = Translator(env, Options()), env.observation_spec(), None
+        spec = self._spec_before_any_reset(env)
+        translator, previous = Translator(env, Options()), None
         for action, time_step in self._play(env):
             _check_time_step(time_step, spec)
             if not translator.observation_space.contains(translator.observation(time_step.observation)):
@@ -116,6 +119,18 @@ class _Checker:
                 _compare(previous, self._recorded[-1].time_step, problem, "types")
             previous = time_step
             self._recorded.append(_Transition(action, copy.deepcopy(time_step)))
+
+    def _spec_before_any_reset(self, env: Any) -> Any:
+        try:
+            return env.observation_spec()
+        except Exception as error:
+            self._load().reset()  # if this raises too, the fault is not the spec's
+            problem = (
+                f"it raised {error!r}, because agents read the spec before the first reset, and that calls "
+                "get_observation. Set all that it reads in __init__, or define observation_spec"
+            )
+            self._step = BEFORE_RESET
+            raise _BrokenError("observation_spec", problem, "specs") from None
 
     def ending(self) -> None:
         env, time_steps = self._load(), [transition.time_step for transition in self._recorded]

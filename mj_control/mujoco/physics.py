@@ -10,10 +10,10 @@ from typing import Any, ClassVar, Self
 import mujoco
 import numpy as np
 import numpy.typing as npt
-from absl import logging
 
 from mj_control import rendering
 from mj_control.mujoco import axes, background, compiling, fields, index, timers
+from mj_control.mujoco.divergence import WarningCheck
 from mj_control.mujoco.edits.layers import ModelEdits
 from mj_control.mujoco.replayable import Replayable
 from mj_control.mujoco.wrapper.core import Assets, MjData, MjModel
@@ -29,7 +29,8 @@ from mj_control.utils.vectors import Array, join
 _RK4 = int(mujoco.mjtIntegrator.mjINT_RK4)
 _ACTUATION = int(mujoco.mjtDisableBit.mjDSBL_ACTUATION)
 _CLOCK = timers.clock
-_NO_WARNINGS = np.zeros(mujoco.mjtWarning.mjNWARNING, np.intc).tobytes()
+# Methods of dm_control's Physics that we could not call: here, rendering needs no context of the simulation's own.
+_NEVER_CALLED = ("_make_rendering_contexts", "_free_rendering_contexts")
 
 
 @batched
@@ -53,7 +54,7 @@ class Physics(Replayable):
     _renderer: rendering.Renderer | None = None
     _raises_errors = True
     not_saved: ClassVar[tuple[str, ...]] = (
-        *("named", "_warning_counts", "_for_step", "_renderer", "_raises_errors", "scenery", "_under_scenery"),
+        *("named", "_warning_check", "_for_step", "_renderer", "_raises_errors", "scenery", "_under_scenery"),
     )
 
     def __init__(self, data: MjData) -> None:
@@ -83,12 +84,17 @@ class Physics(Replayable):
 
     def reload_from_xml_string(self, xml_string: str | bytes, assets: Assets = None) -> None:
         """Replaces the model and the data. Arrays taken from the old ones no longer follow the simulation."""
-        self._reload_from_data(MjData(MjModel.from_xml_string(xml_string, assets)))
+        self._reload_from_model(MjModel.from_xml_string(xml_string, assets))
 
     def reload_from_xml_path(self, file_path: str | os.PathLike[str]) -> None:
-        self._reload_from_data(MjData(MjModel.from_xml_path(file_path)))
+        self._reload_from_model(MjModel.from_xml_path(file_path))
+
+    def _reload_from_model(self, model: MjModel) -> None:
+        self._reload_from_data(MjData(model))
 
     def _reload_from_data(self, data: MjData) -> None:
+        if data is vars(self).get("data"):  # as in a copy
+            return
         self.show(PLAIN)
         self._attach(data)
         self._carry_edits_over()
@@ -98,8 +104,8 @@ class Physics(Replayable):
     def _attach(self, data: MjData) -> None:
         self.model, self.data = data.model, data
         self.named = index.index_by_name(data.model, data)
-        self._warning_counts = data.ptr.warning.number
-        self._for_step = data.model.ptr, data.ptr, data.model.opt, self._warning_counts  # one look-up in place of seven
+        self._warning_check = WarningCheck(data.ptr.warning.number)
+        self._for_step = data.model.ptr, data.ptr, data.model.opt  # one look-up in place of six
         self._renderer = self._model_watcher = self._spare_data = None
 
     def linked_parts(self) -> Links:
@@ -127,30 +133,30 @@ class Physics(Replayable):
 
     def step(self, nstep: int = 1) -> None:
         """Advances by `nstep` time steps, and raises a PhysicsError if the simulation diverges."""
-        model, data, options, warnings = self._for_step
-        if warnings.tobytes() != _NO_WARNINGS:  # tested here too, since a call is 2% of a small model's step
-            self._clear_warnings()
-        if clears_clock := _CLOCK[0] == timers.unwanted:  # `timers.switch_off_unless_wanted`, likewise
-            _CLOCK[0] = 0
-        try:
-            if not self.legacy_step:
-                mujoco.mj_step(model, data, nstep)
-            elif options.integrator == _RK4:
-                mujoco.mj_step(model, data, nstep)
-                mujoco.mj_step1(model, data)
-            else:
-                # mj_step is mj_step1 then mj_step2. Ending on the first half updates poses and sensors for free.
-                mujoco.mj_step2(model, data)
-                if nstep > 1:
-                    mujoco.mj_step(model, data, nstep - 1)
-                mujoco.mj_step1(model, data)
-        except mujoco.FatalError as error:  # as when the solver meets a matrix that has lost its rank
-            raise control.PhysicsError(f"The simulation is invalid: {error}") from None
-        finally:
-            if clears_clock:
-                _CLOCK[0] = timers.BINDINGS_CLOCK
-        if warnings.tobytes() != _NO_WARNINGS:
-            self._report_warnings()
+        with self.check_invalid_state():
+            if clears_clock := _CLOCK[0] == timers.unwanted:  # `timers.switch_off_unless_wanted`, without the call
+                _CLOCK[0] = 0
+            try:
+                if self.legacy_step:
+                    self._step_with_up_to_date_position_velocity(nstep)
+                else:
+                    mujoco.mj_step(self.model.ptr, self.data.ptr, nstep)
+            except mujoco.FatalError as error:  # as when the solver meets a matrix that has lost its rank
+                raise control.PhysicsError(f"The simulation is invalid: {error}") from None
+            finally:
+                if clears_clock:
+                    _CLOCK[0] = timers.BINDINGS_CLOCK
+
+    def _step_with_up_to_date_position_velocity(self, nstep: int = 1) -> None:
+        """mj_step is mj_step1 then mj_step2. Ending on the first half updates poses and sensors for free."""
+        model, data, options = self._for_step
+        if options.integrator == _RK4:
+            mujoco.mj_step(model, data, nstep)
+        else:
+            mujoco.mj_step2(model, data)
+            if nstep > 1:
+                mujoco.mj_step(model, data, nstep - 1)
+        mujoco.mj_step1(model, data)
 
     def compile_hooks(self, task: Any, flat_observation: bool) -> CompiledHooks | None:
         try:
@@ -170,8 +176,8 @@ class Physics(Replayable):
 
     def calls_of_step(self, nstep: int) -> bytes:
         """Returns what `step` asks of MuJoCo, for a `background.Stepper` to do. Call `check_step` after that."""
-        model, data, options, _ = self._for_step
-        self._clear_warnings()
+        model, data, options = self._for_step
+        self._warning_check.__enter__()
         functions = ("mj_step",) * nstep
         if self.legacy_step:
             functions = (
@@ -183,17 +189,16 @@ class Physics(Replayable):
         """Raises what `step` would have, given MuJoCo's error if there was one."""
         if error:
             raise control.PhysicsError(f"The simulation is invalid: {error}")
-        self._report_warnings()
+        self.check_invalid_state().__exit__(None, None, None)
 
     def forward(self) -> None:
         """Recomputes everything that derives from the state, without advancing."""
-        self._clear_warnings()
-        timers.switch_off_unless_wanted()
-        try:
-            mujoco.mj_forward(self.model.ptr, self.data.ptr)
-        finally:
-            timers.switch_back()
-        self._report_warnings()
+        with self.check_invalid_state():
+            timers.switch_off_unless_wanted()
+            try:
+                mujoco.mj_forward(self.model.ptr, self.data.ptr)
+            finally:
+                timers.switch_back()
 
     def reset(self, keyframe_id: int | None = None) -> None:
         """Returns to the model's default state, or to one of its keyframes."""
@@ -203,10 +208,13 @@ class Physics(Replayable):
             mujoco.mj_resetDataKeyframe(self.model.ptr, self.data.ptr, keyframe_id)
         else:
             raise ValueError(f"There is no keyframe {keyframe_id}: the model has {self.model.nkey}.")
-        self.after_reset()
+        self._forward_without_actuation()
 
     def after_reset(self) -> None:
         """Runs `forward` with the actuators off, since no action has been chosen yet."""
+        self._forward_without_actuation()
+
+    def _forward_without_actuation(self) -> None:
         options = self.model.opt
         before = options.disableflags
         options.disableflags = before | _ACTUATION
@@ -217,12 +225,9 @@ class Physics(Replayable):
 
     # Divergence.
 
-    @contextlib.contextmanager
-    def check_invalid_state(self) -> Iterator[None]:
+    def check_invalid_state(self) -> contextlib.AbstractContextManager[None]:
         """Raises a PhysicsError if MuJoCo warns of anything during the block."""
-        self._clear_warnings()
-        yield
-        self._report_warnings()
+        return self._warning_check if self._raises_errors else WarningCheck(self._warning_check.counts, raises=False)
 
     @contextlib.contextmanager
     def suppress_physics_errors(self) -> Iterator[None]:
@@ -232,20 +237,6 @@ class Physics(Replayable):
             yield
         finally:
             self._raises_errors = before
-
-    def _clear_warnings(self) -> None:
-        # Watching for a rise would not do: on divergence MuJoCo starts its counters again.
-        if self._warning_counts.tobytes() != _NO_WARNINGS:
-            self._warning_counts[:] = 0
-
-    def _report_warnings(self) -> None:
-        if self._warning_counts.tobytes() != _NO_WARNINGS:
-            self._fail(control.PhysicsError(f"The simulation is invalid: {describe_warnings(self._warning_counts)}"))
-
-    def _fail(self, error: control.PhysicsError) -> None:
-        if self._raises_errors:
-            raise error
-        logging.warning("%s", error)
 
     # The state. These return copies.
 
@@ -263,24 +254,27 @@ class Physics(Replayable):
 
     def state(self) -> Array:
         """Returns positions, velocities and activations, end to end."""
-        return join(self.data.qpos, self.data.qvel, self.data.act)
+        return join(*self._physics_state_items())
+
+    def _physics_state_items(self) -> list[Array]:
+        return [self.data.qpos, self.data.qvel, self.data.act]
 
     def get_state(self, sig: int | None = None) -> Array:
         """Returns `state()`, or the parts that `sig`, a mujoco.mjtState, selects."""
         if sig is None:
-            return self.state()
+            return join(*self._physics_state_items())
         state = np.empty(mujoco.mj_stateSize(self.model.ptr, sig))
         mujoco.mj_getState(self.model.ptr, self.data.ptr, state, sig)
         return state
 
     def set_state(self, physics_state: npt.ArrayLike, sig: int | None = None) -> None:
         """Writes back what `get_state` returned. Call `forward` afterwards to update poses and sensors."""
-        state, shape = np.asarray(physics_state, float), self.get_state(sig).shape
+        state, shape = np.asarray(physics_state, float), Physics.get_state(self, sig).shape
         if state.shape != shape:
             raise ValueError(f"The state has shape {state.shape}, but this simulation's has shape {shape}.")
         if sig is None:
-            nq, nv = self.model.nq, self.model.nv
-            self.data.qpos, self.data.qvel, self.data.act = np.split(state, [nq, nq + nv], axis=-1)
+            for item in self._physics_state_items():
+                item[...], state = np.split(state, [item.shape[-1]], axis=-1)
         else:
             mujoco.mj_setState(self.model.ptr, self.data.ptr, state, sig)
 
@@ -367,6 +361,11 @@ class Physics(Replayable):
     def get_renderer(self) -> rendering.Renderer:
         """Returns what draws this simulation, which has been told of any edit of the textures."""
         if self._renderer is None:
+            if unheard := [name for name in _NEVER_CALLED if hasattr(self, name)]:
+                raise TypeError(
+                    f"{type(self).__name__}.{unheard[0]} would never be called, since mj_control renders without it. "
+                    "Remove it. To choose how OpenGL draws, set MUJOCO_GL and MJ_CONTROL_RENDERER=opengl."
+                )
             shared = self.model.source if self.model.shares_textures else None
             self._renderer = shared.renderer if shared else rendering.Renderer(self.model.ptr)
         if self.model.textures_were_touched():
@@ -379,13 +378,14 @@ class Physics(Replayable):
         """Returns a simulation that continues exactly as this one would, on a model of its own or on this one's."""
         twin = object.__new__(type(self))
         twin.__setstate__({**self.__getstate__(), "data": self.data.copy(share_model)})
+        twin._reload_from_data(twin.data)  # where a subclass renews what it keeps of the data
         return twin
 
     def __copy__(self) -> Self:
         return self.copy()
 
     def __getstate__(self) -> dict[str, Any]:
-        derived = ("model", "named", "_warning_counts", "_for_step", "_renderer", "_model_watcher", "_spare_data")
+        derived = ("model", "named", "_warning_check", "_for_step", "_renderer", "_model_watcher", "_spare_data")
         return {name: value for name, value in vars(self).items() if name not in derived}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -393,9 +393,3 @@ class Physics(Replayable):
         if "_ledger" in state:  # from the first release
             self.model_edits = ModelEdits.from_format_1(vars(self).pop("_ledger"))
         self._attach(self.data)
-
-
-def describe_warnings(counts: Array) -> str:
-    """Returns the names of the warnings whose counters are not zero, with advice."""
-    names = ", ".join(mujoco.mjtWarning(number).name for number in np.flatnonzero(counts))
-    return f"MuJoCo warned of {names}. Look for huge actions, forces or start states, or shorten the time step."

@@ -34,17 +34,23 @@ class Source:
 
     @callbacks.without_python()
     def compile(self) -> Any:
-        if self.text is None:
-            return mujoco.MjModel.from_xml_path(self.path, dict(self.assets))
-        return mujoco.MjModel.from_xml_string(self.text, dict(self.assets))
+        with self._files() as files:
+            if self.text is None:
+                return mujoco.MjModel.from_xml_path(self.path, vfs=files)
+            return mujoco.MjModel.from_xml_string(self.text, vfs=files)
+
+    def compile_spec(self, spec: Any) -> Any:
+        """Compiles what `spec_without_textures` returned, edited or not."""
+        with self._files() as files:
+            return spec.compile(vfs=files)
 
     def spec_without_textures(self) -> Any:
         """Returns the MjSpec with every texture cut to one texel. Ids and physics stay the same."""
-        assets = dict(self.assets)
-        if self.text is None:
-            spec = mujoco.MjSpec.from_file(self.path, assets, assets)
-        else:
-            spec = mujoco.MjSpec.from_string(self.text, assets, assets)
+        with self._files() as files:
+            if self.text is None:
+                spec = mujoco.MjSpec.from_file(self.path, vfs=files)
+            else:
+                spec = mujoco.MjSpec.from_string(self.text, vfs=files)
         for texture in spec.textures:
             texture.builtin, texture.mark = mujoco.mjtBuiltin.mjBUILTIN_FLAT, mujoco.mjtMark.mjMARK_NONE
             texture.file, texture.cubefiles, texture.nchannel = "", [""] * 6, 3
@@ -64,7 +70,14 @@ class Source:
     @functools.cached_property
     @callbacks.without_python()
     def untextured(self) -> Any:
-        return self.spec_without_textures().compile()
+        return self.compile_spec(self.spec_without_textures())
+
+    def _files(self) -> Any:
+        """Unlike a dictionary of assets, MuJoCo's virtual file system takes one name in several folders."""
+        files = mujoco.MjVfs()
+        for name, contents in self.assets:
+            files[name] = contents
+        return files
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Source, (self.text, self.assets, self.path)  # without the compiled models

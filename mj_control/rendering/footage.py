@@ -1,12 +1,14 @@
 """Reading videos: folders of images, and video files. Each is checked when it is opened."""
 
 import abc
+import bisect
 import contextlib
 import functools
 import hashlib
 import io
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +19,7 @@ from mj_control.utils.vectors import Array
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png")
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi")
 _END_OF_JPEG = b"\xff\xd9"
+_SLACK_SECONDS = 0.1  # by which the duration of an intact file may exceed its packets'
 
 
 class Video(abc.ABC):
@@ -109,42 +112,60 @@ class _Images(Video):
         self._files = files
 
     def frames(self, indices: range) -> Iterator[Array]:
-        from PIL import Image
+        from PIL import Image, ImageOps
 
         for file in self._files[indices.start : indices.stop]:
             with _reading(file), Image.open(file) as image:
-                pixels = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+                ImageOps.exif_transpose(image, in_place=True)
+                # Of 16 bits of grey, `convert` would clip all but the darkest to white.
+                shown = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8)) if image.mode[0] == "I" else image
+                pixels = np.asarray(shown if shown.mode == "RGB" else shown.convert("RGB"))
             yield pixels
 
 
 class _File(Video):
+    """Frames are found by their times. An AVI file has no true ones, so its frames are counted from the start."""
+
     run_length = 256
+    _keyframes: Sequence[int] = ()  # their times
 
     def __init__(self, path: Path) -> None:
         self._path = path
         with self._opened() as stream:
-            packets = [(p.pts, p.is_discard, p.is_corrupt) for p in stream.container.demux(stream) if p.size]
-            if len(packets) < stream.frames or any(corrupt for *_, corrupt in packets):
-                raise ValueError("it is cut short or damaged")
-            if not packets or any(time is None for time, *_ in packets):
-                raise ValueError("it has no frames with times, as an .mp4 would")
-        self._times = sorted(time for time, discarded, _ in packets if not discarded)
+            packets = _whole_packets(stream)
+            is_timed = stream.container.format.name != "avi" and all(packet.time is not None for packet in packets)
+        self._times = sorted({packet.time for packet in packets if packet.is_shown}) if is_timed else []
+        self._keyframes = sorted(packet.time for packet in packets if packet.is_keyframe and is_timed)
+        with self._opened() as stream:
+            length = len(self._times) or sum(1 for _ in stream.container.decode(stream))
         with path.open("rb") as file:
-            super().__init__(path.stem, len(self._times), hashlib.file_digest(file, "sha256").hexdigest())
+            super().__init__(path.stem, length, hashlib.file_digest(file, "sha256").hexdigest())
         list(self.frames(range(1)))
 
     def frames(self, indices: range) -> Iterator[Array]:
-        wanted = self._times[indices.start : indices.stop][::-1]
+        from av.video.reformatter import VideoReformatter
+
         with self._opened() as stream:
-            if indices.start:
-                stream.container.seek(wanted[-1], stream=stream)
-            for frame in stream.container.decode(stream):
-                if frame.pts == wanted[-1]:
-                    yield frame.to_ndarray(format="rgb24")
-                    wanted.pop()
-                if not wanted:
-                    return
-            raise ValueError(f"frame {indices.stop - len(wanted)} cannot be decoded")
+            if self._times:
+                decoded = self._at_times(stream, self._times[indices.start : indices.stop])
+            else:
+                decoded = itertools.islice(stream.container.decode(stream), indices.start, indices.stop)
+            converter = VideoReformatter()  # a frame's own would keep its threads until the frame is collected
+            for frame in decoded:
+                yield np.rot90(converter.reformat(frame, format="rgb24").to_ndarray(), frame.rotation // 90)
+
+    def _at_times(self, stream: Any, times: Sequence[int]) -> Iterator[Any]:
+        """A time for which the decoder gives nothing, as at the edge of a trimmed video, gets the next frame."""
+        # With reordered frames, seeking to a keyframe can land on the next, so this begins one further back.
+        if (keyframe := bisect.bisect_right(self._keyframes, times[0]) - 2) > 0:
+            stream.container.seek(self._keyframes[keyframe], stream=stream)
+        decoded = stream.container.decode(stream)
+        if (frame := next(decoded, None)) is None:
+            raise ValueError("none of its frames can be decoded")
+        for time in times:
+            while frame.pts < time and (following := next(decoded, None)):
+                frame = following
+            yield frame
 
     @contextlib.contextmanager
     def _opened(self) -> Iterator[Any]:
@@ -154,4 +175,31 @@ class _File(Video):
         with _reading(self._path), self._path.open("rb") as file, av.open(file, "r") as container:
             if not container.streams.video:
                 raise ValueError("it has no video in it")
-            yield container.streams.video[0]
+            stream = container.streams.video[0]
+            stream.thread_count = 1  # a forked child that collects the decoder would wait for ever for its threads
+            yield stream
+
+
+class _Packet(NamedTuple):
+    time: Any
+    is_shown: bool
+    is_keyframe: bool
+
+
+def _whole_packets(stream: Any) -> list[_Packet]:
+    """Returns what a video stream holds, or raises if the file ends before the time that its header gives."""
+    container, packets, end, longest = stream.container, [], 0.0, 0.0
+    for packet in (packet for packet in container.demux() if packet.size):
+        if packet.is_corrupt:
+            raise ValueError("it is cut short or damaged")
+        if packet.stream.index == stream.index:
+            packets.append(_Packet(packet.pts, not packet.is_discard, packet.is_keyframe))
+        seconds = float((packet.duration or 0) * packet.time_base)
+        end = max(end, float((packet.pts or packet.dts or 0) * packet.time_base) + seconds)
+        longest = max(longest, seconds)
+    is_avi = container.format.name == "avi"  # whose duration FFmpeg shortens to what is there
+    declared = float(stream.frames * stream.time_base) if is_avi else (container.duration or 0) / 1e6
+    has_every_frame = 0 < stream.frames <= len(packets)  # not every kind of file counts them
+    if not packets or (not has_every_frame and end < declared - max(2 * longest, _SLACK_SECONDS)):
+        raise ValueError("it is cut short or damaged")
+    return packets

@@ -177,9 +177,11 @@ class Task(abc.ABC):
     Attributes:
         not_saved: Names of attributes that are no part of an episode, such as an open file. Snapshots and seeded resets
             leave them alone. Each subclass may list more.
+        reward_methods: The methods that make the reward from its terms. Overriding one makes inherited terms false.
     """
 
     not_saved: ClassVar[tuple[str, ...]] = ()
+    reward_methods: ClassVar[tuple[str, ...]] = ("get_reward",)
 
     @abc.abstractmethod
     def initialize_episode(self, physics: Any) -> None:

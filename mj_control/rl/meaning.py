@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mj_control.rl import flattening
+from mj_control.utils.batching import undeclared_methods
 
 
 class Meaning(NamedTuple):
@@ -37,11 +38,13 @@ def of_observations(task: Any, physics: Any, flat: bool) -> dict[str, Meaning]:
 
 
 def reward_terms(task: Any, physics: Any) -> dict[str, Any]:
-    """Terms that were inherited from a class whose `get_reward` has since been replaced would be false."""
-    for owner in (task, *type(task).__mro__):
-        defined = getattr(owner, "__dict__", {})
-        if "get_reward_terms" in defined:
-            return dict(task.get_reward_terms(physics))
-        if "get_reward" in defined:
-            break
+    """Terms are false if the way from them to the reward was replaced after they were written."""
+    combining, replaced = set(getattr(task, "reward_methods", ["get_reward"])), set(undeclared_methods(task))
+    if "get_reward_terms" in replaced or not combining & replaced:
+        for owner in (task, *type(task).__mro__):
+            defined = getattr(owner, "__dict__", {})
+            if "get_reward_terms" in defined:
+                return dict(task.get_reward_terms(physics))
+            if combining & defined.keys():
+                break
     return {"reward": task.get_reward(physics)}

@@ -148,15 +148,14 @@ def load_async(
     arguments = _with_seed(task_kwargs, seed)
     seed, options = arguments.pop("random", None), (num_threads, arguments, environment_kwargs, visualize_reward)
     task = _ingredient(domain_name, task_name, *options[1:])
-    if task.is_ours:
-        building.require_room_for_parts(
-            [task.make_env], spelling.require_count("num_envs", num_envs, 1, batch.MAX_ENVS)
-        )
+    seeds, threads = building.seeds_and_threads(num_envs, seed, num_threads)
+    groups = asynchronous.groups_of(len(seeds), batch_size)
+    building.require_room_for_parts([(task.make_env, seeds[rows[0]], len(rows)) for rows in groups], threads)
 
     def make_batch(rows: int, first_seed: int) -> Any:
         return wrap(load_batch(domain_name, task_name, rows, first_seed, *options))
 
-    return asynchronous.AsyncBatch(make_batch, num_envs, batch_size, seed)
+    return asynchronous.AsyncBatch(make_batch, num_envs, batch_size, seeds[0])
 
 
 def relabel(

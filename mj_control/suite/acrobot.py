@@ -61,11 +61,7 @@ class Physics(mujoco.Physics):
 
 
 @batched
-class Balance(base.Task):
-    def __init__(self, sparse: bool, random: Seed = None) -> None:
-        super().__init__(random)
-        self._sparse = sparse
-
+class Balance(base.SparseOrDenseTask):
     def initialize_episode(self, physics: Physics) -> None:
         physics.named.data.qpos["shoulder", "elbow"] = self.random.uniform(-np.pi, np.pi, 2)
         super().initialize_episode(physics)
@@ -73,6 +69,6 @@ class Balance(base.Task):
     def get_observation(self, physics: Physics) -> Observation:
         return OrderedDict(orientations=physics.orientations(), velocity=physics.velocity())
 
-    def get_reward_terms(self, physics: Physics) -> Terms:
+    def _reward_terms(self, physics: Physics, sparse: bool) -> Terms:
         radius = physics.named.model.site_size["target", 0]
-        return {"near_target": rewards.tolerance(physics.to_target(), (0, radius), margin=0 if self._sparse else 1)}
+        return {"near_target": rewards.tolerance(physics.to_target(), bounds=(0, radius), margin=0 if sparse else 1)}

@@ -75,6 +75,30 @@ class Task(control.Task):
             _colour_by_reward(physics.model, self.get_reward(physics))
 
 
+@batched
+class SparseOrDenseTask(Task):
+    """A task with two rewards. Subclasses that were written for dm_control override or call its `_get_reward`."""
+
+    reward_methods = ("get_reward", "_get_reward")
+
+    def __init__(self, sparse: bool, random: Seed = None) -> None:
+        super().__init__(random)
+        self._sparse = sparse
+
+    def get_reward(self, physics: Any) -> Any:
+        return self._get_reward(physics, sparse=self._sparse)
+
+    def get_reward_terms(self, physics: Any) -> Terms:
+        return self._reward_terms(physics, self._sparse)
+
+    def _get_reward(self, physics: Any, sparse: bool) -> Any:
+        terms = self.get_reward_terms(physics) if sparse == self._sparse else self._reward_terms(physics, sparse)
+        return math.prod(terms.values())
+
+    def _reward_terms(self, physics: Any, sparse: bool) -> Terms:
+        raise NotImplementedError
+
+
 def as_generator(random: Seed) -> np.random.RandomState:
     """Returns `random` if it is a generator, else a new one with that seed."""
     if isinstance(random, np.random.RandomState):

@@ -1,6 +1,5 @@
 """Poles hinged on a cart, which is pushed along a rail."""
 
-import math
 from collections import OrderedDict
 
 import numpy as np
@@ -117,19 +116,18 @@ class Physics(mujoco.Physics):
     def bounded_position(self) -> Array:
         """The cart's position, then the cosine and sine of each pole's angle."""
         angles = vectors.merge_last_axes(self.named.data.xmat[_POLES, ("zz", "xz")])
-        return vectors.join(self.named.data.qpos["slider"], angles)
+        return vectors.join(vectors.stack(self.cart_position()), angles)
 
 
 @batched
-class Balance(base.Task):
+class Balance(base.SparseOrDenseTask):
     # The sparse reward is given within these.
     _CART_RANGE = (-0.25, 0.25)  # m
     _ANGLE_COSINE_RANGE = (0.995, 1)
 
     def __init__(self, swing_up: bool, sparse: bool, random: Seed = None) -> None:
-        super().__init__(random)
+        super().__init__(sparse, random)
         self._swing_up = swing_up
-        self._sparse = sparse
 
     def initialize_episode(self, physics: Physics) -> None:
         qpos, random, num_poles = physics.named.data.qpos, self.random, physics.model.nv - 1
@@ -146,15 +144,17 @@ class Balance(base.Task):
     def get_observation(self, physics: Physics) -> Observation:
         return OrderedDict(position=physics.bounded_position(), velocity=physics.velocity())
 
-    def get_reward_terms(self, physics: Physics) -> Terms:
+    def _reward_terms(self, physics: Physics, sparse: bool) -> Terms:
         cart, cosines = physics.cart_position(), physics.pole_angle_cosine()
-        if self._sparse:
-            each_up = [rewards.tolerance(cosine, self._ANGLE_COSINE_RANGE) for cosine in vectors.components(cosines)]
-            upright = arrays.as_numpy(math.prod(each_up))
-            return {"centered": rewards.tolerance(cart, self._CART_RANGE), "upright": upright}
+        if sparse:
+            return {
+                "centered": rewards.tolerance(cart, self._CART_RANGE),
+                "upright": arrays.as_numpy(vectors.product(rewards.tolerance(cosines, self._ANGLE_COSINE_RANGE))),
+            }
+        centered = rewards.tolerance(cart, margin=2)
         return {
             "upright": (vectors.mean(cosines) + 1) / 2,
-            "small_control": rewards.effort(physics.data.ctrl),
-            "slow": (1 + rewards.tolerance(vectors.largest_magnitude(physics.angular_vel()), margin=5)) / 2,
-            "centered": (1 + rewards.tolerance(cart, margin=2)) / 2,
+            "small_control": rewards.effort(physics.control()),
+            "slow": (1 + vectors.smallest(rewards.tolerance(physics.angular_vel(), margin=5))) / 2,
+            "centered": (1 + centered) / 2,
         }

@@ -59,6 +59,7 @@ class Cheetah(base.Task):
         return OrderedDict(position=physics.data.qpos[..., 1:].copy(), velocity=physics.velocity())
 
     def get_reward_terms(self, physics: Physics) -> Terms:
-        return {
-            "fast": rewards.tolerance(physics.speed(), (_RUN_SPEED, np.inf), _RUN_SPEED, "linear", value_at_margin=0)
-        }
+        fast = rewards.tolerance(
+            physics.speed(), bounds=(_RUN_SPEED, np.inf), margin=_RUN_SPEED, sigmoid="linear", value_at_margin=0
+        )
+        return {"fast": fast}

@@ -108,7 +108,7 @@ class Physics(mujoco.Physics):
 
     def upright(self) -> Array:
         """For the skull, the torso and the pelvis, from 1 when upright to -1 when upside down."""
-        return self.named.data.xmat[("skull", "torso", "pelvis"), "zz"]
+        return self.z_projection()[..., 2]
 
     def center_of_mass_velocity(self) -> Array:
         return self.named.data.sensordata["torso_linvel"]
@@ -184,7 +184,7 @@ class Stand(base.Task):
             inertial_sensors=physics.inertial_sensors(),
             foot_forces=physics.foot_forces(),
             touch_sensors=physics.touch_sensors(),
-            actuator_state=physics.activation(),
+            actuator_state=physics.data.act.copy(),
         )
 
     def get_observation(self, physics: Physics) -> Observation:
@@ -195,17 +195,23 @@ class Stand(base.Task):
 
     def get_reward_factors(self, physics: Physics) -> Array:
         """The numbers whose product is the reward."""
-        height, cosine, weight = self._stand_height, _MIN_UPRIGHT_COSINE, self._body_weight
-        tall = rewards.tolerance(physics.torso_pelvis_height(), (height, np.inf), height)
-        upright = rewards.tolerance(physics.upright(), (cosine, np.inf), cosine + 1, "linear", value_at_margin=0)
+        cosine, weight = _MIN_UPRIGHT_COSINE, self._body_weight
+        torso, pelvis = self._high_enough(physics, 0), self._high_enough(physics, 1)
+        upright = rewards.tolerance(
+            physics.upright(), bounds=(cosine, np.inf), margin=cosine + 1, sigmoid="linear", value_at_margin=0
+        )
         load = vectors.total(physics.touch_sensors())
-        on_paws = rewards.tolerance(load, (weight, np.inf), weight, "linear", value_at_margin=0.9)
-        return vectors.join(tall, upright, vectors.stack(on_paws))
+        on_paws = rewards.tolerance(load, bounds=(weight, np.inf), margin=weight, sigmoid="linear", value_at_margin=0.9)
+        return vectors.join(vectors.stack(torso, pelvis), upright, vectors.stack(on_paws))
 
     def get_reward_terms(self, physics: Physics) -> Terms:
         factors = map(arrays.as_numpy, vectors.components(self.get_reward_factors(physics)))
         names = itertools.chain(self._FACTOR_NAMES, map("factor_{}".format, itertools.count(len(self._FACTOR_NAMES))))
         return dict(zip(names, factors, strict=False))
+
+    def _high_enough(self, physics: Physics, part: int) -> Scalar:
+        height, least = (vectors.component(each, part) for each in (physics.torso_pelvis_height(), self._stand_height))
+        return rewards.tolerance(height, bounds=(least, np.inf), margin=least)
 
 
 @batched
@@ -217,11 +223,15 @@ class Move(Stand):
         self._move_speed = move_speed
 
     def get_reward_factors(self, physics: Physics) -> Array:
-        speed = self._move_speed
+        standing, speed = super().get_reward_factors(physics), self._move_speed
         forward = rewards.tolerance(
-            physics.com_forward_velocity(), (speed, 2 * speed), arrays.maximum(1.0, speed), "linear", value_at_margin=0
+            physics.com_forward_velocity(),
+            bounds=(speed, 2 * speed),
+            margin=arrays.maximum(1.0, speed),
+            sigmoid="linear",
+            value_at_margin=0,
         )
-        return vectors.join(super().get_reward_factors(physics), vectors.stack((4 * forward + 1) / 5))
+        return vectors.join(standing, vectors.stack((4 * forward + 1) / 5))
 
 
 @batched
@@ -246,13 +256,15 @@ class Fetch(Stand):
         return observation
 
     def get_reward_factors(self, physics: Physics) -> Array:
-        model, to_target = physics.named.model, physics.ball_to_target_distance()
-        bite, target, floor = (
-            model.site_size["upper_bite", 0],
-            model.geom_size["target", 0],
-            model.geom_size["floor", 0],
+        standing, model = super().get_reward_factors(physics), physics.named.model
+        bite, target = model.site_size["upper_bite", 0], model.geom_size["target", 0]
+        in_mouth = rewards.tolerance(physics.ball_to_mouth_distance(), bounds=(0, bite), margin=2, sigmoid="reciprocal")
+        brought = rewards.tolerance(
+            physics.ball_to_target_distance(),
+            bounds=(0, target),
+            margin=model.geom_size["floor", 0],
+            sigmoid="reciprocal",
         )
-        in_mouth = (6 * rewards.tolerance(physics.ball_to_mouth_distance(), (0, bite), 2, "reciprocal") + 1) / 7
-        reached = arrays.where(to_target < 2 * target, 1.0, in_mouth)  # at the target, the dog may let go
-        brought = (rewards.tolerance(to_target, (0, target), floor, "reciprocal") + 1) / 2
-        return vectors.join(super().get_reward_factors(physics), vectors.stack(reached, brought))
+        may_let_go = physics.ball_to_target_distance() < 2 * target
+        reached = arrays.where(may_let_go, 1.0, (6 * in_mouth + 1) / 7)
+        return vectors.join(standing, vectors.stack(reached, (brought + 1) / 2))

@@ -9,7 +9,7 @@ from mj_control.rl.control import Environment
 from mj_control.suite import base, common
 from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.suite.utils import randomizers
-from mj_control.utils import arrays, containers, rewards, vectors
+from mj_control.utils import arrays, containers, vectors
 from mj_control.utils.batching import batched
 from mj_control.utils.vectors import Array, Scalar
 
@@ -104,7 +104,7 @@ class Spin(base.Task):
         return _finger_observation(physics)
 
     def get_reward_terms(self, physics: Physics) -> Terms:
-        return {"spinning": rewards.tolerance(physics.hinge_velocity(), (-np.inf, -_SPIN_VELOCITY))}
+        return {"spinning": arrays.indicator(physics.hinge_velocity() <= -_SPIN_VELOCITY)}
 
 
 @batched
@@ -129,7 +129,7 @@ class Turn(base.Task):
         return observation
 
     def get_reward_terms(self, physics: Physics) -> Terms:
-        return {"in_target": rewards.tolerance(physics.dist_to_target(), (-np.inf, 0))}
+        return {"in_target": arrays.indicator(physics.dist_to_target() <= 0)}
 
 
 def _finger_observation(physics: Physics) -> Observation:

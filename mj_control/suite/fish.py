@@ -78,7 +78,7 @@ class Upright(base.Task):
         return OrderedDict(joint_angles=physics.joint_angles(), upright=physics.upright(), velocity=physics.velocity())
 
     def get_reward_terms(self, physics: Physics) -> Terms:
-        return {"upright": rewards.tolerance(physics.upright(), (1, 1), margin=1)}
+        return {"upright": rewards.tolerance(physics.upright(), bounds=(1, 1), margin=1)}
 
 
 @batched
@@ -98,7 +98,7 @@ class Swim(base.Task):
 
     def get_reward_terms(self, physics: Physics) -> Terms:
         radii = physics.named.model.geom_size["mouth", 0] + physics.named.model.geom_size["target", 0]
-        in_target = rewards.tolerance(vectors.norm(physics.mouth_to_target()), (0, radii), margin=2 * radii)
+        in_target = rewards.tolerance(vectors.norm(physics.mouth_to_target()), bounds=(0, radii), margin=2 * radii)
         return {"in_target": in_target, "upright": (physics.upright() + 1) / 2}
 
     def get_reward(self, physics: Physics) -> Scalar:

@@ -77,6 +77,8 @@ class Hopper(base.Task):
     def get_reward_terms(self, physics: Physics) -> Terms:
         standing = rewards.tolerance(physics.height(), (_STAND_HEIGHT, 2))
         if not self._hopping:
-            return {"standing": standing, "small_control": rewards.effort(physics.data.ctrl)}
-        fast = rewards.tolerance(physics.speed(), (_HOP_SPEED, np.inf), _HOP_SPEED / 2, "linear", value_at_margin=0.5)
+            return {"standing": standing, "small_control": rewards.effort(physics.control())}
+        fast = rewards.tolerance(
+            physics.speed(), bounds=(_HOP_SPEED, np.inf), margin=_HOP_SPEED / 2, sigmoid="linear", value_at_margin=0.5
+        )
         return {"standing": standing, "fast": fast}

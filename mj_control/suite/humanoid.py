@@ -61,9 +61,11 @@ def run_pure_state(
 
 
 @batched
-class Physics(mujoco.Physics):
-    _TORSO = "torso"
-    _EXTREMITIES = ("left_hand", "left_foot", "right_hand", "right_foot")
+class FigurePhysics(mujoco.Physics):
+    """What this domain shares with humanoid_CMU. Each has classes of its own, so a patch of one leaves the other."""
+
+    _TORSO: str
+    _EXTREMITIES: tuple[str, ...]
 
     def torso_upright(self) -> Scalar:
         """From 1 when upright to -1 when upside down."""
@@ -92,18 +94,24 @@ class Physics(mujoco.Physics):
 
 
 @batched
-class Humanoid(base.Task):
+class Physics(FigurePhysics):
+    _TORSO = "torso"
+    _EXTREMITIES = ("left_hand", "left_foot", "right_hand", "right_foot")
+
+
+@batched
+class FigureTask(base.Task):
     def __init__(self, move_speed: float, pure_state: bool, random: Seed = None) -> None:
         super().__init__(random)
         self._move_speed = move_speed
         self._pure_state = pure_state
 
-    def initialize_episode(self, physics: Physics) -> None:
+    def initialize_episode(self, physics: FigurePhysics) -> None:
         for _ in randomizers.until_contact_free(physics):
             randomizers.randomize_limited_and_rotational_joints(physics, self.random)
         super().initialize_episode(physics)
 
-    def get_observation(self, physics: Physics) -> Observation:
+    def get_observation(self, physics: FigurePhysics) -> Observation:
         if self._pure_state:
             return OrderedDict(position=physics.position(), velocity=physics.velocity())
         return OrderedDict(
@@ -115,19 +123,28 @@ class Humanoid(base.Task):
             velocity=physics.velocity(),
         )
 
-    def get_reward_terms(self, physics: Physics) -> Terms:
-        standing = rewards.tolerance(physics.head_height(), (_STAND_HEIGHT, np.inf), margin=_STAND_HEIGHT / 4)
-        upright = rewards.tolerance(physics.torso_upright(), (0.9, np.inf), 1.9, "linear", value_at_margin=0)
-        velocity, speed = physics.center_of_mass_velocity()[..., :2], self._move_speed
+    def get_reward_terms(self, physics: FigurePhysics) -> Terms:
+        height, speed = self._standing_height(), self._move_speed
+        standing = rewards.tolerance(physics.head_height(), bounds=(height, np.inf), margin=height / 4)
+        upright = rewards.tolerance(
+            physics.torso_upright(), bounds=(0.9, np.inf), margin=1.9, sigmoid="linear", value_at_margin=0
+        )
+        small_control = rewards.effort(physics.control())
+        velocity = physics.center_of_mass_velocity()[..., :2]
         if speed == 0:
-            x, y = vectors.components(velocity)
-            pace = (rewards.tolerance(x, margin=2) + rewards.tolerance(y, margin=2)) / 2
+            pace = vectors.mean(rewards.tolerance(velocity, margin=2))
         else:
-            fast = rewards.tolerance(vectors.norm(velocity), (speed, np.inf), speed, "linear", value_at_margin=0)
+            fast = rewards.tolerance(
+                vectors.norm(velocity), bounds=(speed, np.inf), margin=speed, sigmoid="linear", value_at_margin=0
+            )
             pace = (5 * fast + 1) / 6
-        return {
-            "standing": standing,
-            "upright": upright,
-            "pace": pace,
-            "small_control": rewards.effort(physics.data.ctrl),
-        }
+        return {"standing": standing, "upright": upright, "pace": pace, "small_control": small_control}
+
+    def _standing_height(self) -> float:
+        raise NotImplementedError
+
+
+@batched
+class Humanoid(FigureTask):
+    def _standing_height(self) -> float:
+        return _STAND_HEIGHT

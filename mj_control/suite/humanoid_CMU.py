@@ -12,8 +12,7 @@ SUITE = containers.TaggedTasks()
 _DEFAULT_TIME_LIMIT = 20  # s
 _CONTROL_TIMESTEP = 0.02  # s
 _WALK_SPEED, _RUN_SPEED = 1, 10  # m/s
-# The humanoid's task has its own, but copies of dm_control's humanoid_CMU import this.
-_STAND_HEIGHT = 1.4
+_STAND_HEIGHT = 1.4  # m, of the head
 
 
 def get_model_and_assets() -> common.ModelAndAssets:
@@ -48,7 +47,7 @@ def run(time_limit: float = _DEFAULT_TIME_LIMIT, random: Seed = None, environmen
 
 
 @batched
-class Physics(humanoid.Physics):
+class Physics(humanoid.FigurePhysics):
     _TORSO = "thorax"
     _EXTREMITIES = ("lhand", "lfoot", "rhand", "rfoot")
 
@@ -61,6 +60,9 @@ class Physics(humanoid.Physics):
 
 
 @batched
-class HumanoidCMU(humanoid.Humanoid):
+class HumanoidCMU(humanoid.FigureTask):
     def __init__(self, move_speed: float, random: Seed = None) -> None:
         super().__init__(move_speed, pure_state=False, random=random)
+
+    def _standing_height(self) -> float:
+        return _STAND_HEIGHT

@@ -10,7 +10,7 @@ from mj_control import mujoco
 from mj_control.rl.control import Environment
 from mj_control.suite import base, common
 from mj_control.suite.base import Kwargs, Observation, Seed, Terms
-from mj_control.utils import arrays, containers, rewards, vectors, xml_tools
+from mj_control.utils import arrays, containers, vectors, xml_tools
 from mj_control.utils.batching import batched
 from mj_control.utils.vectors import Scalar
 
@@ -128,8 +128,8 @@ class LQRLevel(base.Task):
 
     def get_reward_terms(self, physics: Physics) -> Terms:
         return {
-            "state_cost": vectors.squared_norm(physics.data.qpos) / 2,
-            "control_cost": vectors.squared_norm(physics.data.ctrl) / 2 * self._control_cost_coef,
+            "state_cost": vectors.squared_norm(physics.position()) / 2,
+            "control_cost": vectors.squared_norm(physics.control()) / 2 * self._control_cost_coef,
         }
 
     def get_reward(self, physics: Physics) -> Scalar:
@@ -139,7 +139,7 @@ class LQRLevel(base.Task):
 
     def get_evaluation(self, physics: Physics) -> Scalar:
         """1 if the chain is nearly at rest, else 0."""
-        return rewards.tolerance(physics.state_norm(), (0, 0.01))
+        return arrays.indicator(physics.state_norm() <= 0.01)
 
     def get_termination(self, physics: Physics) -> Scalar:
         return base.terminate_if(physics.state_norm() < self._TERMINAL_TOL)

@@ -21,8 +21,7 @@ _TIME_LIMIT = 10  # s
 _CONTROL_TIMESTEP = 0.01  # s
 _CLOSE = 0.01  # m; sites nearer than this count as together
 _P_IN_HAND, _P_IN_TARGET = 0.1, 0.1  # the chances of an easy start
-ARM_JOINTS = ["arm_root", "arm_shoulder", "arm_elbow", "arm_wrist", "finger", "fingertip", "thumb", "thumbtip"]
-_ARM_JOINTS = ARM_JOINTS  # dm_control's name
+_ARM_JOINTS = ["arm_root", "arm_shoulder", "arm_elbow", "arm_wrist", "finger", "fingertip", "thumb", "thumbtip"]
 _TOUCH_SENSORS = ["palm_touch", "finger_touch", "thumb_touch", "fingertip_touch", "thumbtip_touch"]
 _ALL_PROPS = frozenset(["ball", "target_ball", "cup", "peg", "target_peg", "slot"])
 
@@ -91,7 +90,9 @@ def insert_peg(
 
 
 @batched
-class Physics(mujoco.Physics):
+class ArmPhysics(mujoco.Physics):
+    """What this domain shares with the stacker. Each has a class of its own, so a patch of one leaves the other."""
+
     def bounded_joint_pos(self, joint_names: Sequence[str]) -> Array:
         """A row of (sine, cosine) for each joint."""
         angles = self.named.data.qpos[joint_names]
@@ -115,7 +116,14 @@ class Physics(mujoco.Physics):
 
 
 @batched
+class Physics(ArmPhysics):
+    """The manipulator's."""
+
+
+@batched
 class Bring(base.Task):
+    reward_methods = ("get_reward", "_peg_reward", "_ball_reward")
+
     def __init__(self, use_peg: bool, insert: bool, fully_observable: bool, random: Seed = None) -> None:
         super().__init__(random)
         self._use_peg = use_peg
@@ -126,35 +134,43 @@ class Bring(base.Task):
 
     def initialize_episode(self, physics: Physics) -> None:
         for _ in randomizers.until_contact_free(physics):
-            draw_arm_pose(physics, self.random)
+            draw_arm_pose(physics, _ARM_JOINTS, self.random)
             target_pose = self._place_target(physics)
             physics.named.data.qpos[self._object_joints] = self._draw_object_pose(physics, target_pose)
         super().initialize_episode(physics)
 
     def get_observation(self, physics: Physics) -> Observation:
-        observation = arm_observation(physics)
+        observation = arm_observation(physics, _ARM_JOINTS)
         if self._fully_observable:
             observation["hand_pos"] = physics.body_2d_pose("hand")
             observation["object_pos"] = physics.body_2d_pose(self._object)
-            observation["object_vel"] = physics.joint_vel(self._object_joints)
+            observation["object_vel"] = physics.joint_vel(list(self._object_joints))
             observation["target_pos"] = physics.body_2d_pose(self._target)
         return observation
 
     def get_reward_terms(self, physics: Physics) -> Terms:
         def together(site1: str, site2: str) -> Scalar:
-            return rewards.tolerance(physics.site_distance(site1, site2), (0, _CLOSE), margin=2 * _CLOSE)
+            return self._is_close(physics.site_distance(site1, site2))
 
         if not self._use_peg:
             return {"brought": together("ball", "target_ball")}
-        return {
-            "brought": (together("peg", "target_peg") + together("peg_tip", "target_peg_tip")) / 2,
-            "grasped": (together("peg_grasp", "grasp") + together("peg_pinch", "pinch")) / 2,
-        }
+        grasped = (together("peg_grasp", "grasp") + together("peg_pinch", "pinch")) / 2
+        brought = (together("peg", "target_peg") + together("target_peg_tip", "peg_tip")) / 2
+        return {"brought": brought, "grasped": grasped}
 
     def get_reward(self, physics: Physics) -> Scalar:
         """`brought`; with the peg, at least `grasped` / 3"""
+        return self._peg_reward(physics) if self._use_peg else self._ball_reward(physics)
+
+    def _peg_reward(self, physics: Physics) -> Scalar:
         terms = self.get_reward_terms(physics)
-        return arrays.maximum(terms["brought"], terms["grasped"] / 3) if self._use_peg else terms["brought"]
+        return arrays.maximum(terms["brought"], terms["grasped"] / 3)
+
+    def _ball_reward(self, physics: Physics) -> Scalar:
+        return self.get_reward_terms(physics)["brought"]
+
+    def _is_close(self, distance: Scalar) -> Scalar:
+        return rewards.tolerance(distance, (0, _CLOSE), 2 * _CLOSE)
 
     def _place_target(self, physics: Physics) -> tuple[float, float, float]:
         x, z = self.random.uniform(-0.4, 0.4), self.random.uniform(0.1, 0.4)
@@ -179,15 +195,14 @@ class Bring(base.Task):
         return pose
 
 
-def draw_arm_pose(physics: Physics, random: np.random.RandomState) -> None:
-    model, qpos, joints = physics.named.model, physics.named.data.qpos, tuple(_ARM_JOINTS)
+def draw_arm_pose(physics: ArmPhysics, joints: list[str], random: np.random.RandomState) -> None:
+    model, qpos = physics.named.model, physics.named.data.qpos
     ranges = np.where(model.jnt_limited[joints][:, None], model.jnt_range[joints, :], (-np.pi, np.pi))
     qpos[joints] = random.uniform(*ranges.T)
     qpos["finger"] = qpos["thumb"]
 
 
-def arm_observation(physics: Physics) -> Observation:
-    joints = tuple(_ARM_JOINTS)
+def arm_observation(physics: ArmPhysics, joints: list[str]) -> Observation:
     return OrderedDict(
         arm_pos=physics.bounded_joint_pos(joints), arm_vel=physics.joint_vel(joints), touch=physics.touch()
     )

@@ -72,5 +72,5 @@ class PointMass(base.Task):
 
     def get_reward_terms(self, physics: Physics) -> Terms:
         radius = physics.named.model.geom_size["target", 0]
-        near = rewards.tolerance(physics.mass_to_target_dist(), (0, radius), margin=radius)
-        return {"near_target": near, "small_control": rewards.effort(physics.data.ctrl)}
+        near = rewards.tolerance(physics.mass_to_target_dist(), bounds=(0, radius), margin=radius)
+        return {"near_target": near, "small_control": rewards.effort(physics.control())}

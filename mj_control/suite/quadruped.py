@@ -1,5 +1,6 @@
 """A four-legged robot, with three actuators in each leg."""
 
+import contextlib
 import math
 from collections import OrderedDict
 from typing import Any
@@ -9,13 +10,13 @@ from lxml import etree
 
 from mj_control import mujoco
 from mj_control.mujoco import fields
-from mj_control.rl.control import Environment
+from mj_control.rl.control import Environment, PhysicsError
 from mj_control.suite import base, common
 from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.suite.utils import randomizers
 from mj_control.suite.utils import terrain as terrains
 from mj_control.utils import arrays, containers, rewards, vectors, xml_tools
-from mj_control.utils.batching import batched
+from mj_control.utils.batching import batched, steps_with_our_code
 from mj_control.utils.vectors import Array, Scalar
 
 SUITE = containers.TaggedTasks()
@@ -23,13 +24,14 @@ SUITE = containers.TaggedTasks()
 _DEFAULT_TIME_LIMIT = 20  # s
 _CONTROL_TIMESTEP = 0.02  # s
 _WALK_SPEED, _RUN_SPEED = 0.5, 5  # m/s
+_LIFT = 0.01  # m, between the heights that are tried for a start
 _HEIGHTFIELD_ID = 0
 _TERRAIN_SMOOTHNESS = 0.15  # the lowest bump, as a fraction of the highest
 _TERRAIN_BUMP_SCALE = 2  # m between bumps
 _TOES = ["toe_front_left", "toe_back_left", "toe_back_right", "toe_front_right"]
 _WALLS = ["wall_px", "wall_py", "wall_nx", "wall_ny"]
 
-_IMU_SENSORS = int(mujoco.mjtSensor.mjSENS_ACCELEROMETER), int(mujoco.mjtSensor.mjSENS_GYRO)
+_IMU_SENSORS = int(mujoco.mjtSensor.mjSENS_GYRO), int(mujoco.mjtSensor.mjSENS_ACCELEROMETER)
 _TOE_SENSORS = int(mujoco.mjtSensor.mjSENS_FORCE), int(mujoco.mjtSensor.mjSENS_TORQUE)
 _RANGEFINDER = int(mujoco.mjtSensor.mjSENS_RANGEFINDER)
 
@@ -147,7 +149,10 @@ class Physics(mujoco.Physics):
         return self._ground_distance_to_ball("workspace")
 
     def _sensors(self, *types: int) -> Array:
-        return self.named.data.sensordata[self.model.names_of("sensor", *types)]
+        return self.named.data.sensordata[self._get_sensor_names(*types)]
+
+    def _get_sensor_names(self, *sensor_types: int) -> list[str]:
+        return list(self.model.names_of("sensor", *sensor_types))
 
     def _from_torso(self, point: Array) -> Array:
         return vectors.in_frame(self.named.data.xmat["torso"], point, origin=self.named.data.xpos["torso"])
@@ -171,7 +176,7 @@ class Move(base.Task):
 
     def get_reward_terms(self, physics: Physics) -> Terms:
         forward, speed = vectors.component(physics.torso_velocity(), 0), self._desired_speed
-        fast = rewards.tolerance(forward, (speed, np.inf), speed, "linear", value_at_margin=0.5)
+        fast = rewards.tolerance(forward, bounds=(speed, np.inf), margin=speed, sigmoid="linear", value_at_margin=0.5)
         return {"upright": _upright_reward(physics), "fast": fast}
 
 
@@ -194,8 +199,10 @@ class Escape(base.Task):
 
     def get_reward_terms(self, physics: Physics) -> Terms:
         rim = physics.named.model.hfield_size[_HEIGHTFIELD_ID, 0]
-        escaped = rewards.tolerance(physics.origin_distance()[()], (rim, np.inf), rim, "linear", value_at_margin=0)
-        return {"upright": _upright_reward(physics, deviation_angle=20), "escaped": escaped}
+        escaped = rewards.tolerance(
+            physics.origin_distance(), bounds=(rim, np.inf), margin=rim, sigmoid="linear", value_at_margin=0
+        )
+        return {"upright": _upright_reward(physics, deviation_angle=20), "escaped": arrays.as_numpy(escaped)}
 
 
 @batched
@@ -219,23 +226,39 @@ class Fetch(base.Task):
         model = physics.named.model
         arena = model.geom_size["floor", 0] * math.sqrt(2)
         reach, target = model.site_size["workspace", 0] + model.geom_size["ball", 0], model.site_size["target", 0]
-        reached = rewards.tolerance(physics.self_to_ball_distance(), (0, reach), arena, "linear", value_at_margin=0)
-        brought = rewards.tolerance(physics.ball_to_target_distance(), (0, target), arena, "linear", value_at_margin=0)
+        reached = rewards.tolerance(
+            physics.self_to_ball_distance(), bounds=(0, reach), margin=arena, sigmoid="linear", value_at_margin=0
+        )
+        brought = rewards.tolerance(
+            physics.ball_to_target_distance(), bounds=(0, target), margin=arena, sigmoid="linear", value_at_margin=0
+        )
         return {"upright": _upright_reward(physics), "at_ball": reached, "ball_at_target": 0.5 + 0.5 * brought}
 
 
 def _find_non_contacting_height(physics: Physics, orientation: Any, x_pos: float = 0.0, y_pos: float = 0.0) -> None:
     """Resets the simulation, and lifts the robot a centimetre at a time until nothing touches."""
+    root = physics.named.data.qpos["root"]
+    height = _least_height(physics, (x_pos, y_pos, 0.0, *orientation)) if steps_with_our_code(physics) else 0.0
+    for _ in randomizers.attempts("a height with no contact"):
+        with contextlib.suppress(PhysicsError), physics.reset_context():  # as when deep in the floor
+            root[:] = x_pos, y_pos, height, *orientation
+        if physics.data.ncon == 0:
+            return
+        height += _LIFT
+
+
+def _least_height(physics: Physics, pose: tuple[float, ...]) -> float:
+    """Gives what that search does, ten times as fast, but calls none of the methods that a user may override."""
     model, data, root = physics.model.ptr, physics.data.ptr, physics.named.data.qpos["root"]
-    with physics.reset_context():
-        root[:] = x_pos, y_pos, 0.0, *orientation
-        for _ in randomizers.attempts("a height with no contact"):
-            # These two are all of a forward pass that finding contacts takes.
-            mujoco.mj_kinematics(model, data)
-            mujoco.mj_collision(model, data)
-            if data.ncon == 0:
-                break
-            root[2] += 0.01
+    mujoco.mj_resetData(model, data)
+    root[:] = pose
+    for _ in randomizers.attempts("a height with no contact"):
+        mujoco.mj_kinematics(model, data)
+        mujoco.mj_collision(model, data)
+        if data.ncon == 0:
+            break
+        root[2] += _LIFT
+    return float(root[2])
 
 
 def _common_observations(physics: Physics) -> Observation:
@@ -251,5 +274,7 @@ def _common_observations(physics: Physics) -> Observation:
 def _upright_reward(physics: Physics, deviation_angle: float = 0) -> Scalar:
     """1 within `deviation_angle` degrees of upright, falling to 0 when upside down."""
     cosine = math.cos(math.radians(deviation_angle))
-    upright = rewards.tolerance(physics.torso_upright()[()], (cosine, np.inf), 1 + cosine, "linear", value_at_margin=0)
+    upright = rewards.tolerance(
+        physics.torso_upright(), bounds=(cosine, np.inf), margin=1 + cosine, sigmoid="linear", value_at_margin=0
+    )
     return arrays.as_numpy(upright)

@@ -15,7 +15,7 @@ SUITE = containers.TaggedTasks()
 _TIME_LIMIT = 10  # s
 _CONTROL_TIMESTEP = 0.01  # s
 _CLOSE = 0.01  # m
-_ARM_JOINTS = manipulator.ARM_JOINTS
+_ARM_JOINTS = ["arm_root", "arm_shoulder", "arm_elbow", "arm_wrist", "finger", "fingertip", "thumb", "thumbtip"]
 _MAX_BOXES = 4
 
 
@@ -58,7 +58,7 @@ def stack_4(
 
 
 @batched
-class Physics(manipulator.Physics):
+class Physics(manipulator.ArmPhysics):
     """The arm has the same quantities as the manipulator's."""
 
 
@@ -74,7 +74,7 @@ class Stack(base.Task):
     def initialize_episode(self, physics: Physics) -> None:
         model, qpos, random = physics.named.model, physics.named.data.qpos, self.random
         for _ in randomizers.until_contact_free(physics):
-            manipulator.draw_arm_pose(physics, random)
+            manipulator.draw_arm_pose(physics, _ARM_JOINTS, random)
             boxes_below = random.randint(self._n_boxes)
             model.body_pos["target", "z"] = model.geom_size["target", 0] * (2 * boxes_below + 1)
             model.body_pos["target", "x"] = random.uniform(-0.37, 0.37)
@@ -85,16 +85,16 @@ class Stack(base.Task):
         super().initialize_episode(physics)
 
     def get_observation(self, physics: Physics) -> Observation:
-        observation = manipulator.arm_observation(physics)
+        observation = manipulator.arm_observation(physics, _ARM_JOINTS)
         if self._fully_observable:
             observation["hand_pos"] = physics.body_2d_pose("hand")
-            observation["box_pos"] = physics.body_2d_pose(self._box_names)
-            observation["box_vel"] = physics.joint_vel(self._box_joint_names)
+            observation["box_pos"] = physics.body_2d_pose(list(self._box_names))
+            observation["box_vel"] = physics.joint_vel(list(self._box_joint_names))
             observation["target_pos"] = physics.body_2d_pose("target", orientation=False)
         return observation
 
     def get_reward_terms(self, physics: Physics) -> Terms:
         nearest = vectors.smallest(vectors.stack(*(physics.site_distance(box, "target") for box in self._box_names)))
         box_in_place = rewards.tolerance(nearest, margin=2 * physics.named.model.geom_size["target", 0])
-        hand_away = rewards.tolerance(physics.site_distance("grasp", "target"), (0.1, np.inf), margin=_CLOSE)
+        hand_away = rewards.tolerance(physics.site_distance("grasp", "target"), bounds=(0.1, np.inf), margin=_CLOSE)
         return {"box_in_place": box_in_place, "hand_away": hand_away}

@@ -119,7 +119,10 @@ class Swimmer(base.Task):
 
     def get_reward_terms(self, physics: Physics) -> Terms:
         radius = physics.named.model.geom_size["target", 0]
-        return {"near_target": rewards.tolerance(physics.nose_to_target_dist(), (0, radius), 5 * radius, "long_tail")}
+        near = rewards.tolerance(
+            physics.nose_to_target_dist(), bounds=(0, radius), margin=5 * radius, sigmoid="long_tail"
+        )
+        return {"near_target": near}
 
 
 @functools.cache

@@ -87,12 +87,16 @@ class PlanarWalker(base.Task):
         )
 
     def get_reward_terms(self, physics: Physics) -> Terms:
-        tall = rewards.tolerance(physics.torso_height(), (_STAND_HEIGHT, np.inf), margin=_STAND_HEIGHT / 2)
+        tall = rewards.tolerance(physics.torso_height(), bounds=(_STAND_HEIGHT, np.inf), margin=_STAND_HEIGHT / 2)
         upright = (1 + physics.torso_upright()) / 2
         standing, speed = (3 * tall + upright) / 4, self._move_speed
         if speed == 0:
             return {"standing": standing}
         fast = rewards.tolerance(
-            physics.horizontal_velocity(), (speed, np.inf), speed / 2, "linear", value_at_margin=0.5
+            physics.horizontal_velocity(),
+            bounds=(speed, np.inf),
+            margin=speed / 2,
+            sigmoid="linear",
+            value_at_margin=0.5,
         )
         return {"standing": standing, "fast": (5 * fast + 1) / 6}

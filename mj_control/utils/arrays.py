@@ -11,9 +11,8 @@ The elementwise functions here are NumPy's, for any of the three.
 import functools
 import math
 import operator
-import types
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
@@ -24,8 +23,18 @@ Scalar: TypeAlias = Any  # a float for one simulation; an array with a value a r
 
 NUMBER_TYPES = frozenset({float, int, np.float64})  # `type(x) in` this is several times faster than isinstance
 
-# Stands in for a namespace where all values are numbers, and gives NumPy's bits. Both powers are C's pow.
-FLOATS = types.SimpleNamespace(float_power=operator.pow, cos=np.cos, cosh=np.cosh, square=np.square, tanh=np.tanh)
+
+class _Floats(NamedTuple):
+    """Stands in for a namespace where all values are numbers, and gives NumPy's bits. Both powers are C's pow."""
+
+    float_power: Any = operator.pow
+    cos: Any = np.cos
+    cosh: Any = np.cosh
+    square: Any = np.square
+    tanh: Any = np.tanh
+
+
+FLOATS = _Floats()
 
 _USUAL_SCALARS = NUMBER_TYPES | {bool, np.bool_}
 _USUAL_TYPES = _USUAL_SCALARS | {ndarray}
@@ -75,8 +84,13 @@ def like(result: Any, argument: Any) -> Scalar:
 
 
 def as_numpy(scalar: Scalar) -> Scalar:
-    """Returns a float as NumPy's, which has methods such as `item`, and an array as it is."""
-    return np.float64(scalar) if type(scalar) is float else scalar
+    """Returns one number as NumPy's float, which has methods such as `item`, and a batch's array as it is."""
+    return np.float64(scalar) if is_one_scalar(scalar) else scalar
+
+
+def indicator(condition: Any) -> Scalar:
+    """Returns 1.0 where a condition holds, and else 0.0."""
+    return float(condition) if is_one_scalar(condition) else condition.astype(float)
 
 
 # Whole vectors. A step calls these often, so each tests for the usual types itself, and saves a call.

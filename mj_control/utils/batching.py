@@ -3,12 +3,14 @@
 import inspect
 from typing import Any, NamedTuple, TypeVar
 
+from mj_control.utils import rewards
 from mj_control.utils.caching import by_class
 
 _C = TypeVar("_C", bound=type)
 
 _DECLARED = "_batched_methods"
 _FOR_ONE_SIMULATION = ("initialize_episode", "action_spec", "observation_spec", "step_spec", "describe_observations")
+_SHAPING = {name: value for name, value in vars(rewards).items() if inspect.isfunction(value)}  # which users patch
 
 
 class _Declaration(NamedTuple):
@@ -46,7 +48,8 @@ def undeclared_methods(instance: object) -> list[str]:
 
 def steps_with_our_code(instance: object) -> bool:
     """Returns whether a step of this task or physics runs only this package's code, which its tests vouch for."""
-    return _declaration(type(instance)).is_ours and not undeclared_methods(instance)
+    is_shaping_ours = all(getattr(rewards, name) is function for name, function in _SHAPING.items())
+    return is_shaping_ours and _declaration(type(instance)).is_ours and not undeclared_methods(instance)
 
 
 @by_class

@@ -39,11 +39,15 @@ def require_room(what: str, count: int, bytes_each: int, advice: str = "", proce
         room.require(what, count, bytes_each, advice, 1 if room.is_shared else processes)
 
 
-def require_addresses(what: str, count: int, bytes_each: int) -> None:
+def require_addresses(what: str, count: int, bytes_each: int, advice: str = "") -> None:
     """Is for what is set aside but hardly touched, such as a thread's stack. Only `ulimit` counts that."""
     for room in rooms() if count * bytes_each >= _WORTH_ASKING else ():
         if not room.is_shared:
-            room.require(what, count, bytes_each)
+            room.require(what, count, bytes_each, advice)
+
+
+def limits_addresses() -> bool:
+    return any(not room.is_shared for room in rooms())
 
 
 def rooms() -> list[Room]:

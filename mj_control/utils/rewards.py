@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mj_control.utils import arrays, spelling
+from mj_control.utils import arrays, spelling, vectors
 from mj_control.utils.arrays import FLOATS, NUMBER_TYPES, Array, Scalar
 
 _DEFAULT_VALUE_AT_MARGIN = 0.1
@@ -69,22 +69,15 @@ def tolerance(
     x = float(x)
     if margin == 0:
         return 1.0 if lower <= x <= upper else 0.0
-    shape, scale = _scaled_sigmoid(sigmoid, float(value_at_margin))
-    if lower <= x <= upper:
-        return 1.0
-    distance = (lower - x if x < lower else x - upper) / margin * scale
-    return 0.0 if shape.reaches_zero and not distance < 1 else float(shape.curve(FLOATS, distance))
+    distance = 0.0 if lower <= x <= upper else (lower - x if x < lower else x - upper) / margin
+    value = _sigmoids(distance, value_at_margin, sigmoid)
+    return 1.0 if distance == 0 else float(value)
 
 
 def effort(control: Array) -> Scalar:
     """Returns a factor that falls from 1 for idle actuators to 0.8 with all of them at full strength."""
-    entries = arrays.floats(control)
-    if entries is None:
-        return 1 - arrays.squared_norm(arrays.minimum(abs(control), 1.0)) / (5 * control.shape[-1])
-    strain = 0.0
-    for u in entries:
-        strain += u * u if -1.0 < u < 1.0 else 1.0
-    return np.float64(1.0 - strain / (5 * len(entries)))  # as in dm_control, this makes the reward NumPy's float
+    idle = tolerance(control, margin=1, sigmoid="quadratic", value_at_margin=0)
+    return arrays.as_numpy((4 + vectors.mean(idle)) / 5)
 
 
 def _array_tolerance(x: Any, lower: Any, upper: Any, margin: Any, sigmoid: str, value_at_margin: float) -> Scalar:
@@ -100,10 +93,9 @@ def _array_tolerance(x: Any, lower: Any, upper: Any, margin: Any, sigmoid: str, 
     if not smooth_everywhere and arrays.is_one_scalar(margin):
         return arrays.like(xp.asarray((lower <= x) & (x <= upper), float), x)
 
-    shape, scale = _scaled_sigmoid(sigmoid, float(value_at_margin))
     divisor = margin if smooth_everywhere else xp.where(sharp, 1.0, margin)
-    distance = _distance_outside(xp, x, lower, upper) / divisor * scale
-    value = shape.curve(xp, xp.fmin(distance, 1.0) if shape.reaches_zero else distance)
+    distance = _distance_outside(xp, x, lower, upper) / divisor
+    value = xp.where(distance == 0, 1.0, _sigmoids(distance, value_at_margin, sigmoid))
     if xp is np and getattr(value, "dtype", None) is not _FLOAT64 and sigmoid not in _KEEP_DTYPE:
         value = np.asarray(value, _FLOAT64)
     return arrays.like(value if smooth_everywhere else xp.where(sharp, (lower <= x) & (x <= upper), value), x)
@@ -121,7 +113,10 @@ def _distance_outside(xp: Any, x: Any, lower: Any, upper: Any) -> Any:
 def _sigmoids(x: Any, value_at_1: float, sigmoid: str) -> Any:
     """Returns the named curve at `x`, stretched to have `value_at_1` at 1."""
     shape, scale = _scaled_sigmoid(sigmoid, float(value_at_1))
-    xp, distance = arrays.namespace(x), x * scale
+    distance = x * scale
+    if type(distance) in NUMBER_TYPES:
+        return 0.0 if shape.reaches_zero and not abs(distance) < 1 else shape.curve(FLOATS, distance)
+    xp = arrays.namespace(distance)
     return shape.curve(xp, xp.where(abs(distance) < 1, distance, 1.0) if shape.reaches_zero else distance)
 
 

@@ -179,12 +179,12 @@ def _fill_on_threads(results: _Results, env: Any, chunks: Iterator[_Chunk], find
         blank = integration_state(single.model.ptr, single.data.ptr)
     model = single.model.copy()
     model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_ACTUATION)  # as in `reset_context`
-    simulations = _Simulations(model, size, min(threads, size), persistent=False)
+    simulations = _Simulations(model, size, min(threads, size), persistent=False, legacy_step=True)
     physics, is_ours = BatchPhysics.like(single, simulations), steps_with_our_code(env.task)
     is_ours &= steps_with_our_code(single)
     try:
         for name in findings.data_fields:  # a field that is asked for later takes a forward pass of its own
-            simulations.data_field(name, single.data)
+            simulations.keep(name, single.data)
         for number, chunk in enumerate(chunks):
             count, data = len(chunk.states), physics.data
             simulations.states[:] = blank

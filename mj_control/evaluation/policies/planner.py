@@ -40,7 +40,7 @@ _TASK_DEFAULTS = {
     "fish.Swim": Settings(48, 40, 8, 5, 1.5, 0.3, 1),
     "fish.Upright": Settings(24, 40, 8, 5, 1.5, 0.3, 2),
     "hopper.Hopper": Settings(256, 100, 8, 8, 1.5, 0.03, 2, 0.05),
-    "humanoid.Humanoid": Settings(16, 24, 4, 4, 1, 0.3, 2),
+    "humanoid.FigureTask": Settings(16, 24, 4, 4, 1, 0.3, 2),
     "manipulator.Bring": Settings(16, 40, 10, 10, 1.5, 0.1, 2),
     "pendulum.SwingUp": Settings(256, 150, 10, 15, 3, 0.1, 5),
     "point_mass.PointMass": Settings(256, 150, 10, 40, 3, 0.05, 10),

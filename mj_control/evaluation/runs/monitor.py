@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import dm_env
 import numpy as np
@@ -146,6 +146,13 @@ class Monitor(base.Wrapper):
         """Writes the lines that a full disk has kept waiting, or raises. Each step begins with this."""
         for log in self._logs.values():
             log.flush()
+
+    def __getstate__(self) -> NoReturn:
+        raise TypeError(
+            "A Monitor cannot be pickled or copied, since only one writer may have its run folder. Store "
+            "monitor.snapshot() and monitor.env_steps instead. To go on, make a new Monitor with resume=env_steps, and "
+            "restore the snapshot into it."
+        )
 
     def _open_each_task(self, folder: Path, given: Record, resume: Any, renderer: str | None) -> None:
         tasks = self._bare.tasks

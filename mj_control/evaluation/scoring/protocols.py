@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from mj_control import suite
-from mj_control.evaluation.scoring.benchmarks import GIVING_WAY, register_benchmark
+from mj_control.evaluation.scoring.benchmarks import GIVING_WAY, HIGHEST_RETURN, register_benchmark
 from mj_control.evaluation.scoring.scorers import LastEpisodes
 
 _PLANET_REPEATS = {
@@ -47,11 +47,16 @@ _MEDIUM_BUT_QUADRUPED = (
 _QUADRUPED = ("quadruped-run", "quadruped-walk")
 _HUMANOID = ("humanoid-run", "humanoid-stand", "humanoid-walk")
 _DOG = ("dog-run", "dog-stand", "dog-trot", "dog-walk")
-_URLB = (
-    *("walker-stand", "walker-walk", "walker-run", "urlb_walker-flip"),
-    *("quadruped-walk", "quadruped-run", "urlb_quadruped-stand", "urlb_quadruped-jump"),
-)
-
+_URLB_EXPERTS = {  # the returns by which URLB normalises
+    "walker-stand": 984,
+    "walker-walk": 971,
+    "walker-run": 796,
+    "urlb_walker-flip": 799,
+    "quadruped-walk": 866,
+    "quadruped-run": 888,
+    "urlb_quadruped-stand": 920,
+    "urlb_quadruped-jump": 888,
+}
 _MEDIUM = _MEDIUM_BUT_QUADRUPED + _QUADRUPED
 _DREAMER = _EASY + _MEDIUM_BUT_QUADRUPED
 _TAGGED = ["-".join(pair) for pair in suite.BENCHMARKING if suite.is_built_in(suite.find_factory(*pair))]
@@ -65,9 +70,9 @@ def _add(
     register_benchmark(id, LastEpisodes(10), groups, about, observation=observation, action_repeat=repeat)
 
 
-def _add_in_order(id: str, tasks: Iterable[str], repeat: int, steps: int, seeds: int, about: str) -> None:
+def _add_in_order(id: str, ceilings: Mapping[str, float], repeat: int, steps: int, seeds: int, about: str) -> None:
     """For a paper in which a task's position is its index."""
-    groups = {task: [{"seeds": seeds, "timesteps": steps}] for task in tasks}
+    groups = {task: [{"seeds": seeds, "timesteps": steps, "reward_ceiling": top}] for task, top in ceilings.items()}
     benchmark = register_benchmark(id, LastEpisodes(10), groups, about, observation="state", action_repeat=repeat)
     GIVING_WAY.append(benchmark)
 
@@ -105,7 +110,11 @@ _add(
 )
 _add("drqv2-hard", _HUMANOID, "pixels", 2, 30 * _M, 10, "DrQ-v2's hard tier")
 _add("dmc-hard", _DOG + _HUMANOID, "state", 2, _M, 3, "The dog and the humanoid, as in SimBa")
-_add_in_order("mt30", map("-".join, suite.MT30), 2, 4 * _M, 3, "TD-MPC2's multi-task set")
-_add_in_order("urlb", _URLB, 1, 100 * _K, 10, "URLB's fine-tuning tasks; Jaco's four, not in the suite, are missing")
+_add_in_order(
+    "mt30", dict.fromkeys(map("-".join, suite.MT30), HIGHEST_RETURN), 2, 4 * _M, 3, "TD-MPC2's multi-task set"
+)
+_add_in_order(
+    "urlb", _URLB_EXPERTS, 1, 100 * _K, 10, "URLB's fine-tuning tasks; Jaco's four, not in the suite, are missing"
+)
 _add_distracting_control()
 _add_generalization()

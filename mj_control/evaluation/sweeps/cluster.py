@@ -22,6 +22,10 @@ _HOPELESS = re.compile(
 )
 
 
+class NoAnswerError(OSError):
+    """One of Slurm's commands failed, as they do now and then when the controller is busy."""
+
+
 class NodeSize(NamedTuple):
     cpus: int
     megabytes: int
@@ -145,5 +149,5 @@ def _ask(*command: str) -> str:
     variables = {name: value for name, value in os.environ.items() if not name.startswith(filters)}
     answer = subprocess.run(command, capture_output=True, text=True, env=variables, check=False)
     if answer.returncode:
-        raise OSError(f"Slurm did not answer: {' '.join(answer.stderr.split())}")
+        raise NoAnswerError(f"Slurm did not answer: {' '.join(answer.stderr.split())}")
     return answer.stdout

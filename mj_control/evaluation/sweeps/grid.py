@@ -54,10 +54,10 @@ def plan(file: SweepFile, path: Path, out: Path, imports: Sequence[str]) -> list
             raise ValueError("A benchmark sets the observation and the action_repeat. Leave those out, or it.")
     protocols = [_protocol(task, file, benchmark) for task in _tasks(file, path, benchmark)]
     axes = {name: _axis(values, path, name) for name, values in file.meta_parameters.items()}
-    counts = math.prod(map(len, axes.values())), sum(protocol.seeds for protocol in protocols)
-    if math.prod(counts) > MAX_RUNS:
+    count, runs_each = math.prod(map(len, axes.values())), sum(protocol.seeds for protocol in protocols)
+    if count * runs_each > MAX_RUNS:
         raise ValueError(
-            f"{path}: the grid has {counts[0]:,} settings of {counts[1]:,} runs each, "
+            f"{path}: the grid has {_many(count)} settings of {_many(runs_each)} runs each, "
             f"and the most is {MAX_RUNS:,} runs. Shorten the lists, or split the file."
         )
     with _at(path, "agent"):
@@ -76,6 +76,10 @@ def plan(file: SweepFile, path: Path, out: Path, imports: Sequence[str]) -> list
         for params, label in zip(settings, labels, strict=True)
         for header in [_settings(file, protocol, params, seed) | recorded]
     ]
+
+
+def _many(count: int) -> str:
+    return f"{count:,}" if count < 10**15 else f"about 1e{math.log10(count):.0f}"
 
 
 @contextlib.contextmanager

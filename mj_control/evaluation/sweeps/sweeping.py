@@ -10,14 +10,14 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from mj_control.evaluation import user_code
 from mj_control.evaluation.running import processes
 from mj_control.evaluation.runs import run_folder
 from mj_control.evaluation.sweeps import agents, cluster, grid, local, sweep_file
 from mj_control.evaluation.sweeps.jobs import DISK_FULL, NOTHING_LOGGED, OUTPUT, Job
-from mj_control.utils import files, locks, memory, spelling
+from mj_control.utils import files, locks, memory, spelling, warning
 from mj_control.utils.workers import usable_cores
 
 DONE, RUNNING, WAITING, FAILED, NOT_STARTED = ("done", "running", "waiting", "failed", "not started")
@@ -26,7 +26,9 @@ _LOCK = "sweep.lock"
 _NEVER = "Slurm will never start it"
 _OR_NO_ROOM = " The run had not begun, as also happens on a full disk."
 _SHORTEST_POLL, _LONGEST_POLL = 0.5, 30.0  # seconds; a cluster's controller is shared
+_LONGEST_SILENCE = 1800  # seconds
 
+_Answer = TypeVar("_Answer")
 Progress = Callable[[int, int], None] | None
 
 
@@ -110,13 +112,13 @@ class Sweep:
     def wait(self, progress: Progress = None) -> list[RunStatus]:
         """Returns once nothing is running or waiting. Raises an OSError once all that is left can never start."""
         started = time.monotonic()
-        while busy := [run for run in self.status() if run.state in (RUNNING, WAITING)]:
+        while busy := [run for run in _patiently(self.status) if run.state in (RUNNING, WAITING)]:
             if all(run.reason and run.reason.startswith(_NEVER) for run in busy):
                 raise OSError(f"{len(busy):,} run(s) are stuck. {busy[0].reason}")
             if progress:
                 progress(len(self.jobs) - len(busy), len(self.jobs))
             time.sleep(min(_LONGEST_POLL, max(_SHORTEST_POLL, (time.monotonic() - started) / 20)))
-        return self.status()
+        return _patiently(self.status)
 
     def cancel(self) -> int:
         """Stops the runs that are running or waiting, and returns how many they were. Their checkpoints stay."""
@@ -126,7 +128,7 @@ class Sweep:
                 raise OSError(f"This sweep is running on {owner['host']}. Cancel it there.")
             os.kill(owner["process"], signal.SIGTERM)
         self._submissions.cancel_all()
-        while self._is_locked() or self._submissions.queue():
+        while self._is_locked() or _patiently(self._submissions.queue):
             time.sleep(_SHORTEST_POLL)
         for job in busy:
             job.forget_attempt()
@@ -171,6 +173,19 @@ class Sweep:
         changes = {key: value for key, value in changes.items() if value is not None}
         implied = {"layout": "nodes"} if (given | changes).get("runs_per_node") else {}
         return sweep_file.checked(sweep_file.SlurmOptions, implied | given | changes, "Slurm's ")
+
+
+def _patiently(ask: Callable[[], _Answer]) -> _Answer:
+    """A busy or restarting controller does not answer for a while, and the jobs go on meanwhile."""
+    started = time.monotonic()
+    while True:
+        try:
+            return ask()
+        except cluster.NoAnswerError as error:
+            if (waited := time.monotonic() - started) > _LONGEST_SILENCE:
+                raise
+            warning.warn(f"Trying again for up to {_LONGEST_SILENCE // 60} minutes. {error}")
+            time.sleep(min(_LONGEST_POLL, max(_SHORTEST_POLL, waited)))
 
 
 def _status_of(job: Job, placed: cluster.Placement | None, runs_here: bool) -> RunStatus:

@@ -2,19 +2,18 @@
 
 import dis
 import functools
-import math
 import sys
-from types import CodeType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from mj_control.mujoco.compiling.source import Source
 
-_OURS, _HELPERS = "mj_control.", "mj_control.utils."
+_OURS = "mj_control."
 _CACHED = type(functools.cache(id))
 _SIMULATION = ("model", "data", "named")
-_CONSTANTS = (bool, int, float, str, range, np.generic, type(None))
+_CONSTANTS = (bool, int, float, str, range, np.generic, np.dtype, np.ufunc, type, BuiltinFunctionType, type(None))
 
 
 class Guards:
@@ -65,7 +64,7 @@ class Guards:
 
     def _guard(self, place: str, value: Any) -> None:
         known = self._source.name
-        function = value.fget if isinstance(value, property) else value.__wrapped__ if type(value) is _CACHED else value
+        function = value.fget if isinstance(value, property) else value
         if isinstance(value, np.ndarray) and value.dtype.kind in "if":
             self.require(f"{place}.tobytes() == {known(value.tobytes())} and {place}.shape == {value.shape}")
         elif isinstance(value, list) and _is_constant(tuple(value)):
@@ -74,31 +73,40 @@ class Guards:
             self.require(f"list({place}.items()) == {known(list(value.items()))}")
         elif isinstance(value, float):  # a start may store an equal one anew
             self.require(f"({place} is {known(value)} or {place}.hex() == {value.hex()!r})")
-        elif _is_constant(value) or isinstance(value, ModuleType | type):
-            self.require(f"{place} is {known(value)}")
         elif isinstance(function, FunctionType):
             self.require(f"{place} is {known(value)}")
             self._follow(function)
+        elif _is_constant(value) or isinstance(value, ModuleType) or _is_our_cache(value):
+            self.require(f"{place} is {known(value)}")
         else:
             raise TypeError(f"Changes to a {type(value).__name__} could not be noticed.")
 
     def _follow(self, function: FunctionType) -> None:
-        """Guards the names that a function takes from its module, as in `_SPEED` and `rewards.tolerance`."""
-        home = function.__globals__.get("__name__", "")
-        if not home.startswith(_OURS):
+        """Guards a function's code and defaults, and the names that it takes from its module, such as `_SPEED`."""
+        home, known = function.__globals__.get("__name__", ""), self._source.name
+        if not home.startswith(_OURS) or function.__code__.co_filename != function.__globals__["__file__"]:
             raise TypeError(f"{function.__qualname__} is not our code.")
-        if function in self._followed or home.startswith(_HELPERS):
+        if function in self._followed:
             return
         self._followed.add(function)
+        self.require(f"{known(function)}.__code__ is {known(function.__code__)}")  # which IPython's autoreload replaces
+        for defaults in ("__defaults__", "__kwdefaults__"):
+            if getattr(function, defaults):
+                self._guard(f"{known(function)}.{defaults}", getattr(function, defaults))
         for path in _global_paths(function.__code__):
             scope: Any = sys.modules[home]
             for name in path if path[0] in vars(scope) else ():  # and is not built in
-                place, scope = f"{self._source.name(scope)}.{name}", getattr(scope, name)
-                if scope is np or scope is math:
+                place, scope = f"{known(scope)}.{name}", getattr(scope, name)
+                if isinstance(scope, ModuleType) and not scope.__name__.startswith(_OURS):
                     break
                 self._guard(place, scope)
                 if not isinstance(scope, ModuleType | type) or not _home_of(scope).startswith(_OURS):
                     break
+
+
+def _is_our_cache(value: Any) -> bool:
+    """The plain hooks get the cached results too, whatever becomes of the function behind them."""
+    return type(value) is _CACHED and value.__wrapped__.__globals__["__name__"].startswith(_OURS)
 
 
 def _home_of(scope: Any) -> str:
@@ -122,4 +130,4 @@ def _global_paths(code: CodeType) -> list[list[str]]:
 
 
 def _is_constant(value: Any) -> bool:
-    return all(map(_is_constant, value)) if isinstance(value, tuple) else isinstance(value, _CONSTANTS)
+    return all(map(_is_constant, value)) if isinstance(value, tuple | frozenset) else isinstance(value, _CONSTANTS)

@@ -43,7 +43,7 @@ def traits(source: Source | None) -> Traits:
     rules = tuple(name for name in ("settotalmass", "boundmass", "boundinertia") if getattr(spec.compiler, name) > 0)
     ratios = any(actuator.biasprm[2] > 0 for actuator in spec.actuators)
     fixed = not np.isnan(spec.stat.meaninertia)
-    model = spec.compile()
+    model = source.compile_spec(spec)
     has_dependents = springs or ratios or model.actuator_lengthrange.any() or model.nflex or model.nplugin
     return Traits(bool(has_dependents), fixed, rules, springs)
 
@@ -52,7 +52,7 @@ def traits(source: Source | None) -> Traits:
 @callbacks.without_python()
 def resized(source: Source, inertials: Inertials, sizes: Sizes) -> Recompiled:
     """Returns all that the compiler does otherwise when geoms have these sizes."""
-    before, after = (_spec(source, inertials, each).compile() for each in ((), sizes))
+    before, after = (source.compile_spec(_spec(source, inertials, each)) for each in ((), sizes))
     undo = _undo(before, after, "sizes")
     return Recompiled(undo, undo.present(after))
 
@@ -66,7 +66,7 @@ def dependents(source: Source, inertials: Inertials, sizes: Sizes, model: Any) -
 @callbacks.without_python()
 def _dependents(source: Source, inertials: Inertials, sizes: Sizes, inputs: tuple[bytes, ...]) -> Recompiled:
     spec = _spec(source, inertials, sizes)
-    before = spec.compile()
+    before = source.compile_spec(spec)
     mass, inertia, position, orientation, armature, gear = (
         np.frombuffer(values).reshape(getattr(before, name).shape) for name, values in zip(_INPUTS, inputs, strict=True)
     )
@@ -82,7 +82,7 @@ def _dependents(source: Source, inertials: Inertials, sizes: Sizes, inputs: tupl
         joint.armature = armature[before.jnt_dofadr[joint.id]]
     for actuator in spec.actuators:
         actuator.gear = gear[before.actuator_outadr[actuator.id]]
-    after = spec.compile()
+    after = source.compile_spec(spec)
     undo = _undo(before, after, "masses, armatures or gears")
     undo = Patch({name: entries for name, entries in undo.fields.items() if name not in _INPUTS})
     return Recompiled(undo, undo.present(after))
@@ -91,7 +91,7 @@ def _dependents(source: Source, inertials: Inertials, sizes: Sizes, inputs: tupl
 def _spec(source: Source, inertials: Inertials, sizes: Sizes) -> Any:
     spec = source.spec_without_textures()
     if sizes:
-        resizing.resize(spec, dict(sizes), inertials)
+        resizing.resize(spec, dict(sizes), inertials, source.compile_spec)
     return spec
 
 

@@ -1,7 +1,7 @@
 """Giving geoms new sizes, with the mass that comes with them."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import mujoco
@@ -9,6 +9,8 @@ import numpy as np
 
 from mj_control.utils import spelling
 from mj_control.utils.arrays import Array
+
+Compiler = Callable[[mujoco.MjSpec], Any]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,15 +33,21 @@ class Inertials:
             raise ValueError("scaled_to_total is for inertials that come from geoms: pass include_geoms=True as well.")
 
 
-def resize(spec: mujoco.MjSpec, sizes: Mapping[str, tuple[float, float, float]], inertials: Inertials) -> None:
+def resize(
+    spec: mujoco.MjSpec,
+    sizes: Mapping[str, tuple[float, float, float]],
+    inertials: Inertials,
+    compile_spec: Compiler = mujoco.MjSpec.compile,
+) -> None:
     """Edits `spec` so that the named geoms compile to these rows of `geom_size`, each about its present centre."""
     geoms = [_resizable_geom(spec, name) for name in sizes]
-    before = _compile_from_geoms(spec) if inertials.include_geoms and geoms else None
+    before = _compile_from_geoms(spec, compile_spec) if inertials.include_geoms and geoms else None
     for geom, size in zip(geoms, sizes.values(), strict=True):
         _replace_fromto(geom)
         geom.size = size
     if before is not None:
-        _follow_geoms(spec, inertials, before, _compile_from_geoms(spec))
+        after = _compile_from_geoms(spec, compile_spec)
+        _follow_geoms(spec, inertials, compile_spec(spec), before, after)
 
 
 def _resizable_geom(spec: mujoco.MjSpec, name: str) -> Any:
@@ -60,16 +68,18 @@ def _replace_fromto(geom: Any) -> None:
         geom.fromto[0] = np.nan
 
 
-def _compile_from_geoms(spec: mujoco.MjSpec) -> Any:
+def _compile_from_geoms(spec: mujoco.MjSpec, compile_spec: Compiler) -> Any:
     """Returns the model as it would be if geoms overrode explicit inertials."""
     copy = spec.copy()
     copy.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_TRUE
-    return copy.compile()
+    return compile_spec(copy)
 
 
-def _follow_geoms(spec: mujoco.MjSpec, inertials: Inertials, before: Any, after: Any) -> None:
-    """Adds to the explicit inertials what their geoms have gained from one model to the other."""
-    stated = spec.compile()  # which gives the bodies their ids, too
+def _follow_geoms(spec: mujoco.MjSpec, inertials: Inertials, stated: Any, before: Any, after: Any) -> None:
+    """Adds to the explicit inertials what their geoms have gained from one model to the other.
+
+    `stated` is what `spec` has just been compiled to, which gave its bodies their ids.
+    """
     bodies = [body for body in spec.bodies if body.explicitinertial and body.name not in inertials.fixed]
     ids = [body.id for body in bodies]
     old, gained = _moments(stated, ids), _moments(after, ids) - _moments(before, ids)

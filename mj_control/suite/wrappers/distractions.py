@@ -85,18 +85,13 @@ class Distractions:
         return "-".join(words if self.kinds == Distractions.kinds else [*words, *self.kinds, "only"])
 
     def wrap(self, env: Any, camera_id: int | str = 0, action_repeat: int | None = None) -> Any:
-        """Returns an environment or a batch with these distractions, for action repeat and pixels to go around.
-
-        They take the environment's seed. So does DMC-GB's order of videos, or rows and seeded episodes would all show
-        the same one.
-        """
+        """Returns an environment or a batch with these distractions, for action repeat and pixels to go around."""
         if self.level in distracting.DIFFICULTIES:
             options: dict[str, Any] = {name: getattr(self, name) for name in _OF_DISTRACTING}
             return distracting.Wrapper(env, self.level, videos=self.videos, camera_id=camera_id, **options)
         if not self:
             return env
-        options = {"colors": self.colors, "action_repeat": action_repeat, "videos_by_seed": True}
-        return generalization.Wrapper(env, self.level, self.videos, **options)
+        return generalization.Wrapper(env, self.level, self.videos, colors=self.colors, action_repeat=action_repeat)
 
 
 Choice = Distractions | str | Mapping[str, Any] | None

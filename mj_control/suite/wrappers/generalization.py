@@ -40,7 +40,7 @@ class Wrapper(SceneryWrapper):
         *,
         colors: str | os.PathLike[str] | None = None,
         action_repeat: int | None = None,
-        videos_by_seed: bool = False,
+        videos_by_seed: bool = True,
     ) -> None:
         """Checks the videos or the colours that the mode needs.
 
@@ -48,11 +48,12 @@ class Wrapper(SceneryWrapper):
             env: A single environment or a batch.
             mode: "train", which changes nothing, "color_easy", "color_hard", "video_easy" or "video_hard".
             videos: The original's folder for the mode, or its parent, or other videos. By default they are generated.
-            seed: Of the colours; row i has `seed + i`. By default it is the environment's.
+            seed: Of the colours and the first video; row i has `seed + i`. By default it is the environment's.
             colors: The original's table for the mode, or its folder. By default it is generated.
             action_repeat: A video moves on once for each of the agent's actions. Our wrappers say how many steps that
                 is; give it if your own code repeats the actions.
-            videos_by_seed: Whether episode e shows video `seed + e`, and not video e as in the original.
+            videos_by_seed: Whether episode e shows video `seed + e`. If not, it shows video e whatever the seed, as
+                in the original, so all rows of a batch and all seeded episodes show one video.
         """
         super().__init__(env, seed)
         if mode not in MODES:

@@ -21,6 +21,8 @@ from mj_control.utils.batching import steps_with_our_code
 # Bytes a row, as measured, beyond MuJoCo's own buffers.
 _GENERATOR_BYTES = 4_000
 _PERSISTENT_BUDGET = 256 << 20
+STACK_BYTES = 8 << 20
+_OWN_DATAS, _DATAS_A_THREAD = 4, 4  # for stepping, starting, drawing and snapshots
 # Beyond either, an MjData for each row loses more in the processor's caches than it saves.
 _MOST_PERSISTENT_SUBSTEPS, _MOST_PERSISTENT_ROWS = 3, 256
 
@@ -50,7 +52,8 @@ def build(
 
     memory.require_room("environments", len(seeds), row_bytes(scratch.env, written))
 
-    simulations = Simulations(model, len(seeds), num_threads, persistent)
+    memory.require_addresses("batch", 1, address_bytes(first, num_threads), "Ask for fewer threads")
+    simulations = Simulations(model, len(seeds), num_threads, persistent, first.physics.legacy_step)
     if needs_own_models(written):
         simulations.use_own_models()
     tasks = _copied_rows(first, seeds, simulations) if rows is None else _built_rows(first, rows, simulations)
@@ -65,6 +68,12 @@ def row_bytes(started: Any, written: Mapping[str, Any]) -> int:
     return size + (STRUCTURE_BYTES + model.nbuffer) * needs_own_models(written)
 
 
+def address_bytes(env: Any, num_threads: int) -> int:
+    """Returns about what a batch sets aside whatever its size: the arenas of its MjDatas, and its threads' stacks."""
+    data = env.physics.data
+    return (_OWN_DATAS + _DATAS_A_THREAD * num_threads) * (data.narena + data.nbuffer) + 2 * num_threads * STACK_BYTES
+
+
 def checks_for(env: Any, is_ours: bool) -> Checks:
     if not (steps_with_our_code(env.task) and steps_with_our_code(env.physics)):
         return Checks.SOME_ROWS
@@ -74,6 +83,8 @@ def checks_for(env: Any, is_ours: bool) -> Checks:
 def should_persist(env: Any, num_envs: int) -> bool:
     """An MjData for each row saves computing poses twice a step, which tells where steps have few substeps."""
     if env.loop_settings().n_sub_steps > _MOST_PERSISTENT_SUBSTEPS or num_envs > _MOST_PERSISTENT_ROWS:
+        return False
+    if memory.limits_addresses():  # each has an arena of 14 MB or more, which is hardly touched
         return False
     affordable = num_envs * (STRUCTURE_BYTES + env.physics.data.nbuffer) <= _PERSISTENT_BUDGET
     integrator = env.physics.model.opt.integrator

@@ -12,7 +12,7 @@ from mj_control.batch.backends.threads.requirements import FalseDeclarationError
 from mj_control.batch.backends.threads.rows import Rows
 from mj_control.batch.backends.threads.simulations import Simulations
 from mj_control.batch.backends.threads.tasks import RowTasks
-from mj_control.mujoco.fields import STATE, lags
+from mj_control.mujoco.fields import STATE
 from mj_control.mujoco.state import integration_state
 from mj_control.rl import control
 from mj_control.utils import warning
@@ -125,10 +125,6 @@ class CheckedHooks:
         for label in (*self._tasks.watched.edited(), *self._rows.watched_physics.edited()):
             self._fail(hook, f"changes {label}, which all rows share. Store things only in initialize_episode")
         for name in list(simulations.outputs)[known_outputs:]:
-            if lags(name, physics.legacy_step):
-                self._fail(
-                    hook, f"reads data.{name} only now and then, so the batch has not kept it. Read it every time"
-                )
             for row, single in zip(self._sample, self._singles, strict=False):
                 setattr(single.data, name, simulations.outputs[name][row])
         return result

@@ -237,6 +237,7 @@ class VectorizedEnvironment(BatchEnvironment):
             rows = self.rows_of(None) if rows is None else rows
             apart = np.intersect1d(rows, list(physics.simulations.whole_data))
             rows = np.setdiff1d(rows, apart)
+            physics.simulations.note_filled(apart)
             self._rows.edit(apart, lambda env, row: failures.update(_step_alone(env, row, n_sub_steps)))
         physics.stepping = rows
         try:

@@ -35,7 +35,7 @@ class RowPoser:
     def keep_poses(self, example: Any = None) -> None:
         """From now on the batch keeps every row's poses. That costs a little at each step, so it waits to be asked."""
         for name in self._fields:
-            self._simulations.data_field(name, example)
+            self._simulations.keep(name, example)
 
     def notice_edits(self) -> None:
         """The scratch models are copies, which an edit of the shared `vis` or `stat` does not reach."""

@@ -8,7 +8,7 @@ import numpy as np
 from mujoco import batch
 
 from mj_control.batch.backends.threads.simulations import NO_STAGE, Simulations
-from mj_control.mujoco import index
+from mj_control.mujoco import divergence, index
 from mj_control.mujoco.fields import read_field
 from mj_control.mujoco.physics import Physics
 from mj_control.mujoco.wrapper import MjModel
@@ -78,10 +78,20 @@ class BatchPhysics(Physics):
             self._named_at_layout = self.simulations.layout, index.index_by_name(self.model, self.data)
         return self._named_at_layout[1]
 
+    def keep(self, *names: str) -> None:
+        """Makes the batch keep these fields of the data, such as "qacc", from the next reset or step on.
+
+        Forces and accelerations need this, since they belong to the last substep and cannot be worked out afterwards.
+        """
+        for name in names:
+            if name not in batch.DATA_FIELDS:
+                raise ValueError(spelling.unknown("field of a batch's data", name, batch.DATA_FIELDS))
+            self.simulations.keep(name)
+
     def step(self, nstep: int = 1) -> None:
         error = self.simulations.step(self.stepping, nstep, _POSES_AND_VELOCITIES if self.legacy_step else NO_STAGE)
         if error:
-            self._fail(error)
+            divergence.report(error, self._raises_errors)
 
     def with_arrays(self, model: Any, data: Any, row_axis: Any) -> Any:
         """The twin is one row."""
@@ -94,7 +104,10 @@ class BatchPhysics(Physics):
         self._named_at_layout = None
 
     def get_state(self, sig: int | None = None) -> Array:
-        return self.state() if sig is None else self._only_for_one()
+        return super().get_state() if sig is None else self._only_for_one()
+
+    def set_state(self, physics_state: Any, sig: int | None = None) -> None:
+        super().set_state(physics_state) if sig is None else self._only_for_one()
 
     def __reduce__(self) -> tuple[Any, ...]:
         own = {name: value for name, value in vars(self).items() if name not in ("model", "data", "_named_at_layout")}

@@ -11,7 +11,10 @@ from mj_control.utils.batching import undeclared_methods, works_on_batches
 from mj_control.utils.frozen import Frozen, Kind
 
 # MuJoCo's threads step the rows, and they know nothing of these.
-_BYPASSED = ("step", "forward", "after_reset", "reset_context")
+_BYPASSED = (
+    *("step", "forward", "after_reset", "reset_context"),
+    *("check_invalid_state", "_step_with_up_to_date_position_velocity"),
+)
 
 
 class NotVectorizableError(RuntimeError):

@@ -78,6 +78,7 @@ class Rows:
 
         # The model's edits say which fields an ordinary start has written, which spares a search for them.
         self._edit(rows, start_row, with_state=False, search=seeds is not None)
+        self._simulations.note_filled(rows)
 
     def edit(self, rows: Array, job: Callable[[Any, int], object]) -> None:
         """Calls `job` with each row as a single environment, and its number."""

@@ -11,8 +11,8 @@ from mujoco import batch
 from mj_control.batch.backends.threads import requirements
 from mj_control.batch.environment import DivergenceError
 from mj_control.mujoco import callbacks, timers
+from mj_control.mujoco.divergence import describe_warnings
 from mj_control.mujoco.fields import STATE, lags, read_field, write_field
-from mj_control.mujoco.physics import describe_warnings
 from mj_control.mujoco.state import SimulationState
 from mj_control.mujoco.wrapper import MjModel
 from mj_control.utils import forks, memory
@@ -45,8 +45,13 @@ class Simulations:
         layout: Counts the times that arrays which were handed out have been replaced.
     """
 
-    def __init__(self, model: MjModel, count: int, num_threads: int, persistent: bool) -> None:
+    _awaited: frozenset[str] = frozenset()  # the outputs that some rows have yet to fill
+    _unfilled: Array
+    _legacy_step = True
+
+    def __init__(self, model: MjModel, count: int, num_threads: int, persistent: bool, legacy_step: bool) -> None:
         self.model = model
+        self._legacy_step = legacy_step
         self.count = count
         self.varying: dict[str, Array] = {}
         self.outputs: dict[str, Array] = {}
@@ -78,6 +83,7 @@ class Simulations:
             finally:
                 flags[:] = self.model.opt.disableflags
         errors |= self._run(rows, nstep, stage)
+        self.note_filled(rows)
         if not errors and not np.count_nonzero(warnings):
             return None
         counts = warnings[..., 1].copy()
@@ -86,7 +92,7 @@ class Simulations:
         return DivergenceError(failed, next(iter(errors.values()), "") or describe_warnings(counts.sum(axis=0)))
 
     def state_of(self, row: int, legacy_step: bool) -> SimulationState:
-        lagging = (name for name in self.outputs if lags(name, legacy_step))
+        lagging = (name for name in self.outputs if lags(name, legacy_step) and name not in self._awaited)
         return SimulationState(
             self.states[row].copy(),
             {name: self.outputs[name][row].copy() for name in lagging if self.outputs[name].ndim > 1},
@@ -99,6 +105,7 @@ class Simulations:
         self._prepare_to_run()
         self.forget_whole_data(rows)
         self._forward(rows)
+        self.note_filled(rows)
 
     def forget_whole_data(self, rows: Array | None) -> None:
         if self.whole_data:
@@ -107,19 +114,39 @@ class Simulations:
 
     def data_field(self, name: str, example: Any = None) -> Array:
         """Returns a field of MjData for all rows. On first use it is computed, or copied from `example`."""
+        if name not in self._data_fields:
+            self.keep(name, example)
+        if name in self._awaited:
+            raise RuntimeError(
+                f"This batch has not kept data.{name}, and cannot work it out after the step. Call "
+                f'envs.physics.keep("{name}") before the reset or the step whose value you want.'
+            )
+        return self._data_fields[name]
+
+    def keep(self, name: str, example: Any = None) -> None:
+        """From now on, every step and start fills this field. One that lags the state is unknown until then."""
         if name in self._data_fields:
-            return self._data_fields[name]
-        field = self._bind(name)
-        if name in self.outputs and example is not None:
+            return
+        self._survive_fork()
+        self._bind(name)
+        if name not in self.outputs:
+            return
+        if example is not None:
             self.outputs[name][:] = getattr(example, name)
-        elif name in self.outputs:
+        elif lags(name, self._legacy_step):
+            self._awaited, self._unfilled = self._awaited | {name}, np.ones(self.count, bool)
+        else:
             # MuJoCo fills it only at the next call. The fields that were there before must not feel that call.
             others = {other: values.copy() for other, values in self.outputs.items() if other != name}
-            self._survive_fork()
             self._forward(None)
             for other, values in others.items():
                 self.outputs[other][:] = values
-        return self._data_fields.get(name, field)
+
+    def note_filled(self, rows: Array | None) -> None:
+        """Says that all fields that are kept have just been computed in these rows, or in all."""
+        if self._awaited:
+            self._unfilled[slice(None) if rows is None else rows] = False
+            self._awaited = self._awaited if self._unfilled.any() else frozenset()
 
     def set_model_field(self, name: str, rows: Array, values: Any) -> None:
         """Gives these rows their own values of a field of the model."""
@@ -230,7 +257,7 @@ class Simulations:
             self._send(name, np.arange(self.count))
         self.layout += 1
 
-    def _bind(self, name: str) -> Array:
+    def _bind(self, name: str) -> None:
         if name == "energy" and self._own_models is None:
             self._engine.expand(_ENABLED)[:] = self.varying.get(_ENABLED, self.model.opt.enableflags)
         field: Array = self._engine.bind(name)
@@ -238,7 +265,6 @@ class Simulations:
             self.outputs[name] = field.view()
             self.outputs[name].flags.writeable = True
         self._data_fields[name] = field
-        return field
 
     def _send(self, name: str, rows: Array) -> None:
         values = self.varying[name]
