@@ -5,7 +5,6 @@ From this folder:  mj-control sweep Experiments/sb3.json  and then  mj-control r
 
 from stable_baselines3 import PPO
 from stable_baselines3.common.evaluation import evaluate_policy
-from stable_baselines3.common.utils import set_random_seed
 from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor
 
 from mj_control import evaluation
@@ -22,13 +21,12 @@ def make_envs(run: evaluation.Run, rows: int, evaluation: bool = False) -> VecMo
 
 
 def train(run: evaluation.Run) -> None:
-    set_random_seed(run.seed)  # PPO's own `seed` would replace the environments' seeds too
     name = run.load_checkpoint()  # there is one if the run was preempted
     envs = make_envs(run, ROWS)
     if name:
         model = PPO.load(run.folder / name, envs)
     else:
-        model = PPO("MlpPolicy", envs, n_steps=ROLLOUT_STEPS, batch_size=250, **run.params)
+        model = PPO("MlpPolicy", envs, n_steps=ROLLOUT_STEPS, batch_size=250, seed=run.seed, **run.params)
 
     while run.env_steps < run.number_of_steps:
         model.learn(ROWS * ROLLOUT_STEPS, reset_num_timesteps=False)

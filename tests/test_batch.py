@@ -208,6 +208,7 @@ def test_the_energy_is_there_once_it_is_asked_for():
     envs, env = suite.load_batch("acrobot", "swingup", 2, seed=0), suite.load("acrobot", "swingup", seed=1)
     envs.reset()
     env.reset()
+    envs.physics.keep("energy")
     for _ in range(2):
         envs.step(1.0)
         env.step([1.0])
@@ -243,3 +244,29 @@ def test_a_row_that_diverges_in_an_inner_substep_is_noticed():
     with pytest.raises(control.PhysicsError) as caught:
         envs.step(0.0)
     assert list(caught.value.rows) == [1]
+
+
+FORCES = ("qfrc_constraint", "qacc", "actuator_force", "cfrc_ext", "energy")
+
+
+@pytest.mark.parametrize("task", [("walker", "walk"), ("quadruped", "walk"), ("cartpole", "balance")], ids="-".join)
+def test_a_force_that_was_asked_for_is_exact_from_the_first_reset(task):
+    envs, singles = load_pair(task, 2, task_kwargs=short_episodes(task, 20))
+    envs.physics.keep(*FORCES)
+    for _ in range(25):
+        assert_batch_follows(envs, singles, 1)
+        for name in FORCES:
+            np.testing.assert_array_equal(getattr(envs.physics.data, name)[1], getattr(singles[1].physics.data, name))
+
+
+def test_a_force_that_was_not_kept_is_refused_until_every_row_has_one():
+    envs, singles = load_pair(("walker", "walk"), 2)
+    assert_batch_follows(envs, singles, 30)
+    for row, env in enumerate(singles):
+        with pytest.raises(RuntimeError, match=r'envs.physics.keep\("qacc"\)'):
+            envs.physics.named.data.qacc["rootz"]
+        assert "qacc" not in envs.snapshot(row).rows[0].simulation.lagging
+        envs.step(0.5, mask=np.arange(2) == row), env.step(0.5)
+    np.testing.assert_array_equal(envs.physics.data.qacc, [env.physics.data.qacc for env in singles])
+    with pytest.raises(ValueError, match="Did you mean 'qacc'"):
+        envs.physics.keep("qac")

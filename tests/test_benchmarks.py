@@ -129,3 +129,24 @@ def test_the_commands_list_evaluate_and_score_a_benchmark(tmp_path):
     write_run(tmp_path / "trained", "dog-run", [0] * 990 + [420] * 10)
     scored = json.loads(cli("score", tmp_path / "trained", "--benchmark", "dmc-hard", "--json").stdout)
     assert scored["agents"]["agent"]["score"] == pytest.approx(0.42 / 3 / 7)
+
+
+def test_urlbs_expert_scores_1():
+    experts = {"walker-stand": 984, "walker-walk": 971, "walker-run": 796, "urlb_walker-flip": 799}
+    experts |= {"quadruped-walk": 866, "quadruped-run": 888, "urlb_quadruped-stand": 920, "urlb_quadruped-jump": 888}
+    urlb = benchmark_spec("urlb")
+    for share in (1, 0.5):
+        runs = {
+            task: [urlb.score_evaluation(task, [1000] * 10, [share * top] * 10)] * 10 for task, top in experts.items()
+        }
+        assert urlb.score_benchmark(runs) == pytest.approx(share)
+
+
+@pytest.mark.parametrize(("observation", "is_original"), [("pixels", False), ("pixels", True), ("state", False)])
+def test_a_dog_of_primitives_from_pixels_is_a_departure(tmp_path, observation, is_original):
+    write_run(tmp_path, "dog-run", [100.0])
+    header = json.loads((tmp_path / "run.json").read_text()) | {"original_dog": is_original}
+    header["settings"]["observation"] = observation
+    (tmp_path / "run.json").write_text(json.dumps(header))
+    departures = evaluation.report(tmp_path).as_json()["agents"]["agent"]["departures"]
+    assert ("primitives" in str(departures)) == (observation == "pixels" and not is_original)

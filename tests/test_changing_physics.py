@@ -7,7 +7,7 @@ import pytest
 from helpers import assert_batch_follows, assert_row_equals, every_task, flatten, random_actions
 from lxml import etree
 
-from mj_control import mujoco, suite
+from mj_control import batch, mujoco, suite
 from mj_control.mujoco.edits.watcher import ModelWatcher
 from mj_control.mujoco.fields import read_field
 from mj_control.rl import control
@@ -314,3 +314,39 @@ def test_rows_that_do_not_diverge_finish_their_step_through_wrappers():
     with pytest.raises(control.PhysicsError, match="row 1") as caught:
         envs.step(0.1)
     assert_row_equals(caught.value.time_step, 0, single.step(0.1))
+
+
+def test_a_model_with_one_file_name_in_two_folders(tmp_path):
+    def tetrahedron(side):
+        return f"v 0 0 0\nv {side} 0 0\nv 0 {side} 0\nv 0 0 {side}\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
+
+    def part(name):
+        geoms = f'<geom type="mesh" mesh="{name}"/><geom name="{name}" size=".1"/>'
+        asset = f'<asset><mesh name="{name}" file="{name}/part.obj"/></asset>'
+        return f"<mujoco>{asset}<worldbody><body><joint/>{geoms}</body></worldbody></mujoco>"
+
+    files = {"robot.xml": '<mujoco><include file="small/part.xml"/><include file="large/part.xml"/></mujoco>'}
+    for name, side in (("small", 0.1), ("large", 0.2)):
+        files |= {f"{name}/part.xml": part(name), f"{name}/part.obj": tetrahedron(side)}
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+
+    def make_env(seed):
+        return control.Environment(mujoco.Physics.from_xml_path(tmp_path / "robot.xml"), Still(seed))
+
+    masses = mujoco.MjModel.from_xml_path(str(tmp_path / "robot.xml")).body_mass
+    envs, env = batch.build(make_env, 2, seed=0), make_env(0)
+    assert masses[1] != masses[2] and envs.prototype.physics.model.body_mass.tolist() == masses.tolist()
+    mujoco.wrapper.save_last_parsed_model_to_xml(tmp_path / "saved.xml", check_model=env.physics.model)
+    np.testing.assert_allclose(mujoco.Physics.from_xml_path(tmp_path / "saved.xml").model.body_mass, masses, rtol=1e-5)
+    env.change_physics(size={"small": 0.2})
+    np.testing.assert_allclose(env.physics.model.body_mass - masses, [0, 1000 * 4 / 3 * np.pi * 0.007, 0], atol=1e-9)
+
+
+class Still(suite.base.Task):
+    def get_observation(self, physics):
+        return {"position": physics.position()}
+
+    def get_reward(self, physics):
+        return 0.0

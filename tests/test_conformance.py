@@ -161,3 +161,20 @@ def test_a_name_of_no_task_and_no_domain_is_refused(registry):
     suite.register_domain("empty", types.SimpleNamespace(SUITE=containers.TaggedTasks()))
     with pytest.raises(suite.UnknownTaskError, match="has no tasks"):
         gym.tasks_named("empty")
+
+
+def test_a_spec_that_needs_a_reset_is_not_blamed_on_a_step(registry):
+    class WithGoal(cartpole.Balance):
+        def initialize_episode(self, physics):
+            self.goal = self.random.uniform(size=2)
+
+        def get_observation(self, physics):
+            return {"to_goal": self.goal - physics.position()}
+
+    @cartpole.SUITE.add()
+    def with_goal(random=None):
+        physics = cartpole.Physics.from_xml_string(*cartpole.get_model_and_assets())
+        return control.Environment(physics, WithGoal(False, False, random), time_limit=0.1)
+
+    [failure] = gym.check_task("cartpole-with_goal")
+    assert str(failure).startswith("specs: before the first reset, observation_spec: ") and "'goal'" in failure.problem

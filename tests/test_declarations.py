@@ -107,7 +107,7 @@ LATE = {
     r"after_step changes task\.notes": {"after_step": late(lambda task, _: task.notes.append(1))},
     r"after_step changes task\.best": {"after_step": late(lambda task, p: setattr(task, "best", p.time()))},
     r"after_step changes physics\.best": {"after_step": late(lambda _, p: setattr(p, "best", 1))},
-    r"after_step reads data\.qacc only now": {"after_step": late(lambda _, p: p.data.qacc.sum())},
+    r"after_step raises .*has not kept data\.qacc": {"after_step": late(lambda _, p: p.data.qacc.sum())},
     "get_reward gives row": {"get_reward": lambda _, p: p.data.qpos[..., 0].max() if is_late(p) else p.time()},
 }
 

@@ -234,13 +234,14 @@ def test_a_video_replaces_what_is_green_and_moves_on_with_each_action(tmp_path, 
             assert key.any() and (seen != expected).any(axis=2).sum() <= 2  # those on the key's very threshold
 
 
-def test_videos_can_follow_the_seed():
-    env, later = generalization.Wrapper(load(), "video_easy", videos_by_seed=True), load()
-    later = generalization.Wrapper(later, "video_easy")
-    for _ in range(4):
-        later.reset()
-    env.reset(seed=3)
-    assert env.physics.scenery.backdrop == later.physics.scenery.backdrop
+def test_rows_and_seeded_episodes_show_every_video_once():
+    envs, env = (generalization.Wrapper(each, "video_hard") for each in (load(rows=100), load()))
+    envs.reset()
+    by_seed = [env.reset(seed=seed) and env.physics.scenery.backdrop.source for seed in range(100)]
+    assert len(set(by_seed)) == len({frame[:4].tobytes() for frame in envs.render(32, 32, camera_id=0)}) == 100
+
+    original = generalization.Wrapper(load(), "video_hard", seed=7, videos_by_seed=False)
+    assert [original.reset() and original.physics.scenery.backdrop.source for _ in range(100)] == by_seed
 
 
 def test_the_mode_train_changes_nothing():
@@ -267,6 +268,8 @@ def test_mistakes_are_named(wrap, message):
         wrap(load(rows=1))
 
 
-def test_looking_through_a_camera_that_stays_still_warns():
+def test_looking_through_a_camera_that_stays_still_has_to_be_meant():
+    with pytest.raises(ValueError, match=r"move camera 0.*through camera -1"):
+        wrappers.pixels.Wrapper(distracting.Wrapper(load()))
     with pytest.warns(UserWarning, match="move camera 0.*through camera 'back'"):
-        wrappers.from_pixels(distracting.Wrapper(load(rows=1)), camera_id="back")
+        wrappers.from_pixels(distracting.Wrapper(load(rows=1), camera_id=0), camera_id="back")

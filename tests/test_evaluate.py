@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import av
 import numpy as np
@@ -200,3 +201,68 @@ def test_a_folder_in_which_nothing_was_played_takes_the_corrected_command(tmp_pa
     assert not evaluation.evaluate("zero", **options).failures
     evaluation.evaluate("zero", **options)
     assert "1 of 1 episodes are taken from" in caplog.text
+
+
+AGENT = """
+from pathlib import Path
+def constant(env, weights):
+    path = Path(weights["actor"][0] if isinstance(weights, dict) else weights)
+    path = path / "w.txt" if path.is_dir() else path.with_suffix(".txt")
+    value = float(path.read_text())
+    if value == 0.25:
+        path.write_text("0.5")  # as if training had gone on
+    return lambda time_step: [value]
+"""
+
+
+@pytest.fixture
+def agent(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Path("changing.py").write_text(AGENT)
+    Path(TASK).mkdir()
+    Path(TASK, "w.txt").write_text("0.1")
+    options = {"step_limit": 3, "out": f"{TASK}/scores", "workers": 1}
+    yield lambda weights: evaluation.evaluate(
+        "changing.py:constant", [TASK], 1, policy_args={"weights": weights}, **options
+    )
+    del sys.modules["changing"]
+
+
+@pytest.mark.parametrize(
+    ("weights", "changed"),
+    [
+        ("{task}/w.txt", "w.txt"),
+        ("{task}", "w.txt"),
+        ({"actor": [f"{TASK}/w"]}, "w.txt"),
+        ("{task}/w.txt", "../changing.py"),
+    ],
+)
+def test_a_run_is_not_resumed_once_a_file_of_the_policy_has_changed(agent, weights, changed):
+    assert agent(weights).returns[TASK] == agent(weights).returns[TASK]
+    with Path(TASK, changed).open("a") as file:
+        file.write("1")
+    with pytest.raises(ValueError, match="has changed since the episodes"):
+        agent(weights)
+
+
+def test_a_run_that_noted_no_files_goes_by_their_times(agent):
+    def forget_files():
+        header = json.loads(path.read_text())
+        path.write_text(json.dumps({key: value for key, value in header.items() if key != "files"}))
+
+    first, path = agent("{task}/w.txt"), Path(TASK, "scores/run.json")
+    forget_files()
+    assert agent("{task}/w.txt").returns == first.returns
+    forget_files()
+    Path(TASK, "w.txt").write_text("0.2")
+    with pytest.raises(ValueError, match=r"w\.txt has changed"):
+        agent("{task}/w.txt")
+
+
+def test_a_checkpoint_that_changes_meanwhile_fails_and_marks_the_run(agent):
+    Path(TASK, "w.txt").write_text("0.25")
+    with pytest.raises(ValueError, match="changed while it was evaluated"):
+        agent("{task}/w.txt")
+    [found] = evaluation.report(TASK).as_json()["agents"].values()
+    assert f"{TASK}/w.txt changed while it was evaluated" in found["departures"]

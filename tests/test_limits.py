@@ -182,3 +182,26 @@ def test_a_deeply_nested_value_on_a_task_is_named(tmp_path):
         env.task.chain = [env.task.chain]
     with pytest.raises(TypeError, match=r"task\.chain"):
         env.snapshot().save(tmp_path / "snapshot")
+
+
+def test_batches_of_several_parts_fit_under_ulimit_or_are_refused_by_its_name():
+    code = """
+        import resource
+        from mj_control import suite
+        size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (size + 1_000_000_000, -1))
+        stacks = lambda envs: suite.wrappers.from_pixels(envs, frame_stack=50)
+        for load in (
+            lambda: suite.load_mixed(suite.MT30, envs_per_task=8),
+            lambda: suite.load_mixed(suite.MT30, envs_per_task=4),
+            lambda: suite.load_async("dog", "run", 8, 2, num_threads=2),
+            lambda: suite.load_async("cartpole", "balance", 320, 80, num_threads=1, wrap=stacks),
+        ):
+            try:
+                load()
+            except ValueError as error:
+                print(error)
+        print(suite.load_batch("cheetah", "run", 128, num_threads=2).step(0.0).first().all())
+    """
+    said = run_code(code).stdout
+    assert said.count("ulimit -v") == 4 and said.endswith("True\n"), said

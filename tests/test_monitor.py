@@ -1,6 +1,7 @@
 """Logging a training run."""
 
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -128,3 +129,17 @@ def test_a_second_seed_cannot_slip_into_a_run_that_is_still_open(tmp_path):
     plain_episode(env, push)
     with pytest.raises(FileExistsError, match="holds a run already"):
         Monitor(load(1), tmp_path)
+
+
+def test_a_monitor_says_why_it_does_not_pickle_and_its_advice_works(tmp_path):
+    env = Monitor(load(), tmp_path)
+    for _ in range(14):
+        env.step([1.0])
+    with pytest.raises(TypeError, match=r"A Monitor cannot be pickled.*snapshot\(\)"):
+        pickle.dumps(env)
+    snapshot, steps = pickle.loads(pickle.dumps((env.snapshot(), env.env_steps)))
+    expected = env.step([1.0]).reward
+    env.close()
+    resumed = Monitor(load(), tmp_path, resume=steps)
+    resumed.restore(snapshot)
+    assert (resumed.step([1.0]).reward, resumed.env_steps) == (expected, steps + 1)

@@ -30,7 +30,10 @@ MODELS = {
 def specs_of(module):
     models = MODELS.get(module.__name__.rpartition(".")[2], lambda module: [module.get_model_and_assets()])
     texts = [(text.decode() if isinstance(text, bytes) else text, assets) for text, assets in models(module)]
-    return [Source(text, tuple(assets.items())).spec_without_textures() for text, assets in texts]
+    specs = [Source(text, tuple(assets.items())).spec_without_textures() for text, assets in texts]
+    for spec, (_, assets) in zip(specs, texts, strict=True):
+        spec.assets = assets
+    return specs
 
 
 def spec_of(bodies):

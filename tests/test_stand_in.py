@@ -2,6 +2,7 @@
 
 import functools
 import importlib.metadata
+import json
 import signal
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import textwrap
 import venv
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import ROOT, cli, run, run_code, wait_until
 
@@ -304,3 +306,38 @@ def test_one_that_is_too_old_says_which_to_install(tmp_path, reference):
     advice = f"ADVICE = r'1.0.20 is too old .* pip install .dm_control=={FITTING_VERSION}'"
     under_stand_in("\n".join([*IMPORTS, advice, PLACEHOLDERS, "transformations.euler_to_quat([0, 0, 0])"]), python)
     assert importlib.metadata.version("dm_control") == FITTING_VERSION
+
+
+def test_the_dog_is_dm_controls_own_to_the_pixel(reference, tmp_path):
+    code = f"""
+        import numpy as np
+        from dm_control import suite
+        from mj_control import evaluation
+        env = evaluation.Monitor(suite.load("dog", "fetch", {{"random": 0}}), {str(tmp_path)!r})
+        env.reset(), env.step(0.5)
+        np.save({str(tmp_path / "frame")!r}, env.physics.render(84, 84, camera_id=0))
+        env.change_physics(mass={{"torso": 3.0}})
+        envs = suite.load_batch("dog", "fetch", 2, seed=0)
+        print(envs.vectorized, envs.reset() and envs.step(0.5).reward[0], env.physics.model.ngeom)
+    """
+    env = reference.load("dog", "fetch", {"random": 0})
+    vectorized, reward, geoms = under_stand_in(code, MJ_CONTROL_RENDERER="opengl").split()
+    assert (vectorized, int(geoms)) == ("True", env.physics.model.ngeom)
+    assert env.reset() and float(reward) == pytest.approx(env.step(0.5).reward, rel=1e-9)
+    np.testing.assert_array_equal(np.load(tmp_path / "frame.npy"), env.physics.render(84, 84, camera_id=0))
+    assert json.loads((tmp_path / "run.json").read_text())["original_dog"]
+
+
+def test_the_dog_of_primitives_serves_on_request_and_where_there_is_no_other(bare_python):
+    code = "from dm_control import suite; print(suite.load('dog', 'run').physics.which_renderer())"
+    assert under_stand_in(code, bare_python) == under_stand_in(code, MJ_CONTROL_DOG="primitives") == "raycast\n"
+
+
+@pytest.mark.parametrize(
+    ("variables", "name"), [({}, "ray caster"), ({"MJ_CONTROL_RENDERER": "opengl"}, "with OpenGL")]
+)
+def test_the_first_frame_says_which_renderer_draws(gl, variables, name):
+    code = "from dm_control import suite\nfor _ in 'ab': suite.load('cartpole', 'balance').physics.render(8, 8)"
+    lines = cli("run", "--", sys.executable, "-c", code, **variables).stderr.splitlines()
+    [line] = [line for line in lines if line.startswith("mj_control draws")]
+    assert name in line

@@ -14,6 +14,8 @@ from helpers import ROOT, cli, episodes_in, notes_in, states, wait_until, write_
 from mj_control import evaluation
 from mj_control.evaluation import Sweep
 from mj_control.evaluation.runs.run_folder import marks_of
+from mj_control.evaluation.sweeps import cluster, sweeping
+from mj_control.evaluation.sweeps.resuming import AFTER_UNLOGGED
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -125,7 +127,7 @@ def test_a_run_that_logged_nothing_has_failed_and_is_repeated():
     assert run["state"] == "failed"
     assert "run.make_gym" in run["reason"]
     Path("trouble").unlink()
-    assert [(run.state, marks_of(run.folder)) for run in grid.run()] == [("done", [])]
+    assert [(run.state, marks_of(run.folder)) for run in grid.run()] == [("done", [AFTER_UNLOGGED])]
 
 
 def test_a_sweep_that_version_0_1_began_is_finished():
@@ -179,6 +181,8 @@ def test_the_file_overrides_defaults():
         ({"slurm": {"partitoin": "a"}}, "slurm.partitoin: .*partition"),
         ({"slurm": {"account": "a\n#SBATCH --x"}}, "slurm.account: .*one line"),
         ({"meta_parameters": {name: list(range(1000)) for name in "abcd"}}, "the most is 100,000"),
+        ({"meta_parameters": {f"a{n}": [0, 1] for n in range(20_000)}}, "about 1e6021 settings .* most is 100,000"),
+        ({"number_of_runs": 10**400}, "about 1e400 runs each, and the most is 100,000"),
     ],
 )
 def test_a_mistake_is_reported_with_its_place(changes, message):
@@ -207,3 +211,21 @@ def test_the_example_learns():
     example["meta_parameters"]["elite"] = example["meta_parameters"]["elite"][0]
     Sweep(write_sweep(**example | {"number_of_runs": 1}), "out").run()
     assert evaluation.report("out").as_json()["agents"]["cross-entropy"]["iqm"]["value"] > 0.9
+
+
+def test_waiting_outlasts_a_controller_that_does_not_answer(monkeypatch):
+    sweep = evaluation.Sweep(write_sweep())
+    answers = iter([None, None, {}, None, {}])
+
+    def placements(jobs):
+        if (answer := next(answers, None)) is None:
+            raise cluster.NoAnswerError("Slurm did not answer: timed out")
+        return answer
+
+    monkeypatch.setattr(sweep._submissions, "placements", placements)
+    monkeypatch.setattr(sweeping, "_SHORTEST_POLL", 0)
+    with pytest.warns(UserWarning, match="Trying again"):
+        assert [run.state for run in sweep.wait()] == ["not started"]
+        monkeypatch.setattr(sweeping, "_LONGEST_SILENCE", 0.01)
+        with pytest.raises(OSError, match="timed out"):
+            sweep.wait()

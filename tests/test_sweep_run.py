@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from helpers import episodes_in
+from helpers import episodes_in, flatten
 
+from mj_control import suite
 from mj_control.evaluation import Run
 from mj_control.evaluation.runs.run_folder import marks_of, read_header
 from mj_control.evaluation.sweeps.resuming import AFTER_UNLOGGED, UNDECLARED
@@ -52,10 +53,9 @@ def test_a_declared_checkpoint_in_mid_episode_counts_its_steps(start):
 
 
 @pytest.mark.parametrize(("steps", "expected"), [(25, [10, 20, 30]), (5, [10])])
-def test_an_agent_with_files_that_declares_nothing_keeps_its_log_and_is_marked(start, steps, expected):
+def test_an_agent_that_declares_nothing_keeps_its_log_and_is_marked(start, steps, expected):
     run = start()
     train(run, steps)
-    (run.folder / "weights").touch()
     run = start()
     run.save_checkpoint("best")
     assert run.load_checkpoint() == "best"  # which is no word on where it began
@@ -72,11 +72,12 @@ def test_an_agent_with_files_that_declares_nothing_keeps_its_log_and_is_marked(s
     assert (logged(run), marks_of(run.folder)) == ([10], [])
 
 
-def test_an_agent_without_files_starts_over_on_the_same_seeds(start):
+def test_an_agent_that_starts_over_does_so_on_the_same_seeds(start):
     run = start()
     train(run, 20)
     first = episodes_in(run.folder)[0]["return"]
     run = start()
+    assert run.load_checkpoint() is None
     train(run, 10)
     assert ([episode["return"] for episode in episodes_in(run.folder)], marks_of(run.folder)) == ([first], [])
 
@@ -84,7 +85,6 @@ def test_an_agent_without_files_starts_over_on_the_same_seeds(start):
 def test_an_attempt_that_never_trained_leaves_no_mark(start):
     run = start()
     run.make_env()
-    (run.folder / "config.json").touch()
     run = start()
     train(run, 10)
     assert marks_of(run.folder) == []
@@ -134,3 +134,20 @@ def test_gymnasium_agents_see_the_same_pixels_and_the_renderer_is_recorded(start
     run = start(**settings)
     np.testing.assert_array_equal(run.make_gym(size=16).reset()[0]["pixels"], expected, strict=True)
     assert read_header(run.folder)["renderer"] == "raycast"
+
+
+def test_seeds_that_a_library_gives_are_mapped_into_the_runs_own(tmp_path):
+    def starts(run, evaluation):
+        """As CleanRL and Stable-Baselines3 get them, and as a batch does."""
+        options = {"evaluation": evaluation, "flat_observation": True}
+        rows = run.make_gym_vec(4, **options).reset(seed=run.seed)[0]
+        apart = [run.make_gym(**options).reset(seed=run.seed + row)[0] for row in range(4)]
+        batch = run.make_batch(4, evaluation=evaluation).reset(seed=run.seed).observation
+        assert np.array_equal(rows, apart) and np.array_equal(rows, np.hstack(list(batch.values())))
+        return [row.tobytes() for row in rows]
+
+    runs = [Run(tmp_path / str(seed), SETTINGS | {"seed": seed}) for seed in (0, 1)]
+    seen = [row for run in runs for evaluation in (False, True) for row in starts(run, evaluation)]
+    seen += [flatten(suite.load("cartpole", "balance", seed=k).reset().observation).tobytes() for k in range(10)]
+    assert len(set(seen)) == 2 * 2 * 4 + 10  # the last are those of `eval`
+    assert flatten(Run(tmp_path / "again", SETTINGS | {"seed": 0}).make_env().reset().observation).tobytes() == seen[0]

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from mj_control.compat import importing
+from mj_control.utils.standing_in import VARIABLE
 
-_VARIABLE = "MJ_CONTROL_STAND_IN"
 _STARTUP_FOLDER = str(Path(__file__).with_name("startup"))
 
 
@@ -30,4 +30,4 @@ def run(command: Sequence[str]) -> NoReturn:
 def _variables(present: Mapping[str, str]) -> dict[str, str]:
     """Either reaches most children. The first outlasts a script that sets PYTHONPATH; the second needs no install."""
     folders = [folder for folder in present.get("PYTHONPATH", "").split(os.pathsep) if folder != _STARTUP_FOLDER]
-    return {_VARIABLE: "1", "PYTHONPATH": os.pathsep.join([_STARTUP_FOLDER, *(folders if any(folders) else ())])}
+    return {VARIABLE: "1", "PYTHONPATH": os.pathsep.join([_STARTUP_FOLDER, *(folders if any(folders) else ())])}

@@ -30,7 +30,7 @@ def load(
     *,
     engine: str | None = None,
     seed: int = 0,
-    pool_size: int = 1024,
+    pool_size: int = 32_768,
     flat_observation: bool = True,
     action_repeat: int = 1,
     auto_reset: bool = True,
@@ -47,7 +47,7 @@ def load(
         task_kwargs: As for `suite.load`, but without `random`.
         environment_kwargs: As for `suite.load`.
         engine: "warp", "mjx" or "cpu". By default, the best one for JAX's default device that can run the task.
-        seed: Of the pool of starts.
+        seed: Of the pool of starts. The pools of two seeds share none.
         pool_size: How many starts `reset` and the automatic resets draw from.
         flat_observation: Whether `state.obs` is one vector, or the task's dictionary.
         action_repeat: For how many of the task's steps an action holds. Their rewards are summed.

@@ -12,7 +12,7 @@ import numpy.typing as npt
 
 from mj_control.batch.environment import SEEDS
 from mj_control.jax import engines, filming
-from mj_control.jax.engines.interface import Options
+from mj_control.jax.engines.interface import Engine, Options
 from mj_control.jax.host import Recipe
 from mj_control.jax.layout import Wire
 from mj_control.jax.starts import Starts
@@ -124,7 +124,7 @@ class Environment:
 
     @property
     def pool_size(self) -> int:
-        return len(self._starts.pool)
+        return self._starts.size
 
     def __repr__(self) -> str:
         return f"<{self._recipe.name} in JAX, on the engine {self.engine}>"
@@ -183,9 +183,9 @@ class Environment:
         """The pool stays on the host. On the device it would be a constant, which only a compilation could renew."""
 
         def from_pool(draws: Any, wanted: Any) -> Array:
-            pool, draws, wanted = self._starts.pool, np.asarray(draws), np.asarray(wanted)
+            draws, wanted = np.asarray(draws), np.asarray(wanted)
             words = np.zeros((*draws.shape, self._wire.size), np.uint32)
-            words[wanted] = self._wire.encode(pool[draws[wanted] % len(pool)])
+            words[wanted] = self._wire.encode(self._starts.draw(draws[wanted]))
             return words
 
         return jax.pure_callback(
@@ -230,7 +230,8 @@ class Environment:
     def _advance(self, state: State, action: Any) -> State:
         """Takes one of the task's steps. One that fails leaves the row as it was, so that no NaN gets out."""
         is_valid = jnp.isfinite(action).all()
-        outcome = self._engine.advance(state.episode, jnp.where(is_valid, action, 0))
+        advance = self._engine.advance if self.engine == "mjx" else _without_gradients(self._engine)
+        outcome = advance(state.episode, jnp.where(is_valid, action, 0))
         diverged = (outcome.diverged | ~is_valid) & ~outcome.overflow
         failed, steps = diverged | outcome.overflow, state.steps + 1
         out_of_time = ~failed & (steps >= min(self._step_limit or _MOST_STEPS, _MOST_STEPS))
@@ -257,3 +258,17 @@ class Environment:
             return select(done, (*self._start_in(self._draw(bits[:, 0], done)), bits[:, 1:]), (episodes, obs, keys))
 
         return jax.lax.cond(done.any(), restart, lambda: (episodes, obs, keys))
+
+
+def _without_gradients(engine: Engine) -> Any:
+    """Left alone, JAX would take the slope of whatever passes through a callback to be 0."""
+    advance = jax.custom_jvp(engine.advance)
+
+    @advance.defjvp
+    def refuse(*_: Any) -> Any:
+        raise TypeError(
+            f"The engine {engine.name} has no gradients. Use finite differences, or keep the step out of what is "
+            "differentiated, with jax.lax.stop_gradient on its action and its state."
+        )
+
+    return advance

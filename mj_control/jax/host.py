@@ -2,7 +2,7 @@
 
 import dataclasses
 import warnings
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import mujoco
@@ -24,6 +24,7 @@ _STATE_FIELDS = (
     *("eq_active", "mocap_pos", "mocap_quat", "userdata", "plugin_state", "plastic"),
 )
 _OUTCOME = {"reward": np.float64(0), "final_discount": np.float64(0), "diverged": np.False_}
+_LATE_DRAWS = 1 << 31  # of randomised physics, which no environment lives to make
 
 
 class UnforeseenWriteError(ValueError):
@@ -55,7 +56,7 @@ class Recipe:
 class HostRows:
     """`count` rows of a task, which know no time limit."""
 
-    def __init__(self, recipe: Recipe, count: int, seed: int) -> None:
+    def __init__(self, recipe: Recipe, count: int, seed: int, data_fields: Iterable[str]) -> None:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "This batch runs its rows one by one")
             self.envs: Any = batch.build(recipe.make_env, count, seed, recipe.num_threads, recipe.is_ours)
@@ -64,18 +65,24 @@ class HostRows:
         self.count, self.envs.step_limit = count, None
         self._simulations = self.envs.physics.simulations
         self._stored = Attributes({"task": self.envs.task})
+        self.envs.physics.keep(*(name for name in data_fields if name not in _STATE_FIELDS))
 
-    def seed_reaches_model(self) -> bool:
-        return bool(self._simulations.edits[0].seeded_fields)
+    def start_numbered(self, seed: int, serials: Sequence[int]) -> Any:
+        """Starts the first rows from random numbers that no other seed and serial has, nor any `suite.load`."""
+        edits = self._simulations.edits
+        for row, (serial, generator) in enumerate(zip(serials, self.envs.generators, strict=False)):
+            generator.seed([seed, *divmod(serial, _LATE_DRAWS)])
+            edits[row] = edits[row].replace(stream=seed, draws=_LATE_DRAWS + serial % _LATE_DRAWS)
+        return self.envs.reset(np.arange(self.count) < len(serials))
 
     def written(self) -> set[tuple[str, str]]:
         """Returns the group and name of all that has differed by row or by episode."""
         stored = (label.removeprefix("task.") for label in self.envs.stored_by_row())
         return {("model", name) for name in self._simulations.varying} | {("task", name) for name in stored}
 
-    def layout(self, time_step: Any, single: Any, written: Collection[tuple[str, str]], derived: Any) -> Layout:
-        """Returns one with room for the state, for these `derived` fields of the data, and for what is `written`."""
-        model, data = single.physics.model.ptr, single.physics.data.ptr
+    def layout(self, time_step: Any, single: Any, derived: Any) -> Layout:
+        """Returns one with room for the state, these `derived` fields of the data, and what has been written."""
+        model, data, written = single.physics.model.ptr, single.physics.data.ptr, self.written()
         parts = [name for bit, name in enumerate(_STATE_FIELDS) if mujoco.mj_stateSize(model, 1 << bit) or bit < 4]
         if type(single.task).before_step is not base.Task.before_step:  # which may read any of what the hooks do
             derived = (*derived, *self._simulations.outputs)
@@ -117,10 +124,6 @@ class HostRows:
         outcome = time_step.reward, final_discount, diverged | self.envs.diverged
         _fill(numbers, layout, "outcome", dict(zip(_OUTCOME, outcome, strict=True)).__getitem__)
         return numbers
-
-    def prepare_to_step(self, layout: Layout) -> None:
-        for name in _derived(layout):
-            self._simulations.data_field(name)
 
     def _read_simulations(self, numbers: Array, layout: Layout, time_step: Any) -> None:
         states = self._simulations.states

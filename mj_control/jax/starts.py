@@ -1,9 +1,8 @@
-"""True starts, made on the host by the task's own code."""
+"""Initial states, made on the host by the task's own code."""
 
 import functools
 import threading
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -15,43 +14,56 @@ from mj_control.utils.vectors import Array
 
 MAX_POOL_SIZE = 1 << 24
 _ROWS = 64  # that start together. It is fixed, so that a pool does not depend on the machine.
+_MOST_KEPT_BYTES = 512 << 20
 
 
 class Starts:
-    """The pool holds successive starts of `load_batch(..., 64, seed)`.
+    """A pool of numbered initial states of the task as `seed` loads it, each from random numbers of its own.
 
-    Where the seed reaches the model, as in lqr, it holds those of `load(..., seed)` alone, so that all have its model.
+    Those of our tasks are made when they are first drawn. A user's task may remember its earlier starts, or write a
+    field only now and then, so all of its pool is made at once, in order.
 
     Attributes:
         example: A single environment at that seed, which has been reset.
         layout: Has room for all that the first pool's starts wrote.
-        pool: A row of numbers for each start.
+        size: Of the pool.
     """
 
     layout: Layout
-    pool: Array
+    size: int
 
     def __init__(self, recipe: Recipe, seed: int, size: int, derived: Sequence[str]) -> None:
-        require_count("pool_size", size, 1, MAX_POOL_SIZE)
-        self._recipe, self._lock = recipe, threading.Lock()
-        self._rows = many = HostRows(recipe, _ROWS, seed)
+        self._recipe, self._seed, self._derived, self._lock = recipe, seed, derived, threading.Lock()
+        self._rows = rows = HostRows(recipe, _ROWS, seed, derived)
         self.example = recipe.single(seed)
+        as_loaded = self.example.snapshot()
         self.example.reset()
-        if many.seed_reaches_model():
-            many.envs.reset()
-            self._rows = HostRows(recipe, 1, seed)
-        time_step = self._rows.envs.reset()
+        time_step = rows.envs.reset()
         while True:  # which ends, since what has been written only grows
-            self.layout = self._rows.layout(time_step, self.example, many.written() | self._rows.written(), derived)
+            self.layout = rows.layout(time_step, self.example, derived)
+            rows.envs.restore(as_loaded)  # so that all rows have the model of `seed`, as matters in lqr
             try:
-                self._fill(size, time_step)
+                self._begin_pool(0, size)
                 return
             except UnforeseenWriteError:
-                time_step = self._rows.envs.reset(seed=seed)
+                time_step = rows.envs.reset()
 
     def renew(self, size: int) -> None:
         with self._lock:
-            self._fill(require_count("pool_size", size, 1, MAX_POOL_SIZE), self._rows.envs.reset())
+            self._begin_pool(self._first + self.size, size)
+
+    def draw(self, draws: Array) -> Array:
+        """Returns a row of numbers for each random integer."""
+        with self._lock:
+            places, order = np.unique(draws % self.size, return_inverse=True)
+            can_keep = places < len(self._kept)
+            is_made = can_keep.copy()
+            is_made[can_keep] = self._is_made[places[can_keep]]
+            numbers = np.empty((len(places), self.layout.size))
+            numbers[is_made] = self._kept[places[is_made]]
+            numbers[~is_made] = self._make(self._first + places[~is_made].astype(np.int64))
+            self._kept[places[can_keep]], self._is_made[places[can_keep]] = numbers[can_keep], True
+            return numbers[order]
 
     def at_seeds(self, seeds: Sequence[int]) -> Array:
         """Returns the first start of an environment that is loaded at each seed."""
@@ -66,14 +78,21 @@ class Starts:
 
     @functools.cached_property
     def _seeded_rows(self) -> HostRows:
-        rows = HostRows(self._recipe, _ROWS, 0)
-        rows.prepare_to_step(self.layout)
-        return rows
+        return HostRows(self._recipe, _ROWS, 0, self.layout.slots["data"])
 
-    def _fill(self, size: int, time_step: Any) -> None:
-        memory.require_room("starts in the pool", size, 8 * self.layout.size)
-        pool, rows = np.empty((size, self.layout.size)), self._rows
-        for first in range(0, size, rows.count):
-            time_step = rows.envs.reset() if first else time_step
-            pool[first : first + rows.count] = rows.read_start(self.layout, time_step)[: size - first]
-        self.pool = pool
+    def _begin_pool(self, first: int, size: int) -> None:
+        size, row_bytes = require_count("pool_size", size, 1, MAX_POOL_SIZE), 8 * self.layout.size
+        is_lazy = self._recipe.is_ours
+        count = min(size, _MOST_KEPT_BYTES // row_bytes) if is_lazy else size
+        memory.require_room("starts in the pool", count, row_bytes, "Give a smaller pool_size")
+        self._kept = np.empty((count, self.layout.size)) if is_lazy else self._make(first + np.arange(size))
+        self._is_made = np.full(count, not is_lazy)
+        self._first, self.size = first, size
+
+    def _make(self, serials: Array) -> Array:
+        numbers = np.empty((len(serials), self.layout.size))
+        for first in range(0, len(serials), _ROWS):
+            some = serials[first : first + _ROWS].tolist()
+            time_step = self._rows.start_numbered(self._seed, some)
+            numbers[first : first + _ROWS] = self._rows.read_start(self.layout, time_step)[: len(some)]
+        return numbers

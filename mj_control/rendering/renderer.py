@@ -1,6 +1,7 @@
 """From a model and its data to a frame, by whichever renderer is called for."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -14,11 +15,12 @@ from mj_control.rendering.painters import Painters
 from mj_control.rendering.raycast import images, limits
 from mj_control.rendering.raycast.caster import SceneArrays
 from mj_control.rendering.scenery import PLAIN, Scenery
-from mj_control.utils import spelling, warning
+from mj_control.utils import spelling, standing_in, warning
 from mj_control.utils.vectors import Array
 
 RAYCAST, OPENGL = RENDERERS = "raycast", "opengl"
 _VARIABLE = "MJ_CONTROL_RENDERER"
+_unannounced = True
 
 
 class Renderer:
@@ -55,6 +57,8 @@ class Renderer:
         Of the scenery it shows the textures and the backdrop. The writes are the caller's to make.
         """
         arrays, name, obstacle = self._prepare(model, data, camera, shot, option, scene_callback, scene)
+        if _unannounced and standing_in.is_on():
+            _announce(name)
         if shot.depth or shot.segmentation:
             scenery = PLAIN
         if name == RAYCAST:
@@ -118,6 +122,16 @@ class Renderer:
             self._per_thread.scene = SceneArrays(scenes.make_scene(self._model))
         self._per_thread.scene.forget_camera()
         return self._per_thread.scene
+
+
+def _announce(name: str) -> None:
+    """A program that runs unedited has never been told that there is a choice."""
+    global _unannounced
+    _unannounced = False
+    how = f"its ray caster, whose pixels are close to dm_control's. For the same ones, set {_VARIABLE}=opengl"
+    print(
+        f"mj_control draws the frames with {how if name == RAYCAST else 'OpenGL, as dm_control does'}.", file=sys.stderr
+    )
 
 
 def _wanted(argument: str | None) -> str | None:

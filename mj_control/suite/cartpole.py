@@ -126,8 +126,8 @@ class Balance(base.SparseOrDenseTask):
     _ANGLE_COSINE_RANGE = (0.995, 1)
 
     def __init__(self, swing_up: bool, sparse: bool, random: Seed = None) -> None:
+        self._swing_up = swing_up  # first, since the fingerprint follows the order of the attributes
         super().__init__(sparse, random)
-        self._swing_up = swing_up
 
     def initialize_episode(self, physics: Physics) -> None:
         qpos, random, num_poles = physics.named.data.qpos, self.random, physics.model.nv - 1

@@ -13,7 +13,7 @@ from mj_control.rl.control import Environment
 from mj_control.suite import base, common
 from mj_control.suite.base import Kwargs, Observation, Seed, Terms
 from mj_control.suite.utils import randomizers
-from mj_control.utils import arrays, containers, rewards, vectors, xml_tools
+from mj_control.utils import arrays, containers, rewards, standing_in, vectors, xml_tools
 from mj_control.utils.batching import batched
 from mj_control.utils.vectors import Array, Scalar
 
@@ -31,8 +31,13 @@ _HINGE_TYPE = fields.HINGE
 _EXCESSIVE_LIMIT_TORQUES, _LIMIT_TYPE = 150, int(mujoco.mjtConstraint.mjCNSTR_LIMIT_JOINT)
 
 
+def _model_files() -> common.ModelAndAssets:
+    """Ours has the same physics as dm_control's, which the stand-in prefers, but is drawn from primitives."""
+    return standing_in.original_dog() or (common.read_model("dog.xml"), {})
+
+
 def make_model(floor_size: float, remove_ball: bool) -> bytes:
-    mjcf = etree.fromstring(common.read_model("dog.xml"))
+    mjcf = etree.fromstring(_model_files()[0])
     xml_tools.find_element(mjcf, "geom", "floor").set("size", xml_tools.numbers(floor_size, floor_size, 0.1))
     if remove_ball:
         xml_tools.remove_elements(mjcf, "camera", "ball", "head")
@@ -42,7 +47,7 @@ def make_model(floor_size: float, remove_ball: bool) -> bytes:
 
 
 def get_model_and_assets(floor_size: float = 10, remove_ball: bool = True) -> common.ModelAndAssets:
-    return make_model(floor_size, remove_ball), common.ASSETS
+    return make_model(floor_size, remove_ball), common.ASSETS | _model_files()[1]
 
 
 def _environment(task: base.Task, top_speed: float, time_limit: float, environment_kwargs: Kwargs) -> Environment:

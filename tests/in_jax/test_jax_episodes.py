@@ -7,10 +7,12 @@ import jax.numpy as jnp
 import numpy as np
 import pucks
 import pytest
+import scipy.stats
 from helpers import ROOT, flatten, random_actions, run
 
 import mj_control.jax
 from mj_control import suite
+from mj_control.jax import starts as starts_module
 
 # Their starts each change something else in the model or on the task.
 USUAL = "cheetah-run dog-stand finger-turn_easy lqr-lqr_2_1 manipulator-bring_ball point_mass-hard quadruped-escape"
@@ -107,19 +109,62 @@ def test_what_is_written_into_a_state_is_stepped_from():
         state.data.replace(qpoz=jnp.zeros(2))
 
 
-def test_the_pool_is_the_batchs_starts_and_is_renewed_with_no_compilation():
-    env, envs = (
-        mj_control.jax.load("reacher", "easy", seed=5, pool_size=128),
-        suite.load_batch("reacher", "easy", 64, 5),
-    )
-    traces = []
+def distinct(rows):
+    return {row.tobytes() for row in np.asarray(rows, np.float32)}
+
+
+def test_a_pool_has_its_size_and_is_renewed_with_no_compilation():
+    env, traces, pools = mj_control.jax.load("reacher", "easy", seed=5, pool_size=128), [], []
     reset = jax.jit(lambda keys: traces.append(1) or jax.vmap(env.reset)(keys).obs)
-    for size in (128, 64):
-        starts = np.concatenate([np.hstack(list(envs.reset().observation.values())) for _ in range(size // 64)])
-        drawn = reset(keys(4000))  # which may still be running when the pool is renewed
+    for _ in range(3):
+        pools.append(reset(keys(4000)))  # which may still be running when the pool is renewed
         env.renew_pool(64)
-        np.testing.assert_array_equal(np.unique(drawn, axis=0), np.unique(starts.astype(np.float32), axis=0))
+    assert [len(distinct(pool)) for pool in pools] == [128, 64, 64] and len(distinct(np.concatenate(pools))) == 256
     assert traces == [1] and env.pool_size == 64
+
+
+def test_by_default_seeds_share_no_start_and_no_body_with_each_other_or_with_eval():
+    def randomized(env):
+        env.randomize_physics(gravity=(-11, -9), damping={"*": (0.5, 2)})
+        return env
+
+    starts, bodies = [], []
+    for seed in (0, 1):
+        env = randomized(mj_control.jax.load("pendulum", "swingup", seed=seed))
+        state = jax.vmap(env.reset)(keys(8192))
+        starts.append(distinct(state.exact[:, 2:4].view(np.float32)))  # the angle, with all of its bits
+        bodies.append(distinct(np.hstack([state.model["opt.gravity"], state.model.dof_damping])))
+    state = env.start(range(1000))
+    starts.append(distinct(state.exact[:, 2:4].view(np.float32)))
+    bodies.append(distinct(np.hstack([state.model["opt.gravity"], state.model.dof_damping])))
+    for sets in (starts, bodies):
+        assert min(map(len, sets[:2])) >= 7000 and len(set.union(*sets)) == sum(map(len, sets))
+    assert scipy.stats.kstest(jax.vmap(env.reset)(keys(999)).data.qpos[:, 0], "uniform", (-np.pi, 2 * np.pi))[1] > 0.01
+
+
+@pytest.mark.parametrize("task", ALL, ids="-".join)
+def test_a_start_does_not_depend_on_which_were_drawn_before(task, monkeypatch):
+    monkeypatch.setattr(starts_module, "_ROWS", 4)
+    monkeypatch.setattr(starts_module, "_MOST_KEPT_BYTES", 0)
+    pool = mj_control.jax.load(*task)._starts
+    first = pool.draw(np.array([7, 3, 100, 5, 9]))
+    np.testing.assert_array_equal(pool.draw(np.array([9, 100, 9])), first[[4, 2, 4]])
+
+
+@pytest.mark.parametrize("differentiate", [jax.grad, jax.jacfwd])
+def test_a_gradient_through_a_step_is_refused_and_one_around_it_is_not(differentiate):
+    env = mj_control.jax.load("cartpole", "swingup")
+    state, action = env.start(0), jnp.array([0.1])
+    with pytest.raises(TypeError, match="The engine cpu has no gradients"):
+        differentiate(lambda action: env.step(state, action).obs[3])(action)
+    slope = differentiate(lambda action: action[0] * env.step(state, jax.lax.stop_gradient(action)).reward)(action)
+    assert slope == env.step(state, action).reward
+
+
+def test_a_force_at_a_start_is_the_single_environments():
+    env, single = mj_control.jax.load("dog", "stand", data_fields=("qacc",)), suite.load("dog", "stand", seed=3)
+    single.reset()
+    np.testing.assert_array_equal(env.start(3).data.qacc, single.physics.data.qacc.astype(np.float32))
 
 
 def test_lqrs_pool_has_the_springs_of_its_seed():
@@ -247,9 +292,15 @@ def test_a_start_that_seldom_writes_a_field_is_carried_or_refused():
         (lambda load: load("walker", "walk", data_fields=("xpoz",)), "Did you mean 'xpos'"),
         (lambda load: load("puck", "undeclared"), "Undeclared.get_reward is not declared @batched"),
         (lambda load: load("puck", "withtext"), "task.colour, which is not an array"),
-        (lambda load: (env := load("puck", "park")).step(env.start([0, 1]), np.zeros((2, 1))), "use jax.vmap"),
-        (lambda load: (env := load("puck", "park")).step(env.start(0), np.zeros(2)), r"action of shape \(1,\)"),
-        (lambda load: load("puck", "park").start([-1]), "A seed"),
+        (
+            lambda load: (env := load("puck", "park", pool_size=1)).step(env.start([0, 1]), np.zeros((2, 1))),
+            "use jax.vmap",
+        ),
+        (
+            lambda load: (env := load("puck", "park", pool_size=1)).step(env.start(0), np.zeros(2)),
+            r"action of shape \(1,\)",
+        ),
+        (lambda load: load("puck", "park", pool_size=1).start([-1]), "A seed"),
     ],
 )
 def test_mistakes(attempt, message):

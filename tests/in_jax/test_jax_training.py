@@ -18,6 +18,7 @@ def test_braxs_evaluation_adds_up_the_single_environments_return():
     env = mj_control.jax.load("cartpole", "swingup", pool_size=1)
     wrapped = EvalWrapper(mj_control.jax.wrap_for_brax(env, episode_length=6, action_repeat=2))
     state, single = wrapped.reset(jax.random.split(jax.random.key(0), 2)), suite.load("cartpole", "swingup", seed=0)
+    single.task.random.seed([0, 0, 0])  # the pool's only start
     single.reset()
     expected = pytest.approx([sum(single.step([0.5]).reward for _ in range(6))] * 2, rel=1e-5)
     for step in range(1, 7):

@@ -4,10 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from mj_control.batch import building
+from mj_control.batch.backends.threads.simulations import STRUCTURE_BYTES
 from mj_control.batch.mixed.environment import MixedEnvironment
 from mj_control.batch.mixed.of_batches import MixedBatches
 from mj_control.batch.mixed.of_singles import MixedSingles
 from mj_control.mujoco.source import shared_textures
+from mj_control.utils import memory
 from mj_control.utils.spelling import require_count
 
 MAX_TASKS = 1024
@@ -31,6 +33,8 @@ def build(
         building.require_room_for_parts([(task.make_env, first, count) for task, first in firsts], num_threads)
         batches = [building.build(task.make_env, count, first, num_threads, task.is_ours) for task, first in firsts]
         return MixedBatches(names, batches, num_threads)
+
+    memory.require_room("environments", len(seeds), 2 * STRUCTURE_BYTES)
 
     def load(task: Ingredient, first: int) -> tuple[list[Any], Any]:
         example = task.make_env(first)

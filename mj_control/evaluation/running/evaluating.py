@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mj_control.evaluation import policies, user_code
-from mj_control.evaluation.running import processes
+from mj_control.evaluation.running import policy_files, processes
 from mj_control.evaluation.running.options import (
     MAX_EPISODES,
     EpisodeOptions,
@@ -159,19 +159,24 @@ class _Evaluator:
             # "opengl" comes first, so it is recorded if any task needs it.
             renderer = min((found.renderer for found in facts.values() if found.renderer), default=None)
             root = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out).absolute()
-            by_policy = []
+            by_policy, digests = [], {}
             for policy, folder in zip(self._policies, (root, root / "against"), strict=False):
                 settings = self._settings(policy, facts[self._setups[0].task].distractions)
                 writer = run_folder.RunWriter(folder, run_folder.EVALUATION, settings, fingerprints, renderer)
                 self._writers[folder] = stack.enter_context(contextlib.closing(writer))
+                files = policy_files.of_modules(self._modules(workers, [policy])) | self._files_named_by(policy)
+                digests[folder] = policy_files.digests(files)
+                policy_files.require_unchanged(folder, files, digests[folder])
                 by_policy.append(self._resume(policy, folder))
             stack.callback(pool.close)  # before the folders are let go
-            if played := self._count_played():  # the policy's files may have changed since, which cannot be seen here
+            if played := self._count_played():
                 message = "%d of %d episodes are taken from %s. To play them anew, use another folder."
                 logging.getLogger(__name__).warning(message, played, self._count_all(), out)
             # The slowest first, so that no worker is left with a long batch at the end.
             in_order = sorted(self._returns, key=lambda spec: -facts[spec.setup.task].cost)
             failures = self._play(pool, in_order, progress)
+            for policy, (folder, before) in zip(self._policies, digests.items(), strict=True):
+                self._require_files_as_before(policy, folder, before)
         return Evaluation(by_policy[0], by_policy[1] if len(by_policy) > 1 else None, sorted(failures))
 
     def _count_workers(self, workers: WorkerOptions) -> int:
@@ -180,9 +185,25 @@ class _Evaluator:
         return min(workers.count, batches)
 
     def _pool(self, workers: WorkerOptions, size: int) -> Pool:
+        return Pool(size, usable_cores() // size, self._modules(workers, self._policies), workers.timeout)
+
+    def _modules(self, workers: WorkerOptions, compared: list[PolicyOptions]) -> list[str]:
         modules = [*workers.imports, *(setup.home() for setup in self._setups)]
-        modules += [policy.name.rpartition(":")[0] for policy in self._policies if ":" in policy.name]
-        return Pool(size, usable_cores() // size, list(dict.fromkeys(modules)), workers.timeout)
+        modules += [policy.name.rpartition(":")[0] for policy in compared if ":" in policy.name]
+        return list(dict.fromkeys(modules))
+
+    def _files_named_by(self, policy: PolicyOptions) -> dict[str, Path]:
+        return policy_files.among_arguments([policies.for_task(policy.arguments, each.task) for each in self._setups])
+
+    def _require_files_as_before(self, policy: PolicyOptions, folder: Path, before: dict[str, str]) -> None:
+        """Workers load a checkpoint again and again, so one that training overwrites would mix several policies."""
+        files = {name: path for name, path in self._files_named_by(policy).items() if name in before and path.is_file()}
+        if changed := [name for name, digest in policy_files.digests(files).items() if digest != before[name]]:
+            mark = f"{changed[0]} changed while it was evaluated"
+            run_folder.update_header(folder, marks=[mark])
+            raise ValueError(
+                f"{mark}, so the returns are not one policy's. Evaluate a copy of it, into another folder."
+            )
 
     def _inspect(self, setup: Setup, workers: int) -> _TaskFacts:
         """Finds the mistakes that would fail every episode."""

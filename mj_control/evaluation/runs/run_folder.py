@@ -13,7 +13,7 @@ import numpy as np
 
 import mj_control
 from mj_control.evaluation.runs.distractions import Description, Label
-from mj_control.utils import files, locks, nesting
+from mj_control.utils import files, locks, nesting, standing_in
 
 FORMAT, VERSION = "mj_control run", 2
 HEADER, EPISODES = "run.json", "episodes.jsonl"
@@ -113,7 +113,7 @@ class RunWriter:
             versions |= {"mj_control": mj_control.__version__, "python": platform.python_version()}
             version = VERSION if any(name in header["settings"] for name in _OF_DISTRACTIONS) else 1
             header = {"format": FORMAT, "version": version, **header, "versions": versions, "started": time.time()}
-            write_json(self.folder / HEADER, header)
+            write_json(self.folder / HEADER, header | _dog_entry(header["fingerprints"]))
 
     def _delete_dead_drafts(self) -> None:
         for folder in (self.folder, self.folder / "traces", self.folder / "videos"):
@@ -246,6 +246,14 @@ def read_note(path: Path, key: str, default: Any = None) -> Any:
 
 def open_locked(path: Path, complaint: str) -> locks.LockedFile:
     return locks.LockedFile(path, complaint)
+
+
+def _dog_entry(tasks: Iterable[str]) -> Record:
+    return {"original_dog": True} if any(map(is_dog, tasks)) and standing_in.original_dog() else {}
+
+
+def is_dog(task: str) -> bool:
+    return task.startswith("dog-")
 
 
 def _labels(settings: Record, name: str) -> str:

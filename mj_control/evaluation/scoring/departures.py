@@ -14,6 +14,7 @@ from mj_control.evaluation.scoring.benchmarks import Benchmark
 from mj_control.evaluation.scoring.logs import NEARLY, Log
 from mj_control.mujoco.source import shared_textures
 from mj_control.suite.wrappers import distracting
+from mj_control.utils import standing_in
 from mj_control.utils.vectors import Array
 
 Departures = dict[str, str]  # a phrase for each kind
@@ -32,6 +33,8 @@ def of_run(log: Log, benchmark: Benchmark | None) -> Departures:
     found = {mark: mark for mark in log.marks}
     if _has_other_physics(log):
         found["physics"] = "the task's physics or settings were changed"
+    if _is_of_our_dog(log) and log.setting("observation") == "pixels" and not log.is_sheet:
+        found["dog"] = "the dog is drawn from primitives, not as in dm_control"
     found |= _of_sources(log)
     if benchmark is None:
         return found
@@ -134,10 +137,16 @@ def _are_generated(label: Label) -> bool:
     return label.sources.partition(": ")[2].startswith("generated")
 
 
+def _is_of_our_dog(log: Log) -> bool:
+    return run_folder.is_dog(log.task) and not log.header.get("original_dog")
+
+
 def _has_other_physics(log: Log) -> bool:
     """A fingerprint covers MuJoCo's version, so only one from this version can be told from the original's."""
     stored = log.header["fingerprints"].get(log.task)
     if not re.fullmatch("[0-9a-f]{12}", str(stored)) or _mujoco_of(log) != mujoco.__version__:
+        return False
+    if run_folder.is_dog(log.task) and _is_of_our_dog(log) != (standing_in.original_dog() is None):
         return False
     limits = None, log.setting("step_limit"), int(log.episode_lengths.max())  # another length is named by itself
     originals = (_original(log.task, limit).fingerprints for limit in dict.fromkeys(limits))

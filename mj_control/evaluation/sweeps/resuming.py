@@ -1,55 +1,41 @@
 """Where the log of a restarted run goes on: from the checkpoint that its agent declares, or else with a mark."""
 
-import os
-import re
 from pathlib import Path
 
 from mj_control.evaluation.runs import run_folder
 from mj_control.evaluation.runs.training_log import TrainingLog
-from mj_control.evaluation.sweeps.jobs import ATTEMPT, NO_ROOM
-from mj_control.utils import leftovers
 
 UNDECLARED = "steps may be uncounted: it was restarted and declared no resume"
-AFTER_UNLOGGED = "steps may be uncounted: it has files from an attempt that logged nothing"
+AFTER_UNLOGGED = "steps may be uncounted: an earlier attempt logged nothing"
 
 SEEDS = ".seeds.json"
 _TRAINED = ".trained.json"
-_OURS = (run_folder.HEADER, run_folder.EPISODES, run_folder.DONE, ATTEMPT, NO_ROOM, SEEDS, _TRAINED, ".marks.json")
-_OUR_FILE = re.compile(rf"\.*({'|'.join(re.escape(name.lstrip('.')) for name in _OURS)})(\.\d+)?")  # or 0.1's draft
-_CANNOT_HOLD_AN_AGENT = (".log", ".mp4", ".gif", ".png")
 
 
 class Resumption:
     """One attempt's start. Until its first step of training, the agent may declare which checkpoint it has loaded.
 
-    Until it does, the log is kept whole if earlier attempts have left files, and starts over if they have left none.
-
-    Attributes:
-        may_resume: Whether an earlier attempt has trained, and left files to go on from.
+    Unless it does, the log is kept whole, since the agent may have kept what it learnt anywhere.
     """
 
     def __init__(self, folder: Path, log: TrainingLog) -> None:
         self._folder, self._log = folder, log
-        has_files, has_trained = _has_files(folder), bool(log.size) or _has_trained(folder)
-        self.may_resume = has_files and has_trained
+        self._follows_training = bool(log.size) or _has_trained(folder)
         self._earlier_marks = run_folder.marks_of(folder)
-        if has_files and not has_trained and (folder / run_folder.DONE).exists():
+        if not self._follows_training and (folder / run_folder.DONE).exists():
             self._earlier_marks.append(AFTER_UNLOGGED)
             run_folder.update_header(folder, marks=self._earlier_marks)
         (folder / run_folder.DONE).unlink(missing_ok=True)
-        run_folder.write_json(folder / _TRAINED, {"version": 1, "trained": has_trained})
-        self._starts_over = not has_files
-        self._has_warned, self._opened_at = False, log.env_steps
-        if self._starts_over:
-            if log.size:
-                print("--- No files are here to go on from, so the log starts over, unless run.resume is called.")
-            log.rewind(lambda episode, end: False)
+        run_folder.write_json(folder / _TRAINED, {"version": 1, "trained": self._follows_training})
+
+        self._starts_over = self._has_warned = False
+        self._opened_at = log.env_steps
         log.before_training = self._begin_training
 
     @property
     def goes_on(self) -> bool:
         """Whether this attempt adds to the training of earlier ones."""
-        return self.may_resume if self._log.resumed_at is None else self._log.resumed_at > 0
+        return self._follows_training if self._log.resumed_at is None else self._log.resumed_at > 0
 
     def declare(self, env_steps: int, size: float) -> None:
         """Takes the log to a checkpoint, at which it had at most this size. In mid-run it only ever adds steps."""
@@ -68,9 +54,9 @@ class Resumption:
 
     def settle(self) -> None:
         """Writes the marks, before the agent does anything that rests on where the log stands."""
-        is_undeclared = self.may_resume and self._log.resumed_at is None
-        inherited = [] if self._starts_over and not self._log.resumed_at else self._earlier_marks
-        marks = list(dict.fromkeys([*inherited, *[UNDECLARED] * is_undeclared]))
+        is_undeclared = self._follows_training and self._log.resumed_at is None
+        inherited = [] if self._starts_over else self._earlier_marks
+        marks = list(dict.fromkeys([*inherited, UNDECLARED] if is_undeclared else inherited))
         if marks != run_folder.marks_of(self._folder):
             run_folder.update_header(self._folder, marks=marks)
         if is_undeclared and not self._has_warned:
@@ -87,9 +73,6 @@ class Resumption:
         run_folder.write_json(self._folder / _TRAINED, {"version": 1, "trained": True})
 
 
-CheckpointWatcher = Resumption  # its name in version 0.1
-
-
 def seeds_taken(folder: Path) -> int:
     """Returns how many seeds the earlier attempts' training environments took."""
     return run_folder.read_note(folder / SEEDS, "taken", 0)
@@ -98,13 +81,3 @@ def seeds_taken(folder: Path) -> int:
 def _has_trained(folder: Path) -> bool:
     """Steps count even if no episode has ended. Version 0.1 noted only that an environment was made."""
     return run_folder.read_note(folder / _TRAINED, "trained", seeds_taken(folder) > 0)
-
-
-def _has_files(folder: Path) -> bool:
-    for parent, subfolders, names in os.walk(folder):
-        theirs = (name for name in names if not (Path(parent) == folder and _OUR_FILE.fullmatch(name)))
-        if any(not (name.endswith(_CANNOT_HOLD_AN_AGENT) or leftovers.is_one(name)) for name in theirs):
-            return True
-        if any(Path(parent, name).is_symlink() for name in subfolders):  # as to checkpoints on a scratch disk
-            return True
-    return False

@@ -12,15 +12,12 @@ from mj_control.evaluation.runs.monitor import Monitor
 from mj_control.evaluation.runs.run_folder import DONE, EVALUATION, TRAINING, Fingerprint, Record, write_json
 from mj_control.evaluation.runs.training_log import TrainingLog
 from mj_control.evaluation.setups import Setup
-from mj_control.evaluation.sweeps import resuming
+from mj_control.evaluation.sweeps import resuming, seeds
 from mj_control.evaluation.sweeps.distractions import Plan
 from mj_control.utils import files, spelling
 
 CHECKPOINT, CHECKPOINT_VERSION = "run.checkpoint", 1
 _VIEW = "size", "frame_stack", "camera", "step_limit"
-
-# Each of a sweep's 100,000 possible seeds gets this many of the 2**32 environment seeds, the first for training.
-_SEEDS_OF_A_RUN, _TRAINING_SEEDS = 40_000, 32_768
 
 
 class Run:
@@ -128,14 +125,18 @@ class Run:
     def _make(self, num_envs: int | None, episode_type: str, options: dict[str, Any]) -> Monitor:
         seed = self._take_seeds(num_envs, episode_type)
         env = self._take_view(options, episode_type).load(seed, num_envs, **options)
-        return Monitor(env, self.folder, episode_type=episode_type)
+        return Monitor(self._with_own_seeds(env, episode_type), self.folder, episode_type=episode_type)
 
     def _make_gym(self, num_envs: int | None, episode_type: str, options: dict[str, Any]) -> Any:
         from mj_control.evaluation.sweeps import gym_setups  # only those who use Gymnasium wait for its import
 
         seed = self._take_seeds(num_envs, episode_type)
         env = gym_setups.load(self._take_view(options, episode_type), seed, num_envs, options)
+        env.unwrapped.dm_env = self._with_own_seeds(env.unwrapped.dm_env, episode_type)
         return Monitor(env, self.folder, episode_type=episode_type, observation=self._log.settings["observation"])
+
+    def _with_own_seeds(self, env: Any, episode_type: str) -> seeds.OwnSeeds:
+        return seeds.OwnSeeds(env, seeds.share_of(self.seed, episode_type == TRAINING))
 
     def _take_view(self, options: dict[str, Any], episode_type: str) -> Setup:
         """Returns the run's setup with those options that are a Setup's, and removes them from `options`."""
@@ -149,8 +150,7 @@ class Run:
     def _take_seeds(self, num_envs: int | None, episode_type: str) -> int:
         """Returns the first of a consecutive seed for each row. Once the run's share is used up, it starts over."""
         count = 1 if num_envs is None else num_envs
-        own = range(self.seed * _SEEDS_OF_A_RUN, (self.seed + 1) * _SEEDS_OF_A_RUN)
-        share = own[:_TRAINING_SEEDS] if episode_type == TRAINING else own[_TRAINING_SEEDS:]
+        share = seeds.share_of(self.seed, episode_type == TRAINING)
         spelling.require_count(f"num_envs, for {episode_type} in a sweep,", count, 1, len(share))
         if self._resumption.goes_on:  # or training would meet its first starts again
             self._seeds_taken[TRAINING], self._earlier_seeds = max(self._seeds_taken[TRAINING], self._earlier_seeds), 0

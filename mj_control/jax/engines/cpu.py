@@ -54,8 +54,7 @@ class CpuEngine:
         self._wire.encode(numbers, rows_of(result))
 
     def _new_rows(self, count: int) -> HostRows:
-        rows = HostRows(self._recipe, count, 0)
-        rows.prepare_to_step(self._layout)
+        rows = HostRows(self._recipe, count, 0, self._layout.slots["data"])
         rows.envs.reset()
         return rows
 

@@ -42,7 +42,8 @@ class _Stage(NamedTuple):
 class Wrapper(SceneryWrapper):
     """Changes what a task looks like, and nothing else. Put the pixel wrapper around it."""
 
-    not_saved = ("_settings", "_scale", "_dynamic", "_kinds", "_videos")
+    not_saved = ("_settings", "_scale", "_dynamic", "_kinds", "_videos", "_camera_was_chosen")
+    _camera_was_chosen = True
 
     def __init__(
         self,
@@ -55,7 +56,7 @@ class Wrapper(SceneryWrapper):
         *,
         split: str | Sequence[str] | None = None,
         num_videos: int | None = None,
-        camera_id: int | str | Sequence[int | str] = 0,
+        camera_id: int | str | Sequence[int | str] | None = None,
         floor_alpha: float | None = None,
     ) -> None:
         """Checks every video that it will show.
@@ -90,7 +91,8 @@ class Wrapper(SceneryWrapper):
         }
         if floor_alpha is not None and not 0 <= floor_alpha <= 1:
             raise ValueError(f"floor_alpha must be from 0 to 1, but it is {floor_alpha!r}.")
-        self._set_stages(functools.partial(self._stage, floor_alpha=floor_alpha), camera_id)
+        self._camera_was_chosen = camera_id is not None
+        self._set_stages(functools.partial(self._stage, floor_alpha=floor_alpha), 0 if camera_id is None else camera_id)
         if "background" in kinds:
             count = DIFFICULTIES[difficulty].num_videos
             count = count if num_videos is None else spelling.require_count("num_videos", num_videos, 1)
@@ -99,15 +101,18 @@ class Wrapper(SceneryWrapper):
     def describe_distractions(self) -> dict[str, Any]:
         return {**self._settings, "kinds": list(self._kinds)}
 
-    def warn_unless_wandering(self, camera_id: Any) -> None:
-        """The pixel wrapper calls this with its camera."""
+    def check_camera(self, camera_id: Any) -> None:
+        """The pixel wrapper calls this with its camera. A second view that stays still has to be meant."""
         filming = self._by_row(lambda model, camera: scene.make_camera(model.ptr, camera).fixedcamid, camera_id)
-        for stage, camera in zip(self._stages, filming, strict=True):
-            if "camera" in self._kinds and camera != stage.camera:
-                return warning.warn(
-                    f"The distractions move camera {stage.camera}, but the observations are through camera "
-                    f"{camera_id!r}, which does not wander. Give both wrappers the same camera_id."
-                )
+        still = [stage.camera for stage, camera in zip(self._stages, filming, strict=True) if camera != stage.camera]
+        if still and "camera" in self._kinds:
+            problem = (
+                f"The distractions move camera {still[0]}, but the observations are through camera "
+                f"{camera_id!r}, which does not wander. Give both wrappers the same camera_id."
+            )
+            if not self._camera_was_chosen:
+                raise ValueError(problem)
+            warning.warn(problem)
 
     def _stage(self, model: MjModel, camera_id: int | str, floor_alpha: float | None) -> _Stage:
         wanders = "camera" in self._kinds

@@ -30,7 +30,7 @@ class Wrapper(base.ObservationAdder):
         self._batched = hasattr(env, "num_envs")
         frame = self._entry()[0] if self._batched else self._entry()
         super().__init__(env, specs.Array(frame.shape, frame.dtype, name=observation_key), alone=pixels_only)
-        _warn_of_another_camera(env, self._render_kwargs.get("camera_id", scene.FREE_CAMERA))
+        _check_camera(env, self._render_kwargs.get("camera_id", scene.FREE_CAMERA))
 
     def render_arguments(self) -> Mapping[str, Any]:
         return self._render_kwargs
@@ -45,10 +45,10 @@ class Wrapper(base.ObservationAdder):
         return meaning.unnamed(spec.name, spec.shape, f"A camera's view by row and column, as {content}.")
 
 
-def _warn_of_another_camera(env: Any, camera_id: int | str) -> None:
+def _check_camera(env: Any, camera_id: int | str) -> None:
     for layer in wrapping.layers(env):
-        if hasattr(type(layer), "warn_unless_wandering"):
-            layer.warn_unless_wandering(camera_id)
+        if hasattr(type(layer), "check_camera"):
+            layer.check_camera(camera_id)
 
 
 def default_camera(env: Any) -> int:
