@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -62,6 +63,13 @@ def slurm(request):
     """For tests that submit jobs. They take only the cluster of `.ci/slurm`, never one that other people use."""
     if not (cluster.is_installed() and os.environ.get("MJ_CONTROL_TEST_CLUSTER")):
         _missing(request, "the test cluster is not up: see .ci/slurm")
+
+
+@pytest.fixture
+def sb3(request):
+    if not importlib.util.find_spec("stable_baselines3"):
+        _missing(request, "Stable-Baselines3 is not installed: run `make .venv/installed-sb3`")
+    return importlib.import_module("mj_control.gym.sb3")
 
 
 @pytest.fixture

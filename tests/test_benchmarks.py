@@ -38,7 +38,7 @@ def test_the_built_in_benchmarks_are_the_papers(name, tasks, observation, budget
     spec = benchmark_spec(name.upper())
     assert (len(spec.tasks), spec.observation) == (tasks, observation)
     assert {trial.timesteps for task in spec.tasks for trial in spec.task_spec(task)} == {budget}
-    assert {spec.setup(task).action_repeat for task in spec.tasks} == repeats
+    assert {spec.config(task).action_repeat for task in spec.tasks} == repeats
     assert {suite.parse_task(task) for task in spec.tasks} <= set(suite.ALL_TASKS)
 
 

@@ -80,7 +80,7 @@ def declared_late(env):
 def test_video_and_view_play_a_batched_policy_as_eval_does(tmp_path, monkeypatch, factory):
     (file := tmp_path / f"batched_{factory}.py").write_text(BATCHED)
     policy, task = f"{file}:{factory}", "cartpole-balance"
-    options = ("--seed", 3, "--steps", 10, "--action-repeat", 2, "--height", 16, "--width", 16, "--json")
+    options = ("--seed", 3, "--steps", 20, "--action-repeat", 2, "--height", 16, "--width", 16, "--json")
     arguments = ("video", task, "--policy", policy, "--out", tmp_path / "film.gif", *options)
     filmed = json.loads(CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout)
     played = evaluation.evaluate(policy, [task], 1, 3, action_repeat=2, step_limit=20)

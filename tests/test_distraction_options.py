@@ -137,7 +137,7 @@ def test_eval_shows_records_and_films_them(tmp_path):
     env.reset()
     assert np.abs(filmed.astype(int) - env.physics.render(240, 320, 0)).mean() < 5
     header = read_header(out)
-    assert (header["version"], header["settings"]["distractions"]) == (2, env.describe_distractions())
+    assert (header["version"], header["settings"]["distractions"]) == (3, env.describe_distractions())
 
     evaluation.evaluate("zero", [TASK], **options, video_folder=shutil.move(videos, tmp_path / "moved"))
     for change in ({"distractions": None}, {"video_folder": write_videos(tmp_path / "others", 200)}):
@@ -171,7 +171,6 @@ def test_a_monitor_records_them_and_keeps_training_to_one(tmp_path):
         play(env)
         env.close()
     assert [line["distractions"]["level"] for line in episodes_in(tmp_path)] == ["easy", "color_hard"]
-    assert read_header(tmp_path)["version"] == 2
     with pytest.raises(ValueError, match=r"its distractions are easy-static .*, not none"):
         monitor("none", resume=True)
     monitor("easy", resume=True).close()
@@ -211,7 +210,7 @@ def test_a_sweep_trains_in_one_setting_and_evaluates_in_others(project):
     assert [each.get("level") for each in shown] == [None, "color_hard", *["video_hard"] * 3]
     assert all(each["videos"].startswith("own, 4") for each in shown[2:])
     report = evaluation.report(sweep.out)
-    assert [str(each.distractions) for each in report.comparisons] == ["none", "color_hard", "video_hard"]
+    assert [str(each.condition) for each in report.comparisons] == ["none", "color_hard", "video_hard"]
     assert "4 videos, not 100" in report.comparisons[2].agents[0].departures
     assert any("no evaluation with color_easy" in warning for warning in report.warnings)
     with pytest.raises(ValueError, match="its distractions are none, not easy-static"):
@@ -275,12 +274,12 @@ def test_scores_count_only_the_benchmarks_distractions(runs):
 def test_reports_keep_them_apart_and_name_them(runs, tmp_path):
     report = evaluation.report(runs)
     found = {
-        str(each.distractions): [a.runs["finger-spin"].returns.tolist() for a in each.agents]
+        str(each.condition): [a.runs["finger-spin"].returns.tolist() for a in each.agents]
         for each in report.comparisons
     }
     assert found == {"none": [[900]], "color_hard": [[500]], "easy-static": [[800], [700], [200]]}
     assert len(report.as_json()["agents"]) == 5
-    [colored] = (each for each in report.comparisons if each.distractions.name == "color_hard")
+    [colored] = (each for each in report.comparisons if each.condition.name == "color_hard")
     assert not colored.agents[0].series.tasks["finger-spin"].curves()  # training had other distractions
     for _ in range(2):  # the second replaces the first
         report.write_csv(tmp_path / "x.csv")

@@ -39,11 +39,12 @@ def test_episode_k_is_the_plain_loop_at_seed_plus_k(tmp_path):
             generator, env = np.random.default_rng(seed), load(task, seed)
             total = plain_episode(env, lambda _, g=generator, e=env: g.uniform(-1, 1, e.action_spec().shape))
             assert found.returns[task][seed - 7] == total
-            expected.append({"task": task, "seed": seed, "return": total, "length": STEPS})
+            played = {"config": suite.EnvConfig(task, step_limit=STEPS).to_dict(), "fingerprint": env.fingerprint()}
+            expected.append({"task": task, "seed": seed, "return": total, "length": STEPS, **played})
     assert sorted(episodes_in(tmp_path), key=str) == sorted(expected, key=str)
 
     header = json.loads((tmp_path / "run.json").read_text())
-    assert (header["version"], header["settings"]["seed"], header["settings"]["policy"]) == (1, 7, "random")
+    assert (header["version"], header["settings"]["seed"], header["settings"]["policy"]) == (3, 7, "random")
     assert header["fingerprints"] == {task: load(task, 0).fingerprint() for task in tasks}
     assert {"mujoco", "mj_control"} <= set(header["versions"])
 

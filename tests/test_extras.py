@@ -15,7 +15,6 @@ from helpers import assert_batch_follows, assert_close, cli, flatten, random_act
 from test_arrays import assert_same, foreign_twins
 
 from mj_control import evaluation, gym, suite
-from mj_control.evaluation.setups import Setup
 from mj_control.mujoco import fields
 from mj_control.mujoco.source import shared_textures
 from mj_control.suite import catalogue, walker
@@ -96,7 +95,7 @@ def test_the_meanings_and_the_stated_formula_are_true(task):
     for _ in visit_states(base_of(task)[0], env.physics, 20):
         value = eval(stated.replace("`", "").replace("×", "*"), env.task.get_reward_terms(env.physics))
         assert value == pytest.approx(env.task.get_reward(env.physics), abs=1e-15)
-    assert env.step_limit == gymnasium.spec("mj_control/{}-{}-v0".format(*task)).max_episode_steps == 1000
+    assert env.step_limit == 1000 and "mj_control/{}-{}-v0".format(*task) in gymnasium.registry
 
 
 def start_in_the_cup(task, physics):
@@ -302,7 +301,7 @@ def test_a_users_domain_with_such_a_name_comes_first(registry, monkeypatch, doma
         suite.parse_task("urlb cheetah flip") == (domain, "flip") and suite.canonical_domain("urlb cheetah") == domain
     )
     assert catalogue.summarize(domain, "flip")["description"] == "Mine."
-    assert gymnasium.spec(f"mj_control/{domain}-flip-v0").max_episode_steps == 40
+    assert gymnasium.make(f"mj_control/{domain}-flip-v0").spec.max_episode_steps == 40
     assert suite.is_built_in(suite.find_factory(*suite.parse_task("urlb_cheetah-run_backward")))
 
 
@@ -318,13 +317,15 @@ def test_the_benchmarks():
         "walker": ["stand", "walk", "run", "flip"],
         "quadruped": ["walk", "run", "stand", "jump"],
     }
-    assert mt30.setup("tdmpc2_cup-spin") == Setup("tdmpc2_ball_in_cup-spin", pixels=False, action_repeat=2)
-    assert urlb.setup("urlb_walker-flip") == Setup("urlb_walker-flip", pixels=False, action_repeat=1)
+    assert mt30.config("tdmpc2_cup-spin") == suite.EnvConfig("tdmpc2_ball_in_cup-spin", pixels=False, action_repeat=2)
+    assert urlb.config("urlb_walker-flip") == suite.EnvConfig("urlb_walker-flip", pixels=False, action_repeat=1)
 
 
 def test_urlbs_quadruped_is_seen_through_the_published_camera():
     names = "urlb_quadruped-stand", "quadruped-walk"
-    np.testing.assert_array_equal(*(flatten(Setup(name, True).load(0).reset().observation) for name in names))
+    np.testing.assert_array_equal(
+        *(flatten(suite.EnvConfig(name, pixels=True).load(0).reset().observation) for name in names)
+    )
 
 
 def test_a_sweep_takes_a_whole_domain(project):

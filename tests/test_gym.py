@@ -1,5 +1,6 @@
 """The Gymnasium environments, against the suite's own, `SyncVectorEnv`, and Gymnasium's checker and wrappers."""
 
+import copy
 import pickle
 import types
 
@@ -12,7 +13,6 @@ from gymnasium.vector import AutoresetMode
 from helpers import FIRST_OF_EACH_DOMAIN, flatten, run_code
 
 from mj_control import evaluation, gym, rendering, suite
-from mj_control.evaluation.setups import Setup
 from mj_control.suite import base, cartpole, lqr_solver
 from mj_control.utils import containers
 
@@ -37,14 +37,15 @@ def test_importing_registers_every_task_and_compiles_nothing():
         ours = {name for name in gymnasium.registry if name.startswith("mj_control/")}
         assert ours == {f"mj_control/{d}-{t}-v0" for d, t in suite.ALL_TASKS + suite.TDMPC2 + suite.URLB}
         assert len(ours) == 91
-        assert gymnasium.spec("mj_control/walker-walk-v0").max_episode_steps == 1000
     """)
 
 
-def test_the_registered_lengths_are_the_true_ones():
-    for task in suite.ALL_TASKS:
-        registered = gymnasium.spec("mj_control/{}-{}-v0".format(*task)).max_episode_steps
-        assert registered == suite.load_batch(*task, 1).step_limit, task
+@pytest.mark.parametrize(("options", "steps"), [({}, 1000), ({"task_kwargs": {"time_limit": 12}}, 1200)])
+def test_gymnasiums_own_make_gives_the_tasks_length(options, steps):
+    env = gymnasium.make("mj_control/cartpole-balance-v0", **options)
+    assert env.spec.max_episode_steps == length_of_an_episode(env) == steps
+    assert gymnasium.make_vec("mj_control/cartpole-balance-v0", 2, **options).spec.max_episode_steps == steps
+    assert gymnasium.make("mj_control/lqr-lqr_2_1-v0").spec.max_episode_steps is None
 
 
 def test_tasks_added_later_are_registered_with_their_own_length(registry):
@@ -55,7 +56,6 @@ def test_tasks_added_later_are_registered_with_their_own_length(registry):
     def long(random=None):
         return cartpole.balance(12, random)
 
-    assert gymnasium.spec("mj_control/late-long-v0").max_episode_steps == 1200
     assert gymnasium.make("mj_control/late-long-v0").spec.max_episode_steps == 1200
     assert gymnasium.make_vec("mj_control/late-long-v0", 2).spec.max_episode_steps == 1200
 
@@ -69,8 +69,9 @@ def test_episodes_are_the_suites(task):
         expected = original.reset()
         while True:
             assert observation in env.observation_space
-            assert list(observation) == list(env.observation_space) == list(expected.observation)
-            np.testing.assert_array_equal(flatten(observation), flatten(expected.observation))
+            assert list(observation) == list(env.observation_space) == sorted(expected.observation)
+            for key, value in expected.observation.items():
+                np.testing.assert_array_equal(observation[key], np.atleast_1d(value), strict=True)
             if expected.last():
                 break
             action = env.action_space.sample()
@@ -146,7 +147,7 @@ def test_make_gives_episodes_their_true_length(options, steps):
     assert [env.step([0])[3] for _ in range(steps)] == [envs.step([[0]])[3][0] for _ in range(steps)] == expected
 
 
-def length_of_an_episode(env, most=1200):
+def length_of_an_episode(env, most=1300):
     env.reset()
     action = np.zeros(env.action_space.shape)
     return next((step for step in range(1, most) if np.any(env.step(action)[3])), None)
@@ -207,22 +208,22 @@ def test_an_unknown_keyword_has_the_wording_after_which_torchrl_tries_again(make
         make("mj_control/cheetah-run-v0", **{keyword: 1})
 
 
-def test_the_quadrupeds_default_cameras_are_those_that_the_manual_gives(tmp_path, monkeypatch):
+def test_the_quadruped_is_seen_through_camera_2_everywhere(tmp_path, monkeypatch):
     env = gym.make("quadruped-walk", seed=0, render_mode="rgb_array", pixels=True, height=16, width=16)
     observed, physics = env.reset()[0]["pixels"], env.unwrapped.dm_env.physics
     first, third = (physics.render(16, 16, camera) for camera in (0, 2))
     assert (first != third).any()
-    np.testing.assert_array_equal(observed.transpose(1, 2, 0), first)
-    np.testing.assert_array_equal(env.render(), physics.render(240, 320, 0))
+    np.testing.assert_array_equal(observed.transpose(1, 2, 0), third)
+    np.testing.assert_array_equal(env.render(), physics.render(240, 320, 2))
 
-    evaluated = Setup("quadruped-walk", pixels=True, size=16, frame_stack=1).load(0)
+    evaluated = suite.wrappers.from_pixels(suite.load("quadruped", "walk", seed=0), 16, 16, frame_stack=1)
     np.testing.assert_array_equal(evaluated.reset().observation["pixels"].transpose(1, 2, 0), third)
 
     filmed = []
     monkeypatch.setattr(rendering, "write_video", lambda path, frames, fps: filmed.extend(frames))
     bare = suite.load("quadruped", "walk", seed=0)
     evaluation.record_episode(bare, lambda _: np.zeros(12), tmp_path / "film.mp4", 16, 16, max_steps=1)
-    np.testing.assert_array_equal(filmed, [first])
+    np.testing.assert_array_equal(filmed, [third])
 
 
 def test_render_modes(monkeypatch):
@@ -323,7 +324,9 @@ def test_the_vector_environment_equals_sync_vector_env(task, options, mode, frag
     for step in range(20):
         actions = ours.action_space.sample()
         result = ours.step(actions)
-        assert data_equivalence(result, theirs.step(actions), exact=True), step
+        observations, rewards, *rest = theirs.step(actions)
+        rewards = rewards.astype(np.float32 if options.get("float32") else np.float64)
+        assert data_equivalence(result, (observations, rewards, *rest), exact=True), step
         assert result[0] in ours.observation_space
         done = result[2] | result[3]
         endings += done.sum()
@@ -372,3 +375,47 @@ def test_gymnasiums_wrappers(tmp_path):
             assert video.streams.video[0].average_rate == 40 and video.streams.video[0].frames >= 10
         results.append(np.ravel(episode["r"])[0])
     assert results[0] == results[1]
+
+
+@pytest.mark.parametrize("task", suite.BENCHMARKING, ids="-".join)
+def test_a_flattened_observation_is_shimmys(task, reference):
+    import shimmy  # noqa: F401
+
+    ours, theirs = (gymnasium.make("{}/{}-{}-v0".format(owner, *task)) for owner in ("mj_control", "dm_control"))
+    assert list(ours.observation_space) == list(theirs.observation_space)
+    ours, theirs = (gymnasium.wrappers.FlattenObservation(env).reset(seed=0)[0] for env in (ours, theirs))
+    np.testing.assert_allclose(ours, theirs, atol=1e-9)
+
+
+def test_a_flat_observation_keeps_dm_controls_order():
+    observation, _ = gym.make("walker-walk", seed=0, flat_observation=True).reset()
+    np.testing.assert_array_equal(observation, flatten(suite.load("walker", "walk", seed=0).reset().observation))
+
+
+@pytest.mark.parametrize("is_vector", [False, True])
+@pytest.mark.parametrize("copied", [lambda env: env, copy.deepcopy], ids=["itself", "copy"])
+def test_the_spec_follows_the_physics(is_vector, copied):
+    remake = gymnasium.make_vec if is_vector else gymnasium.make
+    first = gym.make_vec("cartpole-swingup", 2) if is_vector else gym.make("cartpole-swingup")
+    before = remake(first.spec).unwrapped.dm_env.fingerprint()  # the wrappers now have copies of the spec
+    env = copied(first)
+    env.unwrapped.dm_env.change_physics(mass={"pole_1": 2}, scale=True)
+    env.unwrapped.dm_env.randomize_physics(damping={"*": (0.1, 0.2)})
+    for spec in (env.spec, pickle.loads(pickle.dumps(env.spec)), type(env.spec).from_json(env.spec.to_json())):
+        again = remake(spec).unwrapped
+        assert again.config == env.unwrapped.config
+        assert again.dm_env.fingerprint() == env.unwrapped.dm_env.fingerprint() != before
+    assert env is first or "physics" not in first.spec.kwargs
+
+
+def test_a_config_makes_the_environment_that_it_loads():
+    config = suite.EnvConfig("quadruped-walk", action_repeat=2, step_limit=5, scale_actions=True, action_delay=1)
+    env, expected = gym.make(config, seed=2, flat_observation=True), config.replace(flat_observation=True).load(2)
+    assert env.unwrapped.config == config.replace(flat_observation=True, as_gymnasium=True)
+    assert gymnasium.make(type(env.spec).from_json(env.spec.to_json())).unwrapped.config == env.unwrapped.config
+    np.testing.assert_array_equal(env.reset()[0], expected.reset().observation["observations"])
+    for last in (False, False, True):
+        observation, reward, _, truncated, _ = env.step(action := env.action_space.sample())
+        time_step = expected.step(action)
+        np.testing.assert_array_equal(observation, time_step.observation["observations"])
+        assert (reward, truncated) == (time_step.reward, last)

@@ -10,7 +10,7 @@ from helpers import ROOT
 from mj_control.compat.moved import MOVED
 
 LAYERS = ["utils", "rl", "rendering", "mujoco", "batch", "suite", "jax", "gym", "evaluation", "compat", "cli"]
-EVALUATION_LAYERS = ["user_code", "setups", "policies", "runs", "scoring", "running", "reports", "sweeps"]
+EVALUATION_LAYERS = ["user_code", "configs", "policies", "runs", "scoring", "running", "reports", "sweeps"]
 
 
 def import_graph(source):

@@ -295,7 +295,7 @@ def test_the_vector_form_is_gymnasiums_single_environments(count, mode):
         ours, theirs = envs.step(actions), single.step(actions[row:])
         assert ours[0] in envs.observation_space
         for a, b in zip(ours[:4], theirs[:4], strict=True):
-            np.testing.assert_array_equal(a[row], b[0])
+            np.testing.assert_array_equal(a[row], b[0].astype(a.dtype))
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def test_released_pickles_load():
     np.testing.assert_array_equal(found["policy"](env.reset()), evaluation.make_policy("random", env, 3)(env.reset()))
     assert found["settings"].samples == 7
     assert found["benchmark"].summary() == evaluation.benchmark_spec("dmc-100k").summary()
-    assert not found["benchmark"].setup("walker-walk").distractions
+    assert not found["benchmark"].config("walker-walk").distractions
     assert found["evaluation"].summary()["walker-walk"]["mean"] == 2
     assert type(found["evaluation"].failures[0]) is evaluation.EpisodeFailure
     assert found["scores"] == evaluation.Scores("dmc-100k", {}, [])

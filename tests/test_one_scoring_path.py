@@ -176,7 +176,10 @@ def test_a_folder_from_eval_and_a_plain_list_of_its_episodes(episodes, counted, 
     ("change", "departures"),
     [
         (lambda env: None, []),
-        (lambda env: env.change_physics(gravity=-1), ["the task's physics or settings were changed"]),
+        (
+            lambda env: env.change_physics(gravity=-1),
+            ["the task's physics or settings were changed", "trained with gravity=-1, not without"],
+        ),
         (lambda env: setattr(env, "step_limit", 500), ["episodes of 500 steps, not 1,000"]),
         (lambda env: suite.wrappers.action_repeat.Wrapper(env, 4), ["action repeat 4, not 1"]),
     ],

@@ -3,7 +3,7 @@
 import abc
 import copy
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import dm_env
@@ -13,11 +13,12 @@ import numpy.typing as npt
 from mj_control.mujoco import actions as action_checks
 from mj_control.rendering import FrameSpec
 from mj_control.rendering.scenery import PLAIN, Scenery
-from mj_control.rl import control, fingerprint
+from mj_control.rl import control, fingerprint, wrapping
 from mj_control.rl.interfaces import ChangeRequest, Record
 from mj_control.rl.snapshot import Snapshot, require_same_task
 from mj_control.rl.state import EpisodeState
 from mj_control.utils import memory
+from mj_control.utils.caching import Computed
 from mj_control.utils.spelling import require_count
 from mj_control.utils.vectors import Array
 from mj_control.utils.workers import Workers
@@ -241,7 +242,21 @@ class BatchEnvironment(dm_env.Environment):
 
     def fingerprint(self, version: int = fingerprint.VERSION) -> str:
         """Returns that of row 0, which is the single environment's."""
-        return self._ask_first_row(lambda env: env.fingerprint(version))
+        return self.ask_row(0, lambda env: env.fingerprint(version))
+
+    config = Computed(lambda envs: envs.present_config())
+
+    def present_config(self) -> Any:
+        """Is `config`: that of row 0, which is the single environment's."""
+        return self.ask_row(0, wrapping.config_of)
+
+    def signatures(self, rows: Sequence[int]) -> list[Hashable]:
+        """Returns what `Environment.signature` does for these rows."""
+        return [self.ask_row(row, lambda env: wrapping.unwrapped(env).signature()) for row in rows]
+
+    @abc.abstractmethod
+    def ask_row(self, row: int, question: Callable[[Any], Any]) -> Any:
+        """Returns what `question` returns for a row as a single environment, which it must not change."""
 
     def describe_task(self) -> Record:
         """Returns what a snapshot must have been taken from for this batch to accept it."""
@@ -264,7 +279,7 @@ class BatchEnvironment(dm_env.Environment):
 
     @abc.abstractmethod
     def read_row(self, row: int, field: str) -> Array:
-        """Returns one row's array of the data or the model, such as "cam_xpos", for reading only."""
+        """Returns one row's array of the data or the model, such as "cam_xpos". Only the state may be written."""
 
     def shaped(self, actions: npt.ArrayLike) -> Array:
         """Returns actions with a row for each environment, or raises a ValueError that gives both shapes."""
@@ -319,14 +334,10 @@ class BatchEnvironment(dm_env.Environment):
     def _start(self, rows: Array, seeds: RowSeeds) -> None:
         """Starts an episode in these rows."""
 
-    # A batch of one task gives these four. A mixed one overrides the methods that call them.
+    # A batch of one task gives these three. A mixed one overrides the methods that call them.
 
     def _singles(self) -> Sequence[Any]:
         """Returns the single environments whose settings the rows follow."""
-        raise NotImplementedError
-
-    def _ask_first_row(self, question: Callable[[Any], Any]) -> Any:
-        """Returns what `question` returns for row 0 as a single environment."""
         raise NotImplementedError
 
     def _capture(self, rows: Sequence[int]) -> tuple[Record, list[EpisodeState]]:

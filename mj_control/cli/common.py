@@ -34,13 +34,18 @@ PolicyArguments = Annotated[
 ]
 Pixels = Annotated[bool, typer.Option("--pixels", help="Give the policy frames in place of the state.")]
 ActionRepeat = Annotated[int | None, typer.Option(help="Hold each action for this many steps.")]
-Size = Annotated[int, typer.Option(help="The side of the policy's frames.")]
-FrameStack = Annotated[int, typer.Option(help="How many frames the policy sees at once.")]
+Size = Annotated[int | None, typer.Option(help="The side of the policy's frames.  [default: 84]")]
+FrameStack = Annotated[int | None, typer.Option(help="How many frames the policy sees at once.  [default: 3]")]
+Steps = Annotated[
+    int | None, typer.Option("--steps", "--step-limit", help="Cut episodes off after so many environment steps.")
+]
+Like = Annotated[Path | None, typer.Option(metavar="RUN_FOLDER", help="Show the task as this training run saw it.")]
 Distractions = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help="easy, medium or hard, static or as in easy-dynamic; or color_easy, color_hard, video_easy or video_hard.",
+        help="easy, medium, hard or a strength such as 0.05, static or as in easy-dynamic; "
+        "or color_easy, color_hard, video_easy or video_hard.",
     ),
 ]
 VideoFolder = Annotated[

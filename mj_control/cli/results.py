@@ -2,14 +2,14 @@
 
 import dataclasses
 import sys
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from mj_control import evaluation
 from mj_control.cli.common import Imports, Json, print_columns, print_json
+from mj_control.evaluation.reports import tables
 
 _Inputs = Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Folders with runs, and CSV files.")]
 _StepColumn = Annotated[
@@ -29,10 +29,10 @@ def score(
     if as_json:
         return print_json(dataclasses.asdict(scores))
     for name, agent in scores.agents.items():
-        departures = f" ({_departures(agent)})" if agent.get("departures") else ""
+        departures = f" ({'; '.join(agent['departures'])})" if agent.get("departures") else ""
         print(f"{name}: {agent['score']:.4f} on {scores.benchmark}{departures}")
         rows = [[t, f"{f['score']:.4f}", len(f["runs"]), agent["missing"].get(t, 0)] for t, f in agent["tasks"].items()]
-        table = _with_departures([["task", "score", "runs", "missing"], *rows], agent["tasks"].values())
+        table = tables.with_departures([["task", "score", "runs", "missing"], *rows], agent["tasks"].values())
         print_columns(table, indent=2, numbers=True)
         if any(agent["missing"].values()):
             print(f"  A missing run scores 0. Without those, the mean is {agent['mean']:.4f}.")
@@ -72,36 +72,10 @@ def report(
         found.write_figures(figures)
     if as_json:
         return print_json(found.as_json())
-    for number, comparison in enumerate(found.comparisons):
-        print("\n" * bool(number) + comparison.title)
-        metrics, rows = list(comparison.agents[0].aggregates), comparison.rows()
-        table: list[list[Any]] = [["agent", "rank", "tasks", *metrics, *(["score"] if benchmark else [])]]
-        for name, row in rows.items():
-            line = [name, row.get("rank", "published"), len(row["tasks"]), *(_cell(row.get(each)) for each in metrics)]
-            if benchmark:  # what `score` prints: unlike the mean, it counts missing runs as 0
-                line.append("" if row.get("score") is None else f"{row['score']:.4f}")
-            table.append(line)
-        print_columns(_with_departures(table, rows.values()))
+    for number, (title, table) in enumerate(tables.tables_of(found)):
+        print("\n" * bool(number) + title)
+        print_columns(table)
     _print_warnings(found.warnings)
-
-
-def _departures(figures: dict[str, Any]) -> str:
-    return "; ".join(figures.get("departures", []))
-
-
-def _with_departures(table: list[list[Any]], figures: Iterable[dict[str, Any]]) -> list[list[Any]]:
-    """Adds a last column, if there is anything to put in it. Padding keeps its text to the left among numbers."""
-    cells = ["departures", *map(_departures, figures)]
-    if not any(cells[1:]):
-        return table
-    width = max(map(len, cells))
-    return [[*row, cell.ljust(width)] for row, cell in zip(table, cells, strict=True)]
-
-
-def _cell(estimate: dict[str, Any] | None) -> str:
-    if estimate is None:
-        return "-"
-    return ("{value:.3f}" if estimate.get("low") is None else "{value:.3f} [{low:.3f}, {high:.3f}]").format(**estimate)
 
 
 def _print_warnings(warnings: list[str]) -> None:

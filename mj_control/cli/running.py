@@ -42,10 +42,10 @@ def evaluate(
     agent: Annotated[str | None, typer.Option(help="The run's name in reports.  [default: the policy]")] = None,
     pixels: common.Pixels = False,
     action_repeat: common.ActionRepeat = None,
-    size: common.Size = 84,
-    frame_stack: common.FrameStack = 3,
+    size: common.Size = None,
+    frame_stack: common.FrameStack = None,
     camera: Annotated[str | None, typer.Option(help="For pixels and videos: a name or an index.")] = None,
-    steps: Annotated[int | None, typer.Option("--steps", "--step-limit", help="Cut episodes off here.")] = None,
+    steps: common.Steps = None,
     batch_size: Annotated[int | None, typer.Option(help="For a batched policy.  [default: 32; pixels: 8]")] = None,
     timeout: Annotated[float | None, typer.Option(help="Fail an episode that takes more seconds.")] = None,
     videos: Annotated[int, typer.Option(metavar="N", parser=_count_of_films, help="Film N episodes of each task.")] = 0,
@@ -59,12 +59,18 @@ def evaluate(
     distractions: common.Distractions = None,
     video_folder: common.VideoFolder = None,
     color_table: common.ColorTable = None,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="An EnvConfig as JSON, or a list of them to play under each.")
+    ] = None,
+    like: common.Like = None,
 ) -> None:
     """Evaluate a policy, in parallel."""
     if starts and write_starts:
         raise ValueError("--write-starts plays from the file that it writes. Give either it or --starts.")
     if write_starts:
-        evaluation.write_starts(write_starts, tasks, episodes, seed, tag=tag, benchmark=benchmark)
+        evaluation.write_starts(
+            write_starts, tasks, episodes, seed, tag=tag, benchmark=benchmark, config=config, like=like
+        )
     with progress_bar("Episodes") as progress, common.resumable(out is not None):
         found = evaluation.evaluate(
             policy,
@@ -95,6 +101,8 @@ def evaluate(
             distractions=distractions,
             video_folder=video_folder,
             color_table=color_table,
+            config=config,
+            like=like,
         )
     summary = found.summary()
     if as_json:

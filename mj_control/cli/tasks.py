@@ -32,7 +32,7 @@ def _list_benchmarks(as_json: bool) -> None:
         return print_json([spec.summary() for spec in specs])
     rows = [["benchmark", "tasks", "observation", "action repeat", "env steps", "seeds", "description"]]
     for spec in specs:
-        by_task = [(spec.setup(task).action_repeat, spec.budget(task), spec.seeds(task)) for task in spec.tasks]
+        by_task = [(spec.config(task).action_repeat, spec.budget(task), spec.seeds(task)) for task in spec.tasks]
         counts = ("/".join(f"{count:,}" for count in sorted(set(column))) for column in zip(*by_task, strict=True))
         rows.append([spec.id, str(len(spec.tasks)), spec.observation or "any", *counts, spec.description])
     print_columns(rows)

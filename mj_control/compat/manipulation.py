@@ -36,7 +36,7 @@ class Environment(dm_env.Environment):
         manipulation = _manipulation()
         if task.endswith("_vision"):
             _require_opengl()
-        self._task = task
+        self._task, self.seed = task, seed
         self.original = manipulation.load(task, seed=seed)
         self.physics = _CurrentPhysics(self)
         self._step_limit = EPISODE_STEPS

@@ -15,6 +15,7 @@ MOVED = {
         (f"mj_control.batch.{name}" for name in ("frames", "physics", "rows", "simulations", "tasks")),
         "mj_control.batch.backends.threads.first_release",
     ),
+    **dict.fromkeys(("mj_control.gym.options", "mj_control.gym.translation"), "mj_control.compat.migrations.records"),
     "mj_control.mujoco.model_changes": "mj_control.mujoco.edits.watcher",
     "mj_control.mujoco.parameters": "mj_control.mujoco.edits.parameters",
     "mj_control.evaluation.benchmarks": "mj_control.evaluation.scoring.benchmarks",

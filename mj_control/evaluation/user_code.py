@@ -1,8 +1,9 @@
-"""Loading users' own modules by name or by path."""
+"""Loading users' own modules by name or by path, and handing their functions to other processes."""
 
 import importlib
 import inspect
 import os
+import pickle
 import sys
 import sysconfig
 import traceback
@@ -10,6 +11,8 @@ from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType, TracebackType
 from typing import Any
+
+import cloudpickle
 
 import mj_control
 from mj_control.utils import spelling
@@ -62,20 +65,32 @@ def find_function(name: str) -> Callable[..., Any]:
     return found
 
 
-def name_of(function: Callable[..., Any]) -> str:
-    """Returns the name by which another process can find a function."""
-    if "<" in getattr(function, "__qualname__", "<unnamed>"):
-        raise ValueError(f"Workers cannot import {function!r}. Define it at the top level of a .py file.")
-    return f"{home_of(function)}:{function.__qualname__}"
+def name_of(function: Callable[..., Any]) -> str | None:
+    """Returns the name by which another process can find a function, if it has one."""
+    name, home = getattr(function, "__qualname__", "<unnamed>"), home_of(function)
+    if home is None or "<" in name or inspect.ismethod(function):
+        return None
+    return f"{home}:{name}"
 
 
-def home_of(function: Callable[..., Any]) -> str:
-    """Returns the module that defines a function, or the file if that is the running script."""
+def home_of(function: Callable[..., Any]) -> str | None:
+    """Returns the module that defines a function, or the file if that is the running script. A notebook is neither."""
     module = inspect.getmodule(function)
     path = getattr(module, "__file__", None) or ""
     if module is None or not os.path.isfile(path):
-        raise ValueError(f"Workers cannot import {function!r}. Define it in a .py file, not in a notebook or a prompt.")
+        return None
     return path if module.__name__ == "__main__" else module.__name__
+
+
+def pickled(value: Any, what: str) -> bytes:
+    """Returns a pickle that also holds the code of whatever another process cannot import."""
+    try:
+        return cloudpickle.dumps(value)
+    except (pickle.PicklingError, TypeError) as error:
+        raise ValueError(
+            f"{what} is sent to the workers as a pickle, with all that it refers to, and that failed: {error}. "
+            "Make that object inside the function, or define the function at the top level of a .py file."
+        ) from None
 
 
 def format_traceback(error: BaseException) -> str:

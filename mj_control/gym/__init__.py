@@ -1,7 +1,6 @@
 """The suite for Gymnasium. Importing this registers every task as `mj_control/<domain>-<task>-v0`."""
 
 from mj_control.gym.conformance import CheckFailure, Failure, InapplicableCheckWarning, check_task, inapplicable_checks
-from mj_control.gym.options import Options
 from mj_control.gym.registration import make, make_mixed, make_vec, register_manipulation_tasks, register_tasks
 from mj_control.gym.single import Env
 from mj_control.gym.tasks import tasks_named
@@ -14,7 +13,6 @@ __all__ = [
     "Failure",
     "InapplicableCheckWarning",
     "MixedVectorEnv",
-    "Options",
     "VectorEnv",
     "check_task",
     "inapplicable_checks",

@@ -15,8 +15,7 @@ import numpy as np
 
 from mj_control import batch, suite
 from mj_control.gym import tasks
-from mj_control.gym.options import Options
-from mj_control.gym.translation import Translator
+from mj_control.gym.spaces import space_of
 from mj_control.rl import control
 from mj_control.utils import spelling
 
@@ -109,11 +108,9 @@ class _Checker:
     def episode(self) -> None:
         env = self._load()
         spec = self._spec_before_any_reset(env)
-        translator, previous = Translator(env, Options()), None
+        previous = None
         for action, time_step in self._play(env):
             _check_time_step(time_step, spec)
-            if not translator.observation_space.contains(translator.observation(time_step.observation)):
-                raise _BrokenError("observation", "it is not in its Gymnasium space", "specs")
             if previous is not None:
                 problem = "the next step changed the array that was returned. Return a copy, not a view"
                 _compare(previous, self._recorded[-1].time_step, problem, "types")
@@ -197,13 +194,13 @@ class _Checker:
         return next((step for step, (_, time_step) in enumerate(self._recorded) if time_step.last()), None)
 
     def _load(self, seed: int | None = None) -> Any:
-        env = tasks.load(*self._task, self._seed if seed is None else seed)
+        env = tasks.load(*self._task, self._seed if seed is None else seed, suite.EnvConfig())
         env.step_limit = min(filter(None, (env.step_limit, self._steps)), default=_STEPS_WITHOUT_LIMIT)
         return env
 
     def _play(self, env: Any) -> Iterator[_Transition]:
         """The first step of an environment resets it, so step 0 has an action too."""
-        space = Translator(env, Options()).action_space
+        space = space_of(env.action_spec())
         space.seed(self._seed)
         self._step, last_step = 0, env.step_limit + 1 + min(_SECOND_EPISODE_STEPS, env.step_limit // 2)
         for self._step in range(last_step + 1):

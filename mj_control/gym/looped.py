@@ -13,6 +13,12 @@ from mj_control.utils import memory, spelling
 _LEAST_ROW_BYTES = 10_000_000  # of a manipulation task, with its meshes
 
 
+class _Looped(SyncVectorEnv):
+    def step(self, actions: Any) -> Any:
+        observations, rewards, *rest = super().step(actions)
+        return observations, rewards.astype(self.envs[0].get_wrapper_attr("reward_type")), *rest
+
+
 def make_looped(
     task: str,
     num_envs: int = 1,
@@ -39,7 +45,7 @@ def make_looped(
         spelling.require_count("A seed", seed, 0)
     memory.require_room("environments", spelling.require_count("num_envs", num_envs, 1), _LEAST_ROW_BYTES)
     rows = [functools.partial(make_row, row) for row in range(num_envs)]
-    envs = SyncVectorEnv(rows, autoreset_mode=parse_autoreset_mode(autoreset_mode))
+    envs = _Looped(rows, autoreset_mode=parse_autoreset_mode(autoreset_mode))
     if seed is not None:
         envs.action_space.seed(int(seed))
     return envs

@@ -7,6 +7,10 @@ from mj_control import suite
 from mj_control.suite import task_names
 
 _MANIPULATION = "manipulation"
+_NOT_FOR_MANIPULATION = (
+    *("task_kwargs", "environment_kwargs", "visualize_reward"),
+    *("distractions", "physics", "random_physics", "pushes"),
+)
 
 
 def parse_task(name: str) -> tuple[str, str]:
@@ -51,13 +55,15 @@ def manipulation_episode_steps() -> int:
     return _from_compat("EPISODE_STEPS")
 
 
-def load(domain: str, task: str, seed: int | None, **options: Any) -> Any:
-    """Returns a task's `dm_env.Environment`. `options` are those of `suite.load`."""
+def load(domain: str, task: str, seed: int | None, config: suite.EnvConfig) -> Any:
+    """Returns a task's `dm_env.Environment`, as the config describes it."""
     if not is_manipulation(domain):
-        return suite.load(domain, task, seed=seed, **options)
-    if given := [name for name, value in options.items() if value]:
+        return config.replace(task=f"{domain}-{task}").load(seed)
+    if given := [name for name in config.fields() if name in _NOT_FOR_MANIPULATION]:
         raise ValueError(f"dm_control's manipulation tasks take no {given[0]}. Leave it out.")
-    return _from_compat("Environment")(task, seed)
+    env = _from_compat("Environment")(task, seed)
+    env.step_limit = config.step_limit or env.step_limit
+    return config.wrap(env)
 
 
 def _from_compat(name: str) -> Any:

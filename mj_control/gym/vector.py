@@ -9,23 +9,19 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from mj_control import suite
 from mj_control.batch.environment import FIRST, LAST
 from mj_control.gym import seeds
-from mj_control.gym.options import Options, metadata_for
-from mj_control.gym.translation import Translator, row_of
+from mj_control.gym.adapter import Adapter
+from mj_control.gym.spaces import row_of, space_of
+from mj_control.suite import EnvConfig
 from mj_control.utils import spelling
 from mj_control.utils.vectors import Array
 
 Info = dict[str, Any]
 
 
-class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
-    """Gives what `SyncVectorEnv` over single environments does, from one batch.
-
-    Attributes:
-        dm_env: The suite's batch inside, with its `physics`, `snapshot` and the rest.
-    """
+class VectorEnv(Adapter, gymnasium.vector.VectorEnv[Any, Any, Array]):
+    """Gives what `SyncVectorEnv` over single environments does, from one batch."""
 
     metadata: dict[str, Any] = {"render_modes": ["rgb_array", "depth_array"]}  # noqa: RUF012
     _first_seeds: list[int | None] | None = None  # those that the batch could not be built at, until they are used
@@ -43,18 +39,14 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
     ) -> None:
         """`seed` is for the first reset, at `seed + i` in row i, and for the action spaces."""
         self.autoreset_mode = parse_autoreset_mode(autoreset_mode)
-        self.options = Options.of(options)
         first = seeds.for_rows(seed, spelling.require_count("num_envs", num_envs, 1))
         if isinstance(first, list) and np.isscalar(seed):  # a batch is built at consecutive seeds only
             self._first_seeds, first = first, 0
-        envs = self._load(task, num_envs, first, num_threads)
-        self.dm_env = self.options.wrap(envs, render_mode)
-        self.num_envs, self.render_mode = envs.num_envs, render_mode
-        self.metadata = metadata_for(self.dm_env, render_mode, self.metadata) | {"autoreset_mode": self.autoreset_mode}
+        self._build(lambda config: self._load(task, config, num_envs, first, num_threads), render_mode, options)
+        self.num_envs, self.metadata["autoreset_mode"] = self.presented.num_envs, self.autoreset_mode
 
-        self._translator = Translator(self.dm_env, self.options)
-        self.single_observation_space = self._translator.observation_space
-        self.single_action_space = self._translator.action_space
+        self.single_observation_space = space_of(self.presented.observation_spec())
+        self.single_action_space = space_of(self.presented.action_spec())
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         if seed is not None:
@@ -72,8 +64,8 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
     def reset(self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """Resets every row, or those in `options["reset_mask"]`. `seed` is that of row 0, or a list of one each."""
         mask = (options or {}).get("reset_mask")
-        rows = self.dm_env.rows_of(mask)
-        time_step = self.dm_env.reset(mask, seed=self._with_first_seeds(seeds.for_rows(seed, self.num_envs)))
+        rows = self.presented.rows_of(mask)
+        time_step = self.presented.reset(mask, seed=self._with_first_seeds(seeds.for_rows(seed, self.num_envs)))
         if isinstance(seed, int):
             super().reset(seed=seed)
         if self._first_seeds is not None:
@@ -85,20 +77,20 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
         if self._ended is not None:
             self._ended[rows] = False
             self._ended = self._ended if self._ended.any() else None
-        return self._translator.observation(time_step.observation), {}
+        return time_step.observation, {}
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, Info]:
-        time_step = self._advance(self._translator.action(actions))
-        observations = self._translator.observation(time_step.observation)
+        time_step = self._advance(actions)
+        observations, rewards = time_step.observation, time_step.reward.astype(self.reward_type, copy=False)
         ended = time_step.step_type == LAST
         self._elapsed += time_step.step_type != FIRST
         cut = self._elapsed >= (self._max_steps or np.inf)
         if not (np.count_nonzero(ended) or np.count_nonzero(cut)):  # the usual step
-            return observations, time_step.reward, ended, cut, {}
+            return observations, rewards, ended, cut, {}
 
         terminated = ended & (time_step.discount < 1)
         truncated = cut | (ended & ~terminated)
-        done, diverged = ended | cut, self.dm_env.diverged
+        done, diverged = ended | cut, self.presented.diverged
         info: Info = {"diverged": diverged, "_diverged": diverged.copy()} if diverged.any() else {}
         self._ended = done.copy()
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
@@ -107,18 +99,18 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
                 final[row] = row_of(observations, row)
             info = {"final_obs": final, "_final_obs": done, "final_info": info, "_final_info": done.copy()}
             observations, _ = self.reset(options={"reset_mask": done})
-        return observations, time_step.reward, terminated, truncated, info
+        return observations, rewards, terminated, truncated, info
 
     def render(self) -> tuple[Array, ...] | None:
         if self.render_mode is None:
             return None
-        return tuple(self.dm_env.render(**self.options.render_arguments(self.dm_env, self.render_mode)))
+        return tuple(self.presented.render(**self._view, depth=self.render_mode == "depth_array"))
 
     def close_extras(self, **_: Any) -> None:
-        self.dm_env.close()
+        self.presented.close()
 
-    def _load(self, task: Any, num_envs: int, seed: int | None, num_threads: int | None) -> Any:
-        return suite.load_batch(*suite.parse_task(task), num_envs, seed, num_threads, **self.options.for_loading())
+    def _load(self, task: Any, config: EnvConfig, num_envs: int, seed: int | None, num_threads: int | None) -> Any:
+        return config.replace(task=task).load_batch(num_envs, seed, num_threads)
 
     def _with_first_seeds(self, given: Any) -> Any:
         if self._first_seeds is None:
@@ -132,18 +124,18 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset first.")
         ended = self._ended
         if ended is None:
-            return self.dm_env.step(actions)
+            return self.presented.step(actions)
         if self.autoreset_mode is AutoresetMode.DISABLED:
             raise gymnasium.error.ResetNeeded(
                 f"The episode of row {ended.argmax()} has ended, and autoreset is disabled. "
                 "Call reset(options={'reset_mask': terminated | truncated}) first."
             )
         if ended.all():
-            self.dm_env.shaped(actions)
+            self.presented.shaped(actions)
         else:
-            self.dm_env.step(actions, mask=~ended)
+            self.presented.step(actions, mask=~ended)
         self._elapsed[ended], self._ended = 0, None
-        return self.dm_env.reset(ended)
+        return self.presented.reset(ended)
 
 
 class MixedVectorEnv(VectorEnv):
@@ -153,11 +145,11 @@ class MixedVectorEnv(VectorEnv):
         self._envs_per_task = spelling.require_count("envs_per_task", envs_per_task, 1)
         listed: Any = tasks if isinstance(tasks, Sized) else list(tasks)
         super().__init__(listed, max(1, len(listed)) * envs_per_task, seed, **options)
-        self.tasks, self.task_ids = self.dm_env.tasks, self.dm_env.task_ids
-        self.observation_mask, self.action_mask = self.dm_env.observation_mask, self.dm_env.action_mask
+        self.tasks, self.task_ids = self.presented.tasks, self.presented.task_ids
+        self.observation_mask, self.action_mask = self.presented.observation_mask, self.presented.action_mask
 
-    def _load(self, task: Any, num_envs: int, seed: int | None, num_threads: int | None) -> Any:
-        return suite.load_mixed(task, self._envs_per_task, seed, num_threads, **self.options.for_loading())
+    def _load(self, task: Any, config: EnvConfig, num_envs: int, seed: int | None, num_threads: int | None) -> Any:
+        return config.load_mixed(task, self._envs_per_task, seed, num_threads)
 
 
 def parse_autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:

@@ -15,7 +15,6 @@ from mj_control.jax.engines import ENGINES
 from mj_control.jax.engines.interface import EngineError, Options
 from mj_control.jax.environment import Environment
 from mj_control.jax.fidelity import Errors, step_errors
-from mj_control.jax.host import Recipe
 from mj_control.jax.state import Fields, State
 from mj_control.suite.base import Kwargs
 
@@ -23,16 +22,16 @@ __all__ = ["ENGINES", "EngineError", "Environment", "Errors", "Fields", "State",
 
 
 def load(
-    domain_name: str,
-    task_name: str,
+    domain_name: str | suite.EnvConfig,
+    task_name: str | None = None,
     task_kwargs: Kwargs = None,
     environment_kwargs: Kwargs = None,
     *,
     engine: str | None = None,
     seed: int = 0,
     pool_size: int = 32_768,
-    flat_observation: bool = True,
-    action_repeat: int = 1,
+    flat_observation: bool | None = None,
+    action_repeat: int | None = None,
     auto_reset: bool = True,
     data_fields: tuple[str, ...] = (),
     max_contacts: int | None = None,
@@ -42,15 +41,17 @@ def load(
     """Returns a task for JAX.
 
     Args:
-        domain_name: Such as "walker".
+        domain_name: Such as "walker". Or a `suite.EnvConfig`, in place of the first four arguments.
         task_name: Such as "walk".
         task_kwargs: As for `suite.load`, but without `random`.
         environment_kwargs: As for `suite.load`.
         engine: "warp", "mjx" or "cpu". By default, the best one for JAX's default device that can run the task.
         seed: Of the pool of starts. The pools of two seeds share none.
         pool_size: How many starts `reset` and the automatic resets draw from.
-        flat_observation: Whether `state.obs` is one vector, or the task's dictionary.
-        action_repeat: For how many of the task's steps an action holds. Their rewards are summed.
+        flat_observation: Whether `state.obs` is one vector, or the task's dictionary. By default a vector, or what
+            the config says.
+        action_repeat: For how many of the task's steps an action holds. Their rewards are summed. By default 1,
+            or what the config says.
         auto_reset: Whether a row that ends starts anew in the same step. If not, it stays as it is.
         data_fields: Derived fields, such as "xpos", for `state.data` to hold beside the simulation's state.
         max_contacts: Warp's room for each row, on average over the rows. By default it is measured.
@@ -59,11 +60,14 @@ def load(
     """
     if "random" in (task_kwargs or {}):
         raise ValueError("In JAX, starts follow from `seed`, keys and `env.start(seeds)`. Take `random` out.")
-    recipe = Recipe(
-        f"{domain_name}-{task_name}",
-        lambda row_seed: suite.load(domain_name, task_name, task_kwargs, environment_kwargs, seed=row_seed),
-        suite.is_built_in(suite.find_factory(domain_name, task_name)),
-        num_threads,
-    )
-    options = Options(engine, data_fields, max_contacts, max_constraints)
-    return Environment(recipe, options, seed, pool_size, flat_observation, action_repeat, auto_reset)
+    if isinstance(domain_name, suite.EnvConfig):
+        if task_name or task_kwargs or environment_kwargs:
+            raise TypeError("A config names its task and that task's arguments. Change them with config.replace.")
+        config = domain_name
+    else:
+        suite.find_factory(domain_name, str(task_name))  # here, unlike in a config, both are spelt exactly
+        config = suite.EnvConfig(f"{domain_name}-{task_name}", task_kwargs, environment_kwargs, flat_observation=True)
+    given = {"flat_observation": flat_observation, "action_repeat": action_repeat}
+    config = config.replace(**{name: value for name, value in given.items() if value is not None})
+    options = Options(engine, data_fields, max_contacts, max_constraints, num_threads)
+    return Environment(config, options, seed, pool_size, auto_reset)

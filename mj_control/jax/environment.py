@@ -13,15 +13,18 @@ import numpy.typing as npt
 from mj_control.batch.environment import SEEDS
 from mj_control.jax import engines, filming
 from mj_control.jax.engines.interface import Engine, Options
-from mj_control.jax.host import Recipe
+from mj_control.jax.host import single
 from mj_control.jax.layout import Wire
 from mj_control.jax.starts import Starts
 from mj_control.jax.state import Episode, State
 from mj_control.jax.together import select, together
+from mj_control.mujoco.actions import within_reach
+from mj_control.suite import EnvConfig
 from mj_control.utils.spelling import require_count
 from mj_control.utils.vectors import Array
 
 _FLAGS = ("truncation", "termination", "diverged", "overflow")
+_NOT_IN_JAX = ("as_gymnasium", "pixels", "distractions", "action_delay", "observation_noise", "pushes")
 _MOST_STEPS = np.iinfo(np.int32).max
 
 
@@ -29,26 +32,20 @@ class Environment:
     """A task as pure functions of one row. Use `jax.vmap` for many.
 
     Attributes:
+        config: The `suite.EnvConfig` that describes it.
         engine: "warp", "mjx" or "cpu".
         action_size: The length of an action.
         observation_size: That of the flat observation, or the shape of each entry of the dictionary.
         dt: The simulated seconds between two actions.
     """
 
-    def __init__(
-        self,
-        recipe: Recipe,
-        options: Options,
-        seed: int,
-        pool_size: int,
-        flat_observation: bool,
-        action_repeat: int,
-        auto_reset: bool,
-    ) -> None:
-        self._options, self._seed = options, require_count("seed", seed, 0, SEEDS - 65)
-        self._is_flat, self._auto_reset = flat_observation, auto_reset
-        self._action_repeat = require_count("action_repeat", action_repeat, 1)
-        self._build(recipe, pool_size)
+    def __init__(self, config: EnvConfig, options: Options, seed: int, pool_size: int, auto_reset: bool) -> None:
+        if unknown := [name for name in config.fields() if name in _NOT_IN_JAX]:
+            raise ValueError(f"JAX environments have no {unknown[0]}. Use config.without({unknown[0]!r}), or a batch.")
+        if config.float32 and jnp.result_type(float) != np.float32:
+            raise ValueError("This config asks for float32, but jax_enable_x64 is on. Leave out one of them.")
+        self._options, self._seed, self._auto_reset = options, require_count("seed", seed, 0, SEEDS - 65), auto_reset
+        self._build(config, pool_size)
         self._step_limit: int | None = self._starts.example.step_limit
 
     # Pure functions.
@@ -94,7 +91,7 @@ class Environment:
 
     def render(self, state: State | list[State], *args: Any, **kwargs: Any) -> Array:
         """Returns a frame for each row, or for each state in a list, as `Physics.render` would with these arguments."""
-        return filming.render(self._recipe.single(self._seed).physics, state, *args, **kwargs)
+        return filming.render(single(self.config, self._seed).physics, state, *args, **kwargs)
 
     def variant(
         self,
@@ -111,7 +108,8 @@ class Environment:
         return other
 
     def action_spec(self) -> Any:
-        return self._starts.example.action_spec()
+        spec = self._starts.example.action_spec()
+        return spec.replace(minimum=-1, maximum=1) if self.config.scale_actions else spec
 
     @property
     def step_limit(self) -> int | None:
@@ -120,19 +118,19 @@ class Environment:
 
     @property
     def action_repeat(self) -> int:
-        return self._action_repeat
+        return self.config.action_repeat
 
     @property
     def pool_size(self) -> int:
         return self._starts.size
 
     def __repr__(self) -> str:
-        return f"<{self._recipe.name} in JAX, on the engine {self.engine}>"
+        return f"<{self.config.task} in JAX, on the engine {self.engine}>"
 
-    def _build(self, recipe: Recipe, pool_size: int) -> None:
-        starts = Starts(recipe, self._seed, pool_size, self._options.data_fields)
-        self._engine = engines.choose(recipe, starts, self._options)
-        self._recipe, self._starts, self._is_in_use = recipe, starts, False
+    def _build(self, config: EnvConfig, pool_size: int) -> None:
+        starts = Starts(config, self._seed, pool_size, self._options.data_fields, self._options.num_threads)
+        self._engine = engines.choose(starts, self._options)
+        self.config, self._starts, self._is_in_use = config, starts, False
         self._configure()
 
     def _configure(
@@ -143,19 +141,20 @@ class Environment:
         auto_reset: bool | None = None,
     ) -> None:
         if engine is not None:
-            self._engine = engines.choose(self._recipe, self._starts, dataclasses.replace(self._options, engine=engine))
+            self._engine = engines.choose(self._starts, dataclasses.replace(self._options, engine=engine))
         if step_limit is not None:
             self._step_limit = require_count("step_limit", step_limit, 1, _MOST_STEPS)
+            self.config = self.config.replace(step_limit=step_limit)
         if action_repeat is not None:
-            self._action_repeat = require_count("action_repeat", action_repeat, 1)
+            self.config = self.config.replace(action_repeat=action_repeat)
         if auto_reset is not None:
             self._auto_reset = auto_reset
         layout = self._starts.layout
         self.engine, self._wire = self._engine.name, Wire(layout, self._engine.is_exact)
         (self.action_size,) = self.action_spec().shape
-        self.dt = self._starts.example.control_timestep() * self._action_repeat
+        self.dt = self._starts.example.control_timestep() * self.action_repeat
         shapes, columns = {key: slot.shape for key, slot in layout.slots["obs"].items()}, layout.columns["obs"]
-        self.observation_size = columns.stop - columns.start if self._is_flat else shapes
+        self.observation_size = columns.stop - columns.start if self.config.flat_observation else shapes
         # Each is wrapped anew, since JAX would take an equal method for one that it has traced already.
         self._jitted_reset = jax.jit(lambda key: self._reset(key))
         self._jitted_step = jax.jit(lambda state, action: self._step(state, action))
@@ -168,7 +167,9 @@ class Environment:
                 "The physics cannot change once the environment is in use, since what JAX has compiled would keep the "
                 "old one. Load the task anew, and change it before the first reset."
             )
-        self._build(self._recipe.then(change), self.pool_size)
+        change(env := single(self.config, self._seed))
+        changed = env.config
+        self._build(self.config.replace(physics=changed.physics, random_physics=changed.random_physics), self.pool_size)
 
     def _begin_use(self) -> None:
         if jnp.result_type(float) != self._wire.float:
@@ -197,7 +198,7 @@ class Environment:
         return episode, self._shown(numbers[..., self._starts.layout.columns["obs"]])
 
     def _shown(self, flat: Any) -> Any:
-        if self._is_flat:
+        if self.config.flat_observation:
             return flat
         layout = self._starts.layout
         padded = jnp.pad(flat, [(0, 0)] * (flat.ndim - 1) + [(layout.columns["obs"].start, 0)])
@@ -212,7 +213,11 @@ class Environment:
 
     def _step(self, state: State, action: Any) -> State:
         action, zero = jnp.asarray(action, self._wire.float), jnp.zeros((), self._wire.float)
-        if self._auto_reset and self._action_repeat == 1:
+        if self.config.scale_actions:
+            spec = self._starts.example.action_spec()
+            low, high = within_reach(spec.minimum, spec.maximum)
+            action = (low + high) / 2 + (high - low) / 2 * action
+        if self._auto_reset and self.action_repeat == 1:
             state = self._advance(state, action)
         else:
 
@@ -221,7 +226,7 @@ class Environment:
                 return select(state.done > 0, state, after.replace(reward=state.reward + after.reward)), None
 
             state = state.replace(reward=zero, done=zero if self._auto_reset else state.done)
-            state, _ = jax.lax.scan(go_on, state, length=self._action_repeat)
+            state, _ = jax.lax.scan(go_on, state, length=self.action_repeat)
         if not self._auto_reset:
             return state
         episode, obs, key = self._restart_where_done((state.episode, state.obs, state.key, state.done > 0))

@@ -1,6 +1,5 @@
 """A plain batch, read and written as rows of numbers."""
 
-import dataclasses
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -8,14 +7,13 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from mj_control import batch
 from mj_control.batch.environment import LAST, DivergenceError
 from mj_control.jax.layout import Layout
 from mj_control.mujoco.fields import read_field
 from mj_control.mujoco.source import shared_textures
 from mj_control.rl import flattening
 from mj_control.rl.attributes import Attributes
-from mj_control.suite import base
+from mj_control.suite import EnvConfig, base
 from mj_control.utils.vectors import Array
 
 # MuJoCo's integration state, in its order.
@@ -31,37 +29,22 @@ class UnforeseenWriteError(ValueError):
     """A start has changed something for which the state has no room."""
 
 
-@dataclasses.dataclass(frozen=True)
-class Recipe:
-    """How to build a task's environments on the host."""
-
-    name: str
-    make_env: Callable[[int], Any]  # from a seed
-    is_ours: bool  # so that it uses the seed only for `task.random`
-    num_threads: int | None
-
-    def single(self, seed: int) -> Any:
-        with shared_textures():
-            return self.make_env(seed)
-
-    def then(self, change: Callable[[Any], object]) -> "Recipe":
-        def make_env(seed: int) -> Any:
-            env = self.make_env(seed)
-            change(env)
-            return env
-
-        return dataclasses.replace(self, make_env=make_env)
+def single(config: EnvConfig, seed: int) -> Any:
+    with shared_textures():
+        return config.load_bare(seed)
 
 
 class HostRows:
     """`count` rows of a task, which know no time limit."""
 
-    def __init__(self, recipe: Recipe, count: int, seed: int, data_fields: Iterable[str]) -> None:
+    def __init__(
+        self, config: EnvConfig, count: int, seed: int, data_fields: Iterable[str], num_threads: int | None
+    ) -> None:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "This batch runs its rows one by one")
-            self.envs: Any = batch.build(recipe.make_env, count, seed, recipe.num_threads, recipe.is_ours)
+            self.envs: Any = config.load_bare_batch(count, seed, num_threads)
         if not self.envs.vectorized:
-            raise ValueError(f"{recipe.name} cannot run in JAX, because {self.envs.why_looped}")
+            raise ValueError(f"{config.task} cannot run in JAX, because {self.envs.why_looped}")
         self.count, self.envs.step_limit = count, None
         self._simulations = self.envs.physics.simulations
         self._stored = Attributes({"task": self.envs.task})

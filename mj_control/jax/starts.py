@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mj_control.jax.host import HostRows, Recipe, UnforeseenWriteError
+from mj_control.jax.host import HostRows, UnforeseenWriteError, single
 from mj_control.jax.layout import Layout
+from mj_control.suite import EnvConfig
 from mj_control.utils import memory
 from mj_control.utils.spelling import require_count
 from mj_control.utils.vectors import Array
@@ -32,10 +33,12 @@ class Starts:
     layout: Layout
     size: int
 
-    def __init__(self, recipe: Recipe, seed: int, size: int, derived: Sequence[str]) -> None:
-        self._recipe, self._seed, self._derived, self._lock = recipe, seed, derived, threading.Lock()
-        self._rows = rows = HostRows(recipe, _ROWS, seed, derived)
-        self.example = recipe.single(seed)
+    def __init__(
+        self, config: EnvConfig, seed: int, size: int, derived: Sequence[str], num_threads: int | None
+    ) -> None:
+        self.config, self._seed, self._num_threads, self._lock = config, seed, num_threads, threading.Lock()
+        self._rows = rows = HostRows(config, _ROWS, seed, derived, num_threads)
+        self.example = single(config, seed)
         as_loaded = self.example.snapshot()
         self.example.reset()
         time_step = rows.envs.reset()
@@ -76,13 +79,17 @@ class Starts:
                 numbers[first : first + _ROWS] = rows.read_start(self.layout, time_step)[: len(some)]
         return numbers
 
+    def host_rows(self, count: int) -> HostRows:
+        """Returns a new batch that can hold these starts."""
+        return HostRows(self.config, count, 0, self.layout.slots["data"], self._num_threads)
+
     @functools.cached_property
     def _seeded_rows(self) -> HostRows:
-        return HostRows(self._recipe, _ROWS, 0, self.layout.slots["data"])
+        return self.host_rows(_ROWS)
 
     def _begin_pool(self, first: int, size: int) -> None:
         size, row_bytes = require_count("pool_size", size, 1, MAX_POOL_SIZE), 8 * self.layout.size
-        is_lazy = self._recipe.is_ours
+        is_lazy = self.config.is_built_in
         count = min(size, _MOST_KEPT_BYTES // row_bytes) if is_lazy else size
         memory.require_room("starts in the pool", count, row_bytes, "Give a smaller pool_size")
         self._kept = np.empty((count, self.layout.size)) if is_lazy else self._make(first + np.arange(size))

@@ -3,7 +3,7 @@
 import abc
 import contextlib
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, ClassVar
 
 import mujoco
@@ -18,6 +18,7 @@ from mj_control.mujoco.edits.resizing import Inertials
 from mj_control.mujoco.edits.watcher import ModelWatcher
 from mj_control.mujoco.state import SimulationState
 from mj_control.mujoco.wrapper import MjData, MjModel
+from mj_control.rendering.scenery import PLAIN
 from mj_control.rl import control
 from mj_control.rl.interfaces import ChangeRequest, Record, SimulationRecord
 
@@ -114,12 +115,17 @@ class Replayable(control.Physics):
         state.restore(self.data, saved)
 
     def model_fingerprint(self, at_several_seeds: Sequence["Replayable"], version: int) -> str:
-        twin = self.copy()
+        twin: Any = self.copy()
+        twin.show(PLAIN)
         if version == 1:
             twin.forget_episodes(at_several_seeds)
         else:
             twin.rewind_model(_seeded_entries(at_several_seeds))
         return fingerprint.of_model(twin.model.ptr, twin.model_edits, version)
+
+    def model_signature(self) -> Hashable:
+        watcher = self.model_watcher
+        return fingerprint.signature(watcher.fields_where(fingerprint.is_physical), self.model_edits)
 
     # Parameters.
 

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,25 +14,13 @@ from mj_control.rl.attributes import GENERATOR, Attributes, UnsavableError
 from mj_control.rl.interfaces import Record
 from mj_control.rl.state import EpisodeState
 from mj_control.rl.watching import CONTAINERS, GENERATORS, Contents
-from mj_control.utils import frozen, plain, warning
+from mj_control.utils import frozen, migrating, plain, warning
 from mj_control.utils.frozen import Frozen, Kind
+
+__getattr__ = migrating.for_pickles(__name__, "Origin")
 
 _SAMPLED_SEEDS = range(4)
 _MOST_BYTES_AS_BUILT = 64e6  # of one value. A task may well refer to the agent, and that to its replay buffer.
-
-
-class Origin(NamedTuple):
-    """Where an environment came from.
-
-    Attributes:
-        name: The task's, such as "walker-walk", if `suite.load` built it.
-        seed: What that was given, if it was a number.
-        rebuild: Builds the environment anew from a seed, where the seed may shape more than the task's generator.
-    """
-
-    name: str | None = None
-    seed: int | None = None
-    rebuild: Callable[[int], Any] | None = None
 
 
 @dataclasses.dataclass(eq=False)
@@ -43,15 +31,24 @@ class AsBuilt:
         values: The attributes of its task and its physics.
         arguments: The plain data among the task's, by name. They tell it from other tasks of its class.
         objects: The ordinary objects among them, themselves: whoever built the task may hold them too.
+        config: The `suite.EnvConfig` that it was loaded from, if any.
+        seed: What it was loaded with, if that was a number.
+        step_limit: The one that the task's factory gave it.
+        wrappers: How many that factory put around it. They are part of the task.
+        rebuild: Builds the environment anew from a seed, where the seed may shape more than the task's generator.
     """
 
     values: Frozen
     arguments: Record
     objects: Mapping[str, Any]
-    origin: Origin
+    config: Any = None
+    seed: int | None = None
+    step_limit: int | None = None
+    wrappers: int = 0
+    rebuild: Callable[[int], Any] | None = None
 
     @classmethod
-    def of(cls, stored: Attributes, present: Mapping[str, Any], origin: Origin) -> "AsBuilt":
+    def of(cls, stored: Attributes, present: Mapping[str, Any]) -> "AsBuilt":
         values = stored.freeze(present, most_bytes=_MOST_BYTES_AS_BUILT)
         arguments = {
             label.removeprefix("task."): plain.freeze(value)
@@ -59,17 +56,17 @@ class AsBuilt:
             if label.startswith("task.") and label != GENERATOR and plain.is_plain(value) and not _is_generator(value)
         }
         objects = {k: v for k, v in present.items() if getattr(values.values[k], "kind", None) is Kind.OBJECT}
-        return cls(values, arguments, objects, origin)
+        return cls(values, arguments, objects)
 
     @functools.cached_property
     def at_sampled_seeds(self) -> list[Any]:
         """The environment as some fixed seeds build it, which shows what it is that seeds change."""
-        return [self.origin.rebuild(seed) for seed in _SAMPLED_SEEDS] if self.origin.rebuild else []
+        return [self.rebuild(seed) for seed in _SAMPLED_SEEDS] if self.rebuild else []
 
     @functools.cached_property
     def at_own_seed(self) -> list[Any]:
-        known = self.origin.rebuild and self.origin.seed is not None and self.origin.seed not in _SAMPLED_SEEDS
-        return [self.origin.rebuild(self.origin.seed)] if known else []  # type: ignore[misc, arg-type]
+        known = self.rebuild and self.seed is not None and self.seed not in _SAMPLED_SEEDS
+        return [self.rebuild(self.seed)] if known else []  # type: ignore[misc, arg-type]
 
     @functools.cached_property
     def seeded(self) -> frozenset[str]:
@@ -77,7 +74,11 @@ class AsBuilt:
         return differing_labels([env.account.as_built for env in self.at_sampled_seeds])
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"values": self.values, "arguments": self.arguments, "objects": {}, "origin": self.origin}
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)} | {"objects": {}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        origin = state.pop("origin", None)
+        vars(self).update(state, **migrating.migration("origin_fields")(*origin) if origin else {})
 
 
 @dataclasses.dataclass(eq=False)
@@ -93,12 +94,12 @@ class Account:
     written: frozenset[str] = frozenset()
 
     @classmethod
-    def of_first_release(cls, stored: Attributes, built_with: Record, written: set[str], origin: Origin) -> "Account":
+    def of_first_release(cls, stored: Attributes, built_with: Record, written: set[str]) -> "Account":
         """That release kept only the task's plain data as it was built. The rest is taken as it is now."""
         labels = frozenset(f"task.{name}" for name in written)
         values = {label: value for label, value in stored.read().items() if label not in labels}
         values |= {f"task.{name}": plain.thaw(value) for name, value in built_with.items()}
-        return cls(AsBuilt.of(stored, values, origin), labels)
+        return cls(AsBuilt.of(stored, values), labels)
 
     def note_writes(self, labels: Sequence[str]) -> None:
         if labels and not self.written.issuperset(labels):

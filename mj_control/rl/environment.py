@@ -5,7 +5,7 @@ import contextlib
 import copy
 import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, ClassVar, NamedTuple
 
 import dm_env
@@ -13,7 +13,7 @@ import numpy as np
 from dm_env import specs
 
 from mj_control.rl import fingerprint, meaning
-from mj_control.rl.account import Account, AsBuilt, Origin, sample_starts, stream_of
+from mj_control.rl.account import Account, AsBuilt, sample_starts, stream_of
 from mj_control.rl.attributes import GENERATOR, Attributes
 from mj_control.rl.flattening import flatten_observation
 from mj_control.rl.interfaces import (
@@ -28,8 +28,9 @@ from mj_control.rl.interfaces import (
 from mj_control.rl.snapshot import Snapshot, require_same_task
 from mj_control.rl.state import EpisodeState
 from mj_control.rl.watching import WriteWatch
-from mj_control.utils import spelling
+from mj_control.utils import migrating, spelling
 from mj_control.utils.batching import steps_with_our_code
+from mj_control.utils.caching import Computed
 from mj_control.utils.frozen import Kind, Links
 
 _FIRST, _MID, _LAST = dm_env.StepType.FIRST, dm_env.StepType.MID, dm_env.StepType.LAST
@@ -109,7 +110,7 @@ class Environment(dm_env.Environment):
         if step_limit is not None:
             self.step_limit = step_limit
         stored = self.stored()
-        self.account = Account(AsBuilt.of(stored, stored.read(), Origin()))
+        self.account = Account(AsBuilt.of(stored, stored.read()))
         self._simulation.seed_randomization(stream_of(stored.read().get(GENERATOR)))
 
     @property
@@ -133,6 +134,13 @@ class Environment(dm_env.Environment):
     @property
     def task(self) -> Any:
         return self._task
+
+    config = Computed(lambda env: env.present_config())
+
+    def present_config(self) -> Any:
+        """Is `config`: the `suite.EnvConfig` that gives this environment as it is now, or None if it was not loaded."""
+        loaded_from = self.account.as_built.config
+        return loaded_from and loaded_from.updated_from(self)
 
     def control_timestep(self) -> float:
         """Returns the simulated seconds between two actions."""
@@ -307,10 +315,13 @@ class Environment(dm_env.Environment):
         """Returns what a snapshot must have been taken from for this environment to accept it."""
         return fingerprint.describe_task(self)
 
+    def signature(self) -> Hashable:
+        """Returns a value that changes whenever the fingerprint or the config does. It is quick to get."""
+        return fingerprint.signature(self), self._simulation.model_signature()
+
     def set_origin(self, **fields: Any) -> None:
-        """Replaces these fields of its `Origin`."""
-        built = self.account.as_built
-        self.account.as_built = dataclasses.replace(built, origin=built.origin._replace(**fields))
+        """Notes how it was loaded, in these fields of `AsBuilt`."""
+        self.account.as_built = dataclasses.replace(self.account.as_built, **fields)
 
     def stored(self) -> Attributes:
         """Returns what the task, the physics, and a subclass of this class, have stored on themselves."""
@@ -327,7 +338,7 @@ class Environment(dm_env.Environment):
         if GENERATOR not in self.stored().read():
             raise TypeError(f"{type(self._task).__name__} has no generator to seed. Derive it from suite.base.Task.")
         built = self.account.as_built
-        fresh = built.origin.rebuild and built.origin.rebuild(seed)
+        fresh = built.rebuild and built.rebuild(seed)
         builds = [fresh, *built.at_sampled_seeds, *built.at_own_seed] if fresh else []
         self._simulation.forget_episodes([each.physics for each in builds])
         self._simulation.seed_randomization(stream_of(self.account.reseed(self.stored(), seed, fresh)))
@@ -422,9 +433,8 @@ class Environment(dm_env.Environment):
         own = self.__dict__
         arguments, (name, seed) = own.pop("_built_with"), own.pop("_loaded_as", (None, None))
         own.pop("_at_other_seeds")
-        self.account = Account.of_first_release(
-            self.stored(), arguments, own.pop("_stored_by_starts"), Origin(name, seed, own.pop("_rebuild", None))
-        )
+        self.account = Account.of_first_release(self.stored(), arguments, own.pop("_stored_by_starts"))
+        self.set_origin(**migrating.migration("origin_fields")(name, seed, own.pop("_rebuild", None)))
 
     def _observe(self) -> Any:
         observation = self._task.get_observation(self._physics)

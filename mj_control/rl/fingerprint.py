@@ -2,15 +2,16 @@
 
 import hashlib
 import json
+from collections.abc import Collection, Hashable
 from typing import Any
 
 import numpy as np
 
-from mj_control.rl.attributes import GENERATOR
+from mj_control.rl.attributes import GENERATOR, Attributes
 from mj_control.rl.interfaces import Record, with_defaults
 from mj_control.rl.watching import CONTAINERS, GENERATORS
 from mj_control.utils import plain, spelling
-from mj_control.utils.frozen import Frozen, Kind, files
+from mj_control.utils.frozen import ATOMS, Frozen, Kind, files
 
 VERSION = 2
 
@@ -41,6 +42,26 @@ def fingerprint(env: Any, version: int) -> str:
     return hashlib.sha256(json.dumps(contents).encode()).hexdigest()[:12]
 
 
+def signature(env: Any, stored: Attributes | None = None, ignored: Collection[str] = ()) -> Hashable:
+    """Returns a value that changes whenever the fingerprint or the config does, the model aside, and is quick to get.
+
+    A batch gives what its own task and physics have `stored`, and the labels that differ by row as `ignored`.
+    """
+    stored, written = stored or env.stored(), env.account.written
+    values = {k: v for k, v in stored.read().items() if k not in written and k not in ignored and k != GENERATOR}
+    atoms = tuple((label, value) for label, value in values.items() if type(value) in ATOMS)
+    built = env.account.as_built.values.values
+    others = {k: v for k, v in values.items() if type(v) not in ATOMS and not _counts_as_built(k, v, built)}
+    frozen = stored.freeze(others, borrow=True) if others else Frozen({})
+    objects = [_comparable(frozen, label) for label in others if not frozen.has(label, Kind.OPAQUE)]
+    return env.loop_settings(), atoms, json.dumps(objects)
+
+
+def _counts_as_built(label: str, value: Any, built: Collection[str]) -> bool:
+    """Containers do, since that is what a seeded reset makes of them."""
+    return label in built and isinstance(value, CONTAINERS + GENERATORS)
+
+
 def _present_arguments(env: Any, as_built: Record) -> Record:
     """Returns the numbers as the user has left them, then the containers as they were built."""
     present, written = env.stored().read(), env.account.written
@@ -56,10 +77,7 @@ def _attributes(env: Any) -> list[Any]:
     """Returns all that the task and the physics store, as the user has left it, less what seeds and episodes decide."""
     built, stored, written = env.account.as_built, env.stored(), env.account.written
     values = {label: value for label, value in stored.read().items() if label not in written}
-    # Containers count as they were built, since that is what a seeded reset makes of them.
-    edited = {
-        k: v for k, v in values.items() if k not in built.values.values or not isinstance(v, CONTAINERS + GENERATORS)
-    }
+    edited = {k: v for k, v in values.items() if not _counts_as_built(k, v, built.values.values)}
     present = stored.freeze(edited)
     sources = dict.fromkeys(built.values.values, built.values) | dict.fromkeys(edited, present)
     samples = [each.account.as_built.values for each in built.at_sampled_seeds]

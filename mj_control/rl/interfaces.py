@@ -2,7 +2,7 @@
 
 import abc
 import contextlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 from mj_control.utils.frozen import NO_LINKS, Links
@@ -131,6 +131,10 @@ class Physics(abc.ABC):
     def model_fingerprint(self, at_several_seeds: Sequence[Any], version: int) -> str:
         """Returns a hash of the physical parameters, less those that differ among `at_several_seeds`."""
         return ""
+
+    def model_signature(self) -> Hashable:
+        """Returns a value that changes whenever `model_fingerprint` does, and is quick enough for every episode."""
+        return None
 
     def plan_change(self, request: ChangeRequest, task_name: str, samples: Iterator[Any]) -> Any:
         """Checks a request for `apply_change`. `samples` yields a copy: as it is, then after each of a few starts."""

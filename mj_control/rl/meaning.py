@@ -1,7 +1,7 @@
 """What the numbers in observations and rewards are."""
 
 import collections
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,9 +28,11 @@ def of_observations(task: Any, physics: Any, flat: bool) -> dict[str, Meaning]:
     for key, value in observation.items() if isinstance(observation, Mapping) else [("observation", observation)]:
         fits = key in known and len(known[key].elements) == np.size(value)  # a subclass may have changed it
         meanings[key] = known[key] if fits else unnamed(key, np.shape(value))
-    if not flat:
-        return meanings
-    keys = flattening.flattening_order(observation)
+    return flattened(meanings, flattening.flattening_order(observation)) if flat else meanings
+
+
+def flattened(meanings: Mapping[str, Meaning], keys: Sequence[str]) -> dict[str, Meaning]:
+    """Returns the meaning of these observations as one vector."""
     elements = tuple(f"{key}/{element}" for key in keys for element in meanings[key].elements)
     return collections.OrderedDict(
         {flattening.FLAT_OBSERVATION_KEY: Meaning(f"{', '.join(keys)}, end to end.", elements)}

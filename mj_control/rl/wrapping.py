@@ -30,6 +30,21 @@ def unwrapped(env: Any) -> Any:
     return list(layers(env))[-1]
 
 
+def config_of(env: Any, config: Any = None) -> Any:
+    """Returns the `suite.EnvConfig` of an environment with our wrappers around it. Users' wrappers are not described.
+
+    `config` takes the place of the bare environment's own.
+    """
+    *wrappers, bare = layers(env)
+    if config is None and hasattr(bare, "present_config"):
+        config = bare.present_config()
+    of_factory = bare.account.as_built.wrappers if hasattr(bare, "account") else 0
+    for wrapper in wrappers[::-1][of_factory:]:
+        if config is not None and hasattr(type(wrapper), "config_fields"):
+            config = config.replace(**wrapper.config_fields(config))
+    return config
+
+
 def action_repeat_of(env: Any) -> int:
     """Returns how many steps of the bare environment one of `env` is."""
     return round(float(np.mean(env.control_timestep() / unwrapped(env).control_timestep())))

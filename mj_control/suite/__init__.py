@@ -13,21 +13,32 @@ import functools
 import importlib
 import inspect
 import pkgutil
-from collections.abc import Callable, Collection, Iterable, Mapping
-from types import MappingProxyType, ModuleType
+from collections.abc import Callable, Collection, Iterable
+from types import ModuleType
 from typing import Any
 
 from mj_control import batch
 from mj_control.batch import asynchronous, building, relabelling
-from mj_control.batch.mixed import building as mixing
 from mj_control.rl.control import Environment
-from mj_control.suite import base, extras, task_names, wrappers
+from mj_control.suite import base as base
+from mj_control.suite import extras, registry
+from mj_control.suite import wrappers as wrappers
 from mj_control.suite.base import Kwargs, Seed
+from mj_control.suite.config import EnvConfig as EnvConfig
+from mj_control.suite.registry import TaskList
+from mj_control.suite.registry import canonical_domain as canonical_domain
+from mj_control.suite.registry import canonical_task as canonical_task
+from mj_control.suite.registry import domains as domains
+from mj_control.suite.registry import find_factory as find_factory
+from mj_control.suite.registry import find_tasks as find_tasks
+from mj_control.suite.registry import is_built_in as is_built_in
+from mj_control.suite.registry import parse_task as parse_task
+from mj_control.suite.registry import tasks_tagged as tasks_tagged
 from mj_control.suite.task_names import AmbiguousTaskError as AmbiguousTaskError
 from mj_control.suite.task_names import UnknownTaskError as UnknownTaskError
-from mj_control.utils import containers, spelling
+from mj_control.utils import containers, migrating
 
-TaskList = tuple[tuple[str, str], ...]
+__getattr__ = migrating.for_pickles(__name__, "_rebuilt")
 
 ALL_TASKS: TaskList
 BENCHMARKING: TaskList
@@ -58,20 +69,8 @@ def load(
         visualize_reward: Whether colours brighten with the reward.
         seed: Short for `task_kwargs={"random": seed}`.
     """
-    factory = find_factory(domain_name, task_name)
-    arguments = _with_seed(task_kwargs, seed)
-    if environment_kwargs is not None:
-        arguments["environment_kwargs"] = environment_kwargs
-    spelling.check_keywords(f"keyword in the task_kwargs of {domain_name}-{task_name}:", arguments, factory)
-    env: Environment = factory(**arguments)
-    env.task.visualize_reward = visualize_reward
-    bare, seed = wrappers.base.unwrapped(env), arguments.pop("random", None)
-    if isinstance(bare, Environment):
-        bare.set_origin(name=f"{domain_name}-{task_name}", seed=seed if type(seed) is int else None)
-        if not is_built_in(factory) and "random" in inspect.signature(factory).parameters:
-            # A user's factory may use the seed for anything.
-            bare.set_origin(rebuild=functools.partial(_rebuilt, domain_name, task_name, arguments))
-    return env
+    config, seed = _config(domain_name, task_name, task_kwargs, environment_kwargs, visualize_reward, seed)
+    return config.load(seed)
 
 
 build_environment = load
@@ -96,10 +95,8 @@ def load_batch(
         raise TypeError("load_batch takes one task. For several in one batch, call suite.load_mixed(tasks).")
     if task_name is None or num_envs is None:
         raise TypeError('load_batch needs a domain, a task and num_envs, as in load_batch("walker", "walk", 16).')
-    arguments = _with_seed(task_kwargs, seed)
-    seed = arguments.pop("random", None)
-    task = _ingredient(domain_name, task_name, arguments, environment_kwargs, visualize_reward)
-    return batch.build(task.make_env, num_envs, seed, num_threads, seed_reaches_only_task=task.is_ours)
+    config, first_seed = _config(domain_name, task_name, task_kwargs, environment_kwargs, visualize_reward, seed)
+    return config.load_batch(num_envs, first_seed, num_threads)
 
 
 def load_mixed(
@@ -116,13 +113,8 @@ def load_mixed(
     `tasks` are (domain, task) pairs or names, such as `MT30`. Each has `envs_per_task` rows, in the order given, and
     row i is its task at `seed + i`. The other arguments are those of `load_batch`, and go to every task.
     """
-    if isinstance(tasks, str | set | frozenset):
-        raise TypeError(f"load_mixed takes a list of tasks, whose order is that of the rows, not {tasks!r}.")
-    arguments = _with_seed(task_kwargs, seed)
-    seed = arguments.pop("random", None)
-    pairs = [parse_task(task if isinstance(task, str) else "-".join(task)) for task in tasks]
-    ingredients = [_ingredient(*pair, arguments, environment_kwargs, visualize_reward) for pair in pairs]
-    return mixing.build(ingredients, envs_per_task, seed, num_threads)
+    config, first_seed = _config(None, None, task_kwargs, environment_kwargs, visualize_reward, seed)
+    return config.load_mixed(tasks, envs_per_task, first_seed, num_threads)
 
 
 def load_async(
@@ -145,15 +137,13 @@ def load_async(
     """
     if not callable(wrap):
         raise TypeError(f"wrap must be a function of a batch, such as wrappers.from_pixels, not {wrap!r}.")
-    arguments = _with_seed(task_kwargs, seed)
-    seed, options = arguments.pop("random", None), (num_threads, arguments, environment_kwargs, visualize_reward)
-    task = _ingredient(domain_name, task_name, *options[1:])
+    config, seed = _config(domain_name, task_name, task_kwargs, environment_kwargs, visualize_reward, seed)
     seeds, threads = building.seeds_and_threads(num_envs, seed, num_threads)
     groups = asynchronous.groups_of(len(seeds), batch_size)
-    building.require_room_for_parts([(task.make_env, seeds[rows[0]], len(rows)) for rows in groups], threads)
+    building.require_room_for_parts([(config.load_bare, seeds[rows[0]], len(rows)) for rows in groups], threads)
 
     def make_batch(rows: int, first_seed: int) -> Any:
-        return wrap(load_batch(domain_name, task_name, rows, first_seed, *options))
+        return wrap(config.load_batch(rows, first_seed, num_threads))
 
     return asynchronous.AsyncBatch(make_batch, num_envs, batch_size, seeds[0])
 
@@ -194,97 +184,22 @@ def register_domain(name: str, module: Any) -> None:
     containers.announce_change()
 
 
-def tasks_tagged(tag: str | None, *, extras: bool = False) -> TaskList:
-    """Returns the tasks that have a tag, or all for None. Tasks that were added a moment ago are among them.
-
-    TD-MPC2's and URLB's follow with `extras`, and for their own tags, "tdmpc2" and "urlb", unless a user's task has it.
-    """
-    known = sorted({tag for domain in (*_DOMAINS.values(), *_EXTRA_DOMAINS.values()) for tag in domain.SUITE.tags()})
-    if tag is not None and tag not in known:
-        raise ValueError(spelling.unknown("tag", tag, known))
-    tasks = _get_tasks(tag)
-    return tuple(dict.fromkeys(tasks + _tasks_in(_EXTRA_DOMAINS, tag))) if extras or not tasks else tasks
-
-
-def parse_task(name: str) -> tuple[str, str]:
-    """Returns the (domain, task) of "walker-walk", "Walker Walk", "walker_walk", "dmc:walker-walk" or a Gymnasium id.
-
-    It raises an `UnknownTaskError` unless the name fits exactly one task.
-    """
-    return task_names.match_task(name, _get_tasks(None), _tasks_in(_EXTRA_DOMAINS, None))
-
-
-def canonical_task(name: str) -> str:
-    """Returns the spelling that is shown and stored, such as "walker-walk", of any that `parse_task` takes."""
-    return "-".join(parse_task(name))
-
-
-def canonical_domain(name: str) -> str:
-    """Returns "ball_in_cup" for that, "Ball in cup" or "cup"."""
-    return task_names.match_domain(name, _DOMAINS, _EXTRA_DOMAINS)
-
-
-def domains(*, extras: bool = False) -> Mapping[str, Any]:
-    """Returns each domain's module by its name, those of users included, and with `extras`, TD-MPC2's and URLB's."""
-    return MappingProxyType({**_DOMAINS, **_EXTRA_DOMAINS} | _DOMAINS if extras else _DOMAINS)
-
-
-def find_tasks(domain_name: str, task_name: str) -> containers.TaggedTasks:
-    """Returns the `SUITE` that holds a task. A user's domain comes before an extra one of the same name."""
-    suites = [group[domain_name].SUITE for group in (_DOMAINS, _EXTRA_DOMAINS) if domain_name in group]
-    if not suites:
-        raise ValueError(spelling.unknown("domain", domain_name, [*_DOMAINS, *_EXTRA_DOMAINS]))
-    for tasks in suites:
-        if task_name in tasks:
-            return tasks
-    hint = task_names.among_extras(f"{domain_name}-{task_name}", _tasks_in(_EXTRA_DOMAINS, None))
-    raise ValueError(spelling.unknown(f"{domain_name} task", task_name, suites[0]) + hint)
-
-
-def find_factory(domain_name: str, task_name: str) -> containers.Factory:
-    """Returns the function that builds a task's environment."""
-    return find_tasks(domain_name, task_name)[task_name]
-
-
-_find_factory = find_factory  # the name in 0.1
-
-
-def is_built_in(factory: containers.Factory) -> bool:
-    """Returns whether a task's factory comes with the suite, and is not a user's."""
-    return getattr(factory, "__module__", "").startswith(f"{__name__}.")
-
-
-def _ingredient(domain_name: str, task_name: str, *arguments: Any) -> mixing.Ingredient:
-    ours = is_built_in(find_factory(domain_name, task_name))
-    return mixing.Ingredient(
-        f"{domain_name}-{task_name}", lambda seed: load(domain_name, task_name, *arguments, seed=seed), ours
-    )
-
-
-def _rebuilt(domain_name: str, task_name: str, arguments: Mapping[str, Any], seed: int) -> Environment:
-    """Finds the factory by name, so that an environment pickles even if its factory does not."""
-    return wrappers.base.unwrapped(base.rebuilt(find_factory(domain_name, task_name), arguments, seed))
-
-
-def _with_seed(task_kwargs: Mapping[str, Any] | None, seed: Seed) -> dict[str, Any]:
+def _config(
+    domain: str | None, task: str | None, task_kwargs: Kwargs, environment_kwargs: Kwargs, colours: bool, seed: Any
+) -> tuple[EnvConfig, Any]:
+    """Returns the config of `load`'s arguments, and the seed, which may be among the `task_kwargs`."""
     arguments = dict(task_kwargs or {})
-    if seed is not None:
-        if arguments.get("random") is not None:
-            raise ValueError("Give seed or task_kwargs['random'], not both.")
-        arguments["random"] = seed
-    return arguments
+    random = arguments.pop("random", None)
+    if seed is not None and random is not None:
+        raise ValueError("Give seed or task_kwargs['random'], not both.")
+    if domain is not None and task is not None:
+        find_factory(domain, task)  # here, unlike in a config, both are spelt exactly
+    name = None if domain is None else f"{domain}-{task}"
+    return EnvConfig(name, arguments, environment_kwargs, colours), random if seed is None else seed
 
 
 def _get_tasks(tag: str | None) -> TaskList:
-    return _tasks_in(_DOMAINS, tag)
-
-
-def _tasks_in(modules: Mapping[str, Any], tag: str | None) -> TaskList:
-    return tuple(
-        (name, task)
-        for name, domain in sorted(modules.items())
-        for task in (domain.SUITE if tag is None else domain.SUITE.tagged(tag))
-    )
+    return registry.tasks_in(_DOMAINS, tag)
 
 
 def _get_tasks_by_domain(tasks: Iterable[tuple[str, str]]) -> dict[str, tuple[str, ...]]:
@@ -314,7 +229,7 @@ def _find_domains(package: str, path: Iterable[str]) -> dict[str, ModuleType]:
 _DOMAINS: dict[str, Any] = _find_domains(__name__, __path__)
 _list_tasks()
 
-_EXTRA_DOMAINS: dict[str, Any] = _find_domains(extras.__name__, extras.__path__)
-TDMPC2: TaskList = _tasks_in(_EXTRA_DOMAINS, "tdmpc2")
-URLB: TaskList = _tasks_in(_EXTRA_DOMAINS, "urlb")
+registry.EXTRA_DOMAINS |= _find_domains(extras.__name__, extras.__path__)
+TDMPC2: TaskList = registry.tasks_in(registry.EXTRA_DOMAINS, "tdmpc2")
+URLB: TaskList = registry.tasks_in(registry.EXTRA_DOMAINS, "urlb")
 MT30: TaskList = extras.MT30

@@ -1,9 +1,12 @@
 """Messages for names that do not exist, and for counts that cannot be."""
 
+import contextlib
 import difflib
 import inspect
+import math
 import numbers
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 _MOST_LISTED = 24
@@ -39,3 +42,25 @@ def require_count(name: str, value: Any, least: int, most: int | None = None) ->
         extent = f"of at least {least}" if most is None else f"from {least} to {most:,}"
         raise ValueError(f"{name} must be a whole number {extent}, but it is {value!r}.")
     return int(value)
+
+
+def require_number(name: str, value: Any, most: float = math.inf) -> float:
+    """Returns `value` if it is a finite number from 0 to `most`."""
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, numbers.Real)
+        or value < 0
+        or not value <= min(most, sys.float_info.max)
+    ):
+        extent = "that is not negative" if most == math.inf else f"from 0 to {most:g}"
+        raise ValueError(f"{name} must be a number {extent}, but it is {value!r}.")
+    return float(value)
+
+
+@contextlib.contextmanager
+def at(place: str) -> Iterator[None]:
+    """Puts a place, such as a file or a key in it, in front of the message of a mistake that the block finds."""
+    try:
+        yield
+    except (ValueError, TypeError, FileNotFoundError) as error:
+        raise ValueError(f"{place}: {error}") from None

@@ -319,3 +319,28 @@ def test_the_manuals_examples(tmp_path, monkeypatch):
     for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs/jax.md").read_text(encoding="utf-8"), re.DOTALL):
         exec(example, names)
     assert (tmp_path / "walker.mp4").exists()
+
+
+def test_a_config_gives_the_episode_that_it_loads():
+    config = suite.EnvConfig(
+        "quadruped-walk",
+        action_repeat=2,
+        step_limit=6,
+        scale_actions=True,
+        flat_observation=True,
+        physics={"gravity": -3},
+    )
+    env, single = mj_control.jax.load(config, auto_reset=False, pool_size=1), config.load(5)
+    actions = np.random.default_rng(0).uniform(-1, 1, (3, 1, 12))
+    states = play(env, env.start([5]), actions)
+    single.reset()
+    time_steps = [single.step(action[0]) for action in actions]
+    np.testing.assert_allclose(states.reward[:, 0], [each.reward for each in time_steps], atol=1e-5)
+    assert states.done[:, 0].tolist() == [0, 0, 1] and env.config == config == single.config
+
+    changed = mj_control.jax.load("cartpole", "balance", pool_size=1)
+    changed.change_physics(gravity=0)
+    expected = suite.EnvConfig("cartpole-balance", flat_observation=True, step_limit=9, physics=changed.config.physics)
+    assert changed.variant(step_limit=9).config == expected and expected.load().physics.model.opt.gravity[2] == 0
+    with pytest.raises(ValueError, match="no action_delay"):
+        mj_control.jax.load(config.replace(action_delay=1))

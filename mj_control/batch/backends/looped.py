@@ -93,8 +93,8 @@ class LoopedEnvironment(BatchEnvironment):
     def _singles(self) -> Sequence[Any]:
         return self.envs
 
-    def _ask_first_row(self, question: Callable[[Any], Any]) -> Any:
-        return question(self.envs[0])
+    def ask_row(self, row: int, question: Callable[[Any], Any]) -> Any:
+        return question(self.envs[row])
 
     def _drawn_by_row(self) -> list[dict[str, Any]]:
         return [env.drawn_physics() for env in self.envs]

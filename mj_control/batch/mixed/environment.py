@@ -2,7 +2,8 @@
 
 import abc
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import dm_env
@@ -113,6 +114,21 @@ class MixedEnvironment(BatchEnvironment):
         """Returns a hash of the tasks' fingerprints, in their order."""
         return hashlib.sha256(" ".join(part.fingerprint(version) for part in self._firsts).encode()).hexdigest()[:12]
 
+    def present_config(self) -> Any:
+        """Is `config`: that of the first task, with None for its name."""
+        config = wrapping.config_of(self.parts[0])
+        return config and config.replace(task=None)
+
+    def ask_row(self, row: int, question: Callable[[Any], Any]) -> Any:
+        part, own_row = self._part_with(row)
+        return part.ask_row(own_row, question) if isinstance(part, BatchEnvironment) else question(part)
+
+    def signatures(self, rows: Sequence[int]) -> list[Hashable]:
+        if not isinstance(self.parts[0], BatchEnvironment):
+            return super().signatures(rows)
+        by_part = itertools.groupby(map(self._part_with, rows), lambda pair: pair[0])
+        return [each for part, pairs in by_part for each in part.signatures([own_row for _, own_row in pairs])]
+
     def describe_task(self) -> Record:
         return {"class": _MIXED, "tasks": self.tasks, "envs_per_task": self.envs_per_task}
 
@@ -164,6 +180,11 @@ class MixedEnvironment(BatchEnvironment):
 
     @abc.abstractmethod
     def _restore_row(self, row: int, snapshot: Snapshot) -> None: ...
+
+    def _part_with(self, row: int) -> tuple[Any, int]:
+        """Returns the part that holds a row, and the row's number there."""
+        index, own_row = divmod(row, self.num_envs // len(self.parts))
+        return self.parts[index], own_row
 
     def _restore_rows(self, rows: Array, shared: Record, state: EpisodeState) -> None:
         for row in rows.tolist():

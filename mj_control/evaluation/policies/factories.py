@@ -40,12 +40,16 @@ def find_factory(name: str, arguments: Mapping[str, Any]) -> Factory:
     if ":" not in name and name not in BUILT_IN:
         raise ValueError(f"{spelling.unknown('policy', name, BUILT_IN)} Name your own as file.py:factory.")
     factory = BUILT_IN.get(name) or user_code.find_function(name)
+    check_arguments(name, factory, arguments)
+    return factory
+
+
+def check_arguments(name: str, factory: Factory, arguments: Mapping[str, Any]) -> None:
     try:
         spelling.check_keywords("argument", arguments, factory)
         inspect.signature(factory).bind(None, **arguments)
     except TypeError as error:
         raise ValueError(f"Cannot call {name} with an environment and the policy's arguments: {error}") from None
-    return factory
 
 
 def build(factory: Factory, env: Any, arguments: Mapping[str, Any]) -> Policy:

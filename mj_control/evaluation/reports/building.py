@@ -5,10 +5,10 @@ import itertools
 import numpy as np
 
 from mj_control.evaluation.reports import published, statistics
-from mj_control.evaluation.reports.findings import Agent, Comparison
+from mj_control.evaluation.reports.findings import Agent, Comparison, Grid
 from mj_control.evaluation.reports.result import Report
 from mj_control.evaluation.reports.series import Runs, Series
-from mj_control.evaluation.runs.distractions import Label
+from mj_control.evaluation.runs.conditions import Condition
 from mj_control.evaluation.scoring import agents as scoring
 from mj_control.evaluation.scoring import logs
 from mj_control.evaluation.scoring.agents import MAX_AGENTS as MAX_AGENTS
@@ -17,7 +17,7 @@ from mj_control.utils import spelling
 
 _MOST_COMPARED = 8  # pair by pair, and in plots
 
-_Alike = tuple[str | None, Label, int | None]  # observation, distractions and budget
+_Alike = tuple[str | None, Condition, int | None]  # observation, condition and budget
 
 
 def report(
@@ -53,11 +53,14 @@ def report(
         agent.aggregates = statistics.aggregates(agent.samples(), resamples, seed)
         if not statistics.has_intervals(agent.samples()):
             notes.add("One seed gives no interval, and these agents have only one on some task", agent.name)
-    groups = _alike(agents, spec)
+    groups = _alike(agents, spec, by_condition=True)
     if len({(observation, steps) for observation, _, steps in groups}) > 1:
         notes.add("Only agents with the same env_steps and observation are compared; a CSV file has those as columns")
     comparisons = [_compare(*key, group, spec, resamples, seed, notes) for key, group in groups.items()]
-    return Report(spec, comparisons, resamples, notes.lines())
+    grids = (
+        Grid.of(observation, steps, group) for (observation, _, steps), group in _alike(agents, spec, False).items()
+    )
+    return Report(spec, comparisons, resamples, notes.lines(), [grid for grid in grids if len(grid.columns) > 1])
 
 
 def _score(agent: scoring.AgentLogs, benchmark: Benchmark | None, env_steps: int | None, notes: logs.Notes) -> Agent:
@@ -77,17 +80,20 @@ def _score(agent: scoring.AgentLogs, benchmark: Benchmark | None, env_steps: int
         task: Runs(np.array([run.mean_return for _, run in found]), np.array([run.score for _, run in found]))
         for task, found in scores.runs.items()
     }
-    return Agent(agent.name, series, budget, runs, {}, scores.departures, scores.by_task, scores.benchmark_score)
+    return Agent(
+        agent.name, agent.stem, series, budget, runs, {}, scores.departures, scores.by_task, scores.benchmark_score
+    )
 
 
-def _alike(agents: list[Agent], benchmark: Benchmark | None) -> dict[_Alike, list[Agent]]:
-    """Groups agents by observation, distractions and budget. One that is just short of another's budget joins it."""
+def _alike(agents: list[Agent], benchmark: Benchmark | None, by_condition: bool) -> dict[_Alike, list[Agent]]:
+    """Groups agents by observation, condition and budget. One that is just short of another's budget joins it."""
     groups: dict[_Alike, list[Agent]] = {}
     for agent in sorted(agents, key=lambda agent: -(agent.env_steps or 0)):
         observation, steps = agent.series.identity.observation, agent.env_steps
-        shown = Label((agent.series.identity.distractions or Label()).name)
+        shown = (agent.series.identity.condition or Condition())._replace(sources="") if by_condition else Condition()
         if benchmark:
-            observation, shown, steps = benchmark.observation or observation, Label.named(benchmark.distractions), None
+            observation, steps = benchmark.observation or observation, None
+            shown = shown._replace(distractions=Condition.named(benchmark.distractions).distractions)
         alike = (key for key in groups if key[:2] == (observation, shown))
         near = (key for key in alike if key[2] and steps and steps >= key[2] * logs.NEARLY)
         groups.setdefault(next(near, (observation, shown, steps)), []).append(agent)
@@ -96,7 +102,7 @@ def _alike(agents: list[Agent], benchmark: Benchmark | None) -> dict[_Alike, lis
 
 def _compare(
     observation: str | None,
-    distractions: Label,
+    condition: Condition,
     env_steps: int | None,
     agents: list[Agent],
     benchmark: Benchmark | None,
@@ -107,7 +113,9 @@ def _compare(
     # Leaving out the hard tasks must not win a higher rank.
     agents.sort(key=lambda a: (-len(a.runs), -a.aggregates["iqm"].value, -a.aggregates["mean"].value, a.name))
     tasks = benchmark.tasks if benchmark else sorted({task for agent in agents for task in agent.runs})
-    others = published.published_agents(benchmark, observation or "state") if benchmark else {}
+    others = (
+        published.published_agents(benchmark, observation or "state") if benchmark and not condition.changes else {}
+    )
     covered = {agent.name: len(agent.runs) for agent in agents} | {n: len(a["tasks"]) for n, a in others.items()}
     for name in (name for name, count in covered.items() if count < len(tasks)):
         warning = "Agents cover different tasks, so their aggregates are not comparable"
@@ -122,4 +130,4 @@ def _compare(
     profiles = {agent.name: statistics.profile(agent.samples(), resamples, seed) for agent in leaders}
     if benchmark and len(budgets := np.unique([benchmark.budget(task) for task in tasks])) == 1:
         env_steps = int(budgets[0])
-    return Comparison(observation, env_steps, tasks, agents, others, profiles, improvement, distractions)
+    return Comparison(observation, env_steps, tasks, agents, others, profiles, improvement, condition)

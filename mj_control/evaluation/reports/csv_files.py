@@ -8,7 +8,8 @@ from typing import Any
 
 from mj_control.utils import files
 
-OF_DISTRACTIONS = ("distractions", "training_distractions")  # last columns, in reports that have any
+# The last columns, in reports that need them.
+CONDITION_COLUMNS = ("distractions", "training_distractions", "condition", "training_condition")
 
 
 def write(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
@@ -22,7 +23,7 @@ def require_replaceable(path: Path, columns: Sequence[str]) -> None:
     """A file whose name we chose may be the user's own, even an input. Only what an earlier report wrote may go."""
     if path.exists():
         with path.open(encoding="utf-8", errors="replace") as file:
-            header = [name for name in file.readline(1 << 16).strip().split(",") if name not in OF_DISTRACTIONS]
+            header = [name for name in file.readline(1 << 16).strip().split(",") if name not in CONDITION_COLUMNS]
             if header not in ([""], list(columns)):
                 raise ValueError(f"{path} is not from a report, and would be replaced. Move it, or write elsewhere.")
 

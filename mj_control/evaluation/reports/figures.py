@@ -19,7 +19,7 @@ def write(report: Findings, folder: Path) -> list[Path]:
     for name, plot in named.items():
         csv_files.require_replaceable(folder / f"{name}.csv", COLUMNS[plot.kind])
     for name, plot in named.items():
-        columns = COLUMNS[plot.kind] + csv_files.OF_DISTRACTIONS * report.has_distractions
+        columns = COLUMNS[plot.kind] + report.condition_columns
         csv_files.write(folder / f"{name}.csv", columns, plot.points)
         for extension, content in plots.draw(plot, plots.COLUMN, _FORMATS).items():
             files.write(folder / f"{name}.{extension}", content)
@@ -28,9 +28,9 @@ def write(report: Findings, folder: Path) -> list[Path]:
 
 def _named_plots(report: Findings) -> Iterator[tuple[str, Plot]]:
     for number, comparison in enumerate(report.comparisons, 1):
-        about = number, comparison.observation, comparison.distractions or None, comparison.env_steps
+        about = number, comparison.observation, comparison.condition or None, comparison.env_steps
         facts = (fact for fact in about if fact is not None)
-        prefix = "".join(re.sub(r"\W", "_", str(fact)) + "-" for fact in facts) * (len(report.comparisons) > 1)
+        prefix = "".join(re.sub(r"\W", "_", str(fact))[:80] + "-" for fact in facts) * (len(report.comparisons) > 1)
         for kind, plot in plots_of(comparison).items():
             tasks = list(plot.by("task")) if kind == "curves" else []
             if len(tasks) <= _MOST_CURVES:

@@ -1,4 +1,4 @@
-"""The report as LaTeX tables: tasks by agents, and under them the aggregates."""
+"""The report as LaTeX tables: tasks by agents with the aggregates under them, and agents by conditions."""
 
 import itertools
 import string
@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from mj_control.evaluation.reports.findings import Comparison, Findings
+from mj_control.evaluation.reports.findings import Comparison, Findings, Grid
 from mj_control.evaluation.reports.latex_text import escape
 from mj_control.evaluation.reports.statistics import CONFIDENCE
 
@@ -18,7 +18,7 @@ _HEADING_WIDTH = 13  # characters
 _TABLE = string.Template(r"""\begin{table}[tp]
 \centering
 \caption{$caption}
-\label{tab:results$suffix}
+\label{tab:$label}
 \medskip\footnotesize\setlength{\tabcolsep}{4pt}
 \providecommand{\resizebox}[3]{#3}
 \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%
@@ -41,7 +41,34 @@ def render(report: Findings) -> str:
         tables = _Tables(comparison, report.benchmark.id if report.benchmark else None)
         for names, tasks in itertools.product(_even_parts(tables.names, _MOST_COLUMNS), tables.task_parts):
             parts.append(tables.render(names, tasks, suffix=f"-{len(parts)}" * (len(parts) > 1)))
+    pieces = [(grid, columns) for grid in report.grids for columns in _even_parts(grid.columns, _MOST_COLUMNS)]
+    for number, (grid, columns) in enumerate(pieces, 1):
+        parts.append(_by_condition(grid, columns, "conditions" + f"-{number}" * (number > 1)))
     return "\n".join(parts)
+
+
+def _by_condition(grid: Grid, columns: Sequence[str], label: str) -> str:
+    footnotes, rows = _Footnotes(), dict(itertools.islice(grid.rows.items(), _MOST_AGENTS))
+    best, lines = {}, []
+    for column in columns:  # leaving out the hard tasks must not win
+        cells = {name: row[column] for name, row in rows.items() if column in row}
+        best[column] = _best({name: c["iqm"]["value"] for name, c in cells.items() if c["tasks"] == grid.num_tasks}, 3)
+    for name, row in rows.items():
+        values, intervals = dict.fromkeys(columns, "--"), dict.fromkeys(columns, "")
+        for column, cell in ((column, row[column]) for column in columns if column in row):
+            lacking = [f"{cell['tasks']} of {grid.num_tasks} tasks"] * (cell["tasks"] < grid.num_tasks)
+            mark = footnotes.mark({"departures": [*cell["departures"], *lacking]})
+            values[column] = _number(cell["iqm"]["value"], 3, name in best[column]) + mark
+            intervals[column] = _interval(cell["iqm"])
+        lines += [_line(escape(name), values.values()), *[_line("", intervals.values())] * any(intervals.values())]
+    caption = (
+        f"{escape(grid.title)}.\nThe interquartile mean of normalised returns, with {CONFIDENCE * 100:.0f}\\% "
+        "stratified bootstrap intervals." + "\nThe best is in bold." * (len(rows) > 1)
+    )
+    others = f"These are the best {_MOST_AGENTS} of {len(grid.rows):,} agents." * (len(grid.rows) > _MOST_AGENTS)
+    body = "\n".join([_line("Agent", map(_heading, columns)), r"\midrule", *lines])
+    notes = _notes([footnotes.text(), others])
+    return _TABLE.substitute(caption=caption, label=label, columns="c" * len(columns), body=body, notes=notes)
 
 
 class _Footnotes:
@@ -80,13 +107,12 @@ class _Tables:
         sections = [[_line("Task", map(_heading, names))], [self._task_line(task, names, footnotes) for task in tasks]]
         if tasks == self.task_parts[-1]:
             sections.append(list(self._aggregate_lines(names, footnotes)))
-        notes = "\n".join(filter(None, [footnotes.text(), *self._remarks(names)]))
         return _TABLE.substitute(
             caption=self._caption(is_first=names[0] == self.names[0] and tasks == self.task_parts[0]),
-            suffix=suffix,
+            label=f"results{suffix}",
             columns="c" * len(names),
             body="\n\\midrule\n".join(map("\n".join, sections)),
-            notes=f"\\par\\smallskip\n\\parbox{{\\linewidth}}{{\\scriptsize {notes}}}\n" if notes else "",
+            notes=_notes([footnotes.text(), *self._remarks(names)]),
         )
 
     def _caption(self, is_first: bool) -> str:
@@ -125,9 +151,7 @@ class _Tables:
             values, intervals = dict.fromkeys(names, "--"), dict.fromkeys(names, "")
             for name in (name for name in names if name in found):
                 values[name] = _number(found[name]["value"], 3, name in best) + footnotes.mark(self._rows[name])
-                if found[name].get("low") is not None:
-                    low, high = (_number(found[name][end], 3) for end in ("low", "high"))
-                    intervals[name] = rf"{{\scriptsize [{low}, {high}]}}"
+                intervals[name] = _interval(found[name])
             if any(name in found for name in names):
                 yield _line(title, values.values())
             if any(intervals.values()):
@@ -154,6 +178,17 @@ def _best(values: Mapping[str, float], digits: int) -> set[str]:
 def _number(value: float, digits: int, bold: bool = False) -> str:
     text = f"{round(value, digits) + 0.0:.{digits}f}".replace("-", "$-$")  # adding zero drops the sign of -0
     return rf"\textbf{{{text}}}" if bold else text
+
+
+def _interval(estimate: Row) -> str:
+    if estimate.get("low") is None:
+        return ""
+    return rf"{{\scriptsize [{_number(estimate['low'], 3)}, {_number(estimate['high'], 3)}]}}"
+
+
+def _notes(sentences: Iterable[str]) -> str:
+    text = "\n".join(filter(None, sentences))
+    return f"\\par\\smallskip\n\\parbox{{\\linewidth}}{{\\scriptsize {text}}}\n" if text else ""
 
 
 def _heading(name: str) -> str:

@@ -22,7 +22,7 @@ def render(report: Findings) -> str:
     templates.filters["base64"] = lambda content: base64.b64encode(content).decode()
     videos, room, unshown = [], _MOST_VIDEO_BYTES, 0
     captions: dict[Path, str] = {}
-    for caption, path in _videos(report):  # a run is there once for each of its distractions
+    for caption, path in _videos(report):  # a run is there once for each of its conditions
         captions.setdefault(path, caption)
     for path, caption in captions.items():
         if (size := path.stat().st_size) > room:

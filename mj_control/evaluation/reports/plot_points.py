@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any
 
-from mj_control.evaluation.reports.csv_files import OF_DISTRACTIONS
+from mj_control.evaluation.reports.csv_files import CONDITION_COLUMNS
 from mj_control.evaluation.reports.findings import Comparison
 from mj_control.evaluation.reports.series import mean_curve
 from mj_control.evaluation.reports.statistics import METRICS, THRESHOLDS
@@ -51,7 +51,7 @@ def plots_of(comparison: Comparison) -> dict[str, Plot]:
     finders = {"aggregates": _aggregates, "profiles": _profiles, "improvement": _improvement, "curves": _curves}
     points = {kind: find(comparison, rows) for kind, find in finders.items()}
     for point in (point for found in points.values() for point in found):
-        point |= {name: rows[point["agent"]].get(name) for name in OF_DISTRACTIONS}
+        point |= {name: rows[point["agent"]].get(name) for name in CONDITION_COLUMNS}
     about = list(comparison.profiles), comparison.conditions
     return {kind: Plot(kind, found, *about) for kind, found in points.items() if found}
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from mj_control.evaluation.reports import csv_files, latex
+from mj_control.evaluation.reports import csv_files, latex, tables
 from mj_control.evaluation.reports.findings import Agent, Comparison, Findings
 from mj_control.evaluation.reports.statistics import CONFIDENCE, METRICS, THRESHOLDS, Estimate
 from mj_control.utils import files
@@ -47,10 +47,14 @@ class Report(Findings):
             "warnings": self.warnings,
         }
 
+    def _repr_html_(self) -> str:
+        """A notebook shows the tables that the command prints."""
+        return tables.as_html(self)
+
     def write_csv(self, path: str | os.PathLike[str]) -> None:
         """Writes a row for each agent and task. Beside `x.csv`, `x.aggregates.csv` gets one for each agent."""
         path, by_task, by_agent = Path(path), [], []
-        added = csv_files.OF_DISTRACTIONS * self.has_distractions
+        added = self.condition_columns
         for comparison in self.comparisons:
             for name, row in comparison.rows().items():
                 about = {"agent": name, "published": "rank" not in row, "observation": row["observation"]}

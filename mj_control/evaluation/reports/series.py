@@ -105,8 +105,8 @@ def _scoring_episodes(is_evaluation: Array) -> Array:
 
 
 def _like_training(log: Log) -> Array:
-    """Training with other distractions says nothing of how the agent did with these."""
-    return ~log.is_evaluation & (log.trained_with in (None, log.distractions))
+    """Training under another condition says nothing of how the agent did under this one."""
+    return ~log.is_evaluation & (log.trained_with in (None, log.condition))
 
 
 def _longest_trial(task: str, benchmark: Benchmark) -> int:

@@ -1,93 +1,48 @@
-"""The options of an evaluation, by subject: which policy, on which tasks, which episodes, and by what processes."""
+"""The options of an evaluation, by subject: which policy, which episodes, and by what processes."""
 
 import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from mj_control import suite
 from mj_control.batch.environment import SEEDS
 from mj_control.evaluation import policies, user_code
 from mj_control.evaluation.runs import run_folder
-from mj_control.evaluation.scoring import benchmarks
-from mj_control.evaluation.setups import Setup
-from mj_control.suite.wrappers.distractions import Choice, Distractions, Location
 from mj_control.utils import spelling
 from mj_control.utils.workers import usable_cores
 
 MAX_EPISODES = 1_000_000  # for each task
 _MAX_BATCH_SIZE = 4096
 
-Tasks = Iterable[str | tuple[str, str]]
-
 
 @dataclasses.dataclass(frozen=True)
 class PolicyOptions:
-    """A policy, by the name under which workers find it. Reports show it as `agent`."""
+    """A policy, by the name under which workers find it. Reports show it as `agent`.
+
+    One that they cannot import, as from a notebook, is sent to them `pickled`.
+    """
 
     name: str
     arguments: dict[str, Any]
     agent: str
     batched: bool
+    pickled: bytes | None
 
     @classmethod
     def of(cls, policy: Any, arguments: Mapping[str, Any] | None, agent: str | None = None) -> "PolicyOptions":
-        built_in = {factory: name for name, factory in policies.BUILT_IN.items()}
-        name = policy if isinstance(policy, str) else built_in.get(policy) or user_code.name_of(policy)
+        if not (isinstance(policy, str) or callable(policy)):
+            raise TypeError(f"A policy is a name, or a factory that takes the environment, not {policy!r}.")
+        built_in = next((name for name, factory in policies.BUILT_IN.items() if factory is policy), None)
+        name = policy if isinstance(policy, str) else built_in or user_code.name_of(policy)
         arguments = run_folder.as_stored(dict(arguments or {}), "A policy's arguments")
-        batched = policies.is_batched(policies.find_factory(name, arguments))
+        factory = policies.find_factory(name, arguments) if name else policy
+        pickled = None if name else user_code.pickled(policy, "The policy")
+        name = name or f"{policy.__module__}:{getattr(policy, '__qualname__', type(policy).__name__)}"
+        policies.check_arguments(name, factory, arguments)
         agent = agent or " ".join([name, *(f"{key}={value}" for key, value in sorted(arguments.items()))])
-        return cls(name, arguments, agent, batched)
+        return cls(name, arguments, agent, policies.is_batched(factory), pickled)
 
     def settings(self) -> run_folder.Record:
         return {"policy": self.name, "policy_args": self.arguments, "agent": self.agent}
-
-
-@dataclasses.dataclass(frozen=True)
-class TaskOptions:
-    """Which tasks to play, and how each is presented to the policy."""
-
-    tasks: Tasks | None
-    tag: str | None
-    benchmark: str | None
-    pixels: bool | None = None
-    action_repeat: int | None = None
-    size: int = 84
-    frame_stack: int = 3
-    camera: int | str | None = None
-    step_limit: int | None = None
-    distractions: Choice = None  # in place of the benchmark's
-    video_folder: Location = None
-    color_table: Location = None
-
-    def shared_settings(self) -> run_folder.Record:
-        """Returns the fields of `Setup` that no benchmark sets."""
-        return {name: getattr(self, name) for name in ("size", "frame_stack", "camera", "step_limit")}
-
-    def setups(self) -> list[Setup]:
-        if self.benchmark is None:
-            repeat = 1 if self.action_repeat is None else self.action_repeat
-            setups = [Setup(name, bool(self.pixels), repeat) for name in self._names()]
-        elif self.pixels is not None or self.action_repeat is not None:
-            raise ValueError("A benchmark sets the observation kind and the action repeat. Leave those out, or it.")
-        else:
-            spec = benchmarks.benchmark_spec(self.benchmark)
-            setups = [spec.setup(name) for name in self._names() or spec.tasks]
-        if not setups:
-            raise ValueError("There are no tasks to evaluate. Name some, or give None for those of BENCHMARKING.")
-        chosen = (setups[0].distractions or None) if self.distractions is None else self.distractions
-        distractions = Distractions.of(chosen, self.video_folder, self.color_table)
-        if distractions and not setups[0].pixels:
-            fix = "Give --pixels, or pixels=True" if self.benchmark is None else "Choose a benchmark from pixels"
-            raise ValueError(f"Distractions change only what is seen, and this policy would see the state. {fix}.")
-        shared: run_folder.Record = self.shared_settings() | {"distractions": distractions}
-        return [dataclasses.replace(setup, **shared) for setup in dict.fromkeys(setups)]
-
-    def _names(self) -> list[str]:
-        listed = [self.tasks] if isinstance(self.tasks, str) else self.tasks or ()
-        names = [task if isinstance(task, str) else "-".join(task) for task in listed]
-        if self.tag is not None or (self.tasks is None and self.benchmark is None):
-            names += map("-".join, suite.tasks_tagged("benchmarking" if self.tag is None else self.tag))
-        return names
 
 
 @dataclasses.dataclass(frozen=True)

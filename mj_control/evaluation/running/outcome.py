@@ -14,7 +14,8 @@ class Evaluation:
     """The returns of a policy, and perhaps of a second one on the same starts.
 
     Attributes:
-        returns: For each task, the return of each episode in the order of the seeds, or NaN if it failed.
+        returns: For each task, the return of each episode in the order of the seeds, or NaN if it failed. With
+            a list of configs, a task's name is followed by its condition.
         against: The same for the second policy, if there was one.
         failures: Those of both policies.
     """

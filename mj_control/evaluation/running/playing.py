@@ -1,6 +1,7 @@
 """Playing episodes, as each worker process of an evaluation does."""
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -13,8 +14,11 @@ from mj_control.batch.environment import stacked
 from mj_control.evaluation import policies
 from mj_control.evaluation.running import recording
 from mj_control.evaluation.running.stored_resets import StoredResets
-from mj_control.evaluation.setups import Setup
+from mj_control.evaluation.runs.run_folder import Record
+from mj_control.evaluation.runs.witness import STEPS_BETWEEN_LOOKS, Witness
+from mj_control.rl.flattening import FLAT_OBSERVATION_KEY
 from mj_control.rl.snapshot import Snapshot
+from mj_control.suite import EnvConfig
 from mj_control.suite.wrappers.base import unwrapped
 from mj_control.utils import files
 from mj_control.utils.vectors import Array
@@ -27,8 +31,10 @@ class RolloutSpec:
     """One policy on one task, and what to keep of its episodes."""
 
     policy: str
+    number: int  # of the policy, among those that are compared
     arguments: Mapping[str, Any] = dataclasses.field(compare=False)
-    setup: Setup
+    config: EnvConfig = dataclasses.field(compare=False)
+    title: str  # the task, and its condition if there are several
     folder: Path
     filmed: range  # of seeds
     trace: bool
@@ -39,26 +45,27 @@ class Episode(NamedTuple):
     seed: int
     episode_return: float
     length: int  # in environment steps
+    played: Record  # what a `Witness` says of it
 
 
-def episode_bytes(setup: Setup, bare: Any, trace: bool, filmed: bool) -> int:
+def episode_bytes(config: EnvConfig, bare: Any, trace: bool, filmed: bool) -> int:
     """Returns about how much memory an episode takes while it is played."""
     entries = specs.values() if isinstance(specs := bare.observation_spec(), Mapping) else [specs]
     state = sum(math.prod(spec.shape) * spec.dtype.itemsize for spec in entries)
-    observed = 3 * setup.size**2 * setup.frame_stack if setup.pixels else state
+    observed = state + 3 * config.height * config.width * config.frame_stack * config.pixels
     kept_each_step = trace * observed + (trace or filmed) * bare.action_spec().generate_value().nbytes
-    return 3 * observed + kept_each_step * math.ceil(bare.step_limit / setup.action_repeat)
+    return 3 * observed + kept_each_step * math.ceil(bare.step_limit / config.action_repeat)
 
 
 class Actor:
     """Keeps the environment and the policy of a rollout spec from one episode to the next."""
 
-    def __init__(self, spec: RolloutSpec, set_clock: Callable[[bool], None]) -> None:
+    def __init__(self, spec: RolloutSpec, factory: policies.Factory | None, set_clock: Callable[[bool], None]) -> None:
         """`set_clock(True)` starts a timeout anew, before the user's code runs, and `set_clock(False)` lifts it."""
         self.spec = spec
         self._set_clock = set_clock
-        self._arguments = policies.for_task(spec.arguments, spec.setup.task)
-        self._factory = policies.find_factory(spec.policy, self._arguments)
+        self._arguments = policies.for_task(spec.arguments, spec.config.task)
+        self._factory = factory or policies.find_factory(spec.policy, self._arguments)
         self._env: Any = None
         self._resets: StoredResets | None = None  # inside that, if starts are stored
         self._policy: Any = None
@@ -90,25 +97,41 @@ class Actor:
 
         history = _History(time_step, self.spec.trace)
         keep = self.spec.trace or seeds.start in self.spec.filmed
-        play = _play_batch if batched else _play_single
-        for row, episode_return, steps in play(env, policy, time_step, history.add if keep else None):
+        play, witnessed = _play_batch if batched else _play_single, self._witnessed(policy, range(len(seeds)))
+        for row, episode_return, steps in play(env, witnessed, time_step, history.add if keep else None):
             if seeds[row] not in wanted:
                 continue
             if not np.isfinite(episode_return):
-                raise ValueError(f"The return is {episode_return}. Run `mj-control check {self.spec.setup.task}`.")
+                raise ValueError(f"The return is {episode_return}. Run `mj-control check {self.spec.config.task}`.")
             if keep:  # before the episode counts as done, so that an interruption loses no file
                 self._set_clock(False)
                 self._save(seeds[row], history.of(row if batched else None, steps), starts)
                 self._set_clock(True)
             lengths = unwrapped(env).episode_steps
-            yield Episode(seeds[row], episode_return, int(lengths[row] if batched else lengths))
+            yield Episode(
+                seeds[row], episode_return, int(lengths[row] if batched else lengths), *self._witness.look([row])
+            )
+
+    def _witnessed(self, policy: policies.Policy, rows: range) -> policies.Policy:
+        """A policy has the environment, so it can change the physics."""
+        calls, period = itertools.count(), math.ceil(STEPS_BETWEEN_LOOKS / self.spec.config.action_repeat)
+
+        def act(time_step: dm_env.TimeStep) -> Any:
+            action = policy(time_step)
+            if (call := next(calls)) % period == 0:
+                (self._witness.look if call else self._witness.begin)(rows)
+            return action
+
+        return act
 
     def _prepare(self, num_envs: int | None) -> None:
         self._set_clock(False)
         if self._env is None or getattr(self._env, "num_envs", None) != num_envs:
-            bare = self.spec.setup.load_bare(0, num_envs)
-            self._resets = StoredResets(bare) if self.spec.has_stored_starts else None
-            self._env, self._policy = self.spec.setup.wrap(self._resets or bare), None
+            config = self.spec.config
+            bare = config.load_bare(0) if num_envs is None else config.load_bare_batch(num_envs, 0)
+            self._resets = StoredResets(bare, config) if self.spec.has_stored_starts else None
+            self._env, self._policy = config.wrap(self._resets or bare), None
+            self._witness = Witness(self._env)
         # Without a reset, only a new policy is sure to have forgotten which episodes this worker happened to get.
         can_reset = hasattr(self._policy, "reset") or (num_envs and hasattr(self._policy, "reset_rows"))
         if self._policy is None or (self._used and not can_reset):
@@ -118,19 +141,19 @@ class Actor:
             self._set_clock(False)
 
     def _save(self, seed: int, trace: dict[str, Array], starts: Mapping[int, Snapshot] | None) -> None:
-        setup, name = self.spec.setup, f"{self.spec.setup.task}-seed{seed}"
+        config, name = self.spec.config, f"{self.spec.config.task}-seed{seed}"
         if self.spec.trace:
             entries: Any = {"version": TRACE_VERSION, **trace}
             with files.replacing(self.spec.folder / "traces" / f"{name}.npz") as draft, draft.open("wb") as file:
                 np.savez_compressed(file, **entries)
         if seed in self.spec.filmed:  # by replay, which is exact
-            actions = iter(trace["action"].repeat(setup.action_repeat, axis=0))
+            actions = iter(trace["action"].repeat(config.action_repeat, axis=0))
             path = self.spec.folder / "videos" / f"{name}.mp4"
-            env = setup.distract(StoredResets(setup.load_bare(seed), [starts[seed]] if starts else ()))
-            recording.record_episode(env, lambda _: next(actions), path, 240, 320, setup.camera_to_film(env))
+            env = config.wrap_scene(StoredResets(config.load_bare(seed), config, [starts[seed]] if starts else ()))
+            delay = config.action_delay * config.action_repeat  # since the film shows each of the task's own steps
+            env = EnvConfig(action_delay=delay, scale_actions=config.scale_actions).wrap(env)
+            recording.record_episode(env, lambda _: next(actions), path, 240, 320, config.camera_of(env))
 
-
-Match, Player = RolloutSpec, Actor  # the names in 0.1
 
 Watcher = Callable[[Any, dm_env.TimeStep], None] | None
 
@@ -180,5 +203,6 @@ class _History:
         }
 
     def _observe(self, time_step: dm_env.TimeStep) -> None:
-        for key, value in time_step.observation.items() if self._with_observations else ():
+        observed = time_step.observation if self._with_observations else {}
+        for key, value in observed.items() if isinstance(observed, Mapping) else [(FLAT_OBSERVATION_KEY, observed)]:
             self._columns.setdefault(f"observation/{key}", []).append(np.array(value))

@@ -5,11 +5,12 @@ import math
 import multiprocessing.connection
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple, cast
 
 from mj_control.evaluation.running import processes
 from mj_control.evaluation.running.playing import Episode, RolloutSpec
+from mj_control.evaluation.running.shipping import Shipment
 from mj_control.rl.snapshot import Snapshot
 
 _POLL_SECONDS = 1.0  # a worker's own children can hold its connection open after it has died
@@ -31,18 +32,18 @@ class EpisodeFailure(NamedTuple):
     reason: str  # a traceback, if there is one
 
 
-Job, Failure = EpisodeBatch, EpisodeFailure  # the names in 0.1
+Failure = EpisodeFailure  # the name in 0.1
 
 
 class _Worker:
-    def __init__(self, threads: int, modules: Sequence[str]) -> None:
+    def __init__(self, threads: int, shipment: Shipment) -> None:
         self.connection, theirs = multiprocessing.Pipe()
         with theirs:  # what a policy prints goes to standard error, so that it cannot spoil --json
             descriptor = theirs.fileno()
             self.process = processes.start(
                 "mj_control.evaluation.running.worker", [descriptor], threads, [descriptor], stdout=2
             )
-        self.connection.send((sys.path, modules))
+        self.connection.send((sys.path, shipment))
         self.batch: EpisodeBatch | None = None
         self.spec: RolloutSpec | None = None  # the one that it has loaded
         self.idle = False
@@ -54,16 +55,16 @@ class _Worker:
 
 
 class Pool:
-    def __init__(self, size: int, threads: int, modules: Sequence[str], timeout: float | None) -> None:
-        """Each worker has so many threads, and first imports these modules of the user's."""
-        self._size, self._threads, self._modules, self._timeout = size, threads, modules, timeout
+    def __init__(self, size: int, threads: int, shipment: Shipment, timeout: float | None) -> None:
+        """Each worker has so many threads, and first loads the user's code."""
+        self._size, self._threads, self._shipment, self._timeout = size, threads, shipment, timeout
         self._workers: list[_Worker] = []
         self._singles: list[EpisodeBatch] = []  # from batches that have been split
 
     def fill(self) -> None:
         """Starts workers until there are enough."""
         while len(self._workers) < self._size:
-            self._workers.append(_Worker(self._threads, self._modules))
+            self._workers.append(_Worker(self._threads, self._shipment))
 
     def run(self, batches: Iterator[EpisodeBatch]) -> Iterator[tuple[RolloutSpec, Episode | EpisodeFailure]]:
         """Yields what became of every wanted episode."""
@@ -140,11 +141,11 @@ class Pool:
         """Episodes that failed together are tried again apart, so that only those at fault are lost."""
         if len(batch.seeds) > 1 and batch.wanted:
             message = "A batch of %s failed, so its episodes are played one by one, and may come out differently:\n%s"
-            logging.getLogger(__name__).warning(message, batch.spec.setup.task, reason)
+            logging.getLogger(__name__).warning(message, batch.spec.title, reason)
             self._split(batch)
         else:
             for seed in batch.wanted:
-                yield batch.spec, EpisodeFailure(batch.spec.policy, batch.spec.setup.task, seed, reason)
+                yield batch.spec, EpisodeFailure(batch.spec.policy, batch.spec.title, seed, reason)
 
     def _split(self, batch: EpisodeBatch) -> None:
         for seed in sorted(batch.wanted):

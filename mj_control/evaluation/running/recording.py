@@ -54,8 +54,8 @@ def record_episode(
         path: The file to write.
         height: In pixels.
         width: In pixels.
-        camera_id: By default the model's first camera, or the free one if it has none.
-        max_steps: Where to stop early. A task with no time limit stops after 1,000 steps by default.
+        camera_id: By default the one that agents look through: the first, or for the quadruped 2.
+        max_steps: After how many actions to stop. A task with no time limit stops after 1,000 steps by default.
         progress: Called after each step with the number taken and the most that will be.
     """
     if max_steps is not None and max_steps < 1:

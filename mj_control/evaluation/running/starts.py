@@ -10,10 +10,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from mj_control.evaluation.running.options import EpisodeOptions, TaskOptions, Tasks
-from mj_control.evaluation.setups import Setup
+from mj_control.evaluation.configs import Configs
+from mj_control.evaluation.running.choosing import Tasks, choose
+from mj_control.evaluation.running.options import EpisodeOptions
 from mj_control.rl import snapshot
 from mj_control.rl.snapshot import Snapshot
+from mj_control.suite import EnvConfig
 from mj_control.utils import memory
 
 FORMAT, VERSION = "mj_control starts", 1
@@ -30,22 +32,25 @@ def write_starts(
     *,
     tag: str | None = None,
     benchmark: str | None = None,
+    config: Configs | None = None,
+    like: str | os.PathLike[str] | None = None,
 ) -> None:
     """Stores the starts that `evaluate` would draw with these arguments, for its `starts`.
 
-    A file that is there already, with anything else in it, is never replaced.
+    Their physics is unchanged. A file that is there already, with anything else in it, is never replaced.
     """
     seeds, by_task = EpisodeOptions.of(episodes, seed, None, 0, False, pixels=False).seeds, {}
-    setups, size = TaskOptions(tasks, tag, benchmark).setups(), 0
-    for setup in setups:  # an estimate, so as to refuse before the work
-        env = setup.load_bare(0)
+    choices = choose(tasks, tag, benchmark, like, config, flags={"distractions": "none"})
+    configs, size = {each.task: _unchanged(each) for choice in choices for each in choice.configs}.values(), 0
+    for config in configs:  # an estimate, so as to refuse before the work
+        env = config.load_bare(0)
         size += len(seeds) * len(_canonical(_start(env, seeds[0]).to_json()))
         if size > snapshot.MAX_BYTES:
             raise ValueError(_TOO_MANY)
         memory.require_room("bytes of starts", size, _BYTES_IN_MEMORY, "Store fewer episodes or tasks in each file")
-    for setup in setups:
-        env = setup.load_bare(0)
-        by_task[setup.task] = [_start(env, each).to_json() for each in seeds]
+    for config in configs:
+        env = config.load_bare(0)
+        by_task[config.task] = [_start(env, each).to_json() for each in seeds]
     text = _canonical({"format": FORMAT, "version": VERSION, "seed": seed, "tasks": by_task})
     if len(text) > snapshot.MAX_BYTES:
         raise ValueError(_TOO_MANY)
@@ -85,26 +90,32 @@ class Starts:
             pass
         raise ValueError(problem)
 
-    def require_fit(self, setups: Sequence[Setup], episodes: int) -> None:
-        if missing := [setup.task for setup in setups if setup.task not in self.by_task]:
+    def require_fit(self, configs: Sequence[EnvConfig], episodes: int) -> None:
+        if missing := [config.task for config in configs if config.task not in self.by_task]:
             raise ValueError(
                 f"{self.file} has no starts for {', '.join(missing)}, only for {', '.join(self.by_task)}. "
                 "Choose among those, or write another file with --write-starts."
             )
-        for setup in setups:
-            if (count := len(self.by_task[setup.task])) != episodes:
+        for config in configs:
+            if (count := len(self.by_task[config.task])) != episodes:
                 raise ValueError(
-                    f"{self.file} has {count} start(s) for {setup.task}, and {episodes} episode(s) were asked for. "
+                    f"{self.file} has {count} start(s) for {config.task}, and {episodes} episode(s) were asked for. "
                     f"Give --episodes {count}, or write another file with --write-starts."
                 )
-            env = setup.load_bare(0)
-            for start in self.by_task[setup.task]:
+            env = _unchanged(config).load_bare(0)
+            for start in self.by_task[config.task]:
                 try:
                     env.restore(start)
                 except (ValueError, LookupError, TypeError) as error:
-                    raise ValueError(f"{self.file} does not fit {setup.task} as it is now. {error}") from None
+                    raise ValueError(f"{self.file} does not fit {config.task} as it is now. {error}") from None
                 if env.episode_steps or not env.is_in_episode():
-                    raise ValueError(f"{self.file} has a state of {setup.task} that is no start. Write it anew.")
+                    raise ValueError(f"{self.file} has a state of {config.task} that is no start. Write it anew.")
+
+
+def _unchanged(config: EnvConfig) -> EnvConfig:
+    if config.random_physics:
+        raise ValueError("Stored starts fix the physics too, so they do not go with random_physics. Leave out one.")
+    return config.without("physics", "step_limit")
 
 
 def _start(env: Any, seed: int) -> Snapshot:

@@ -15,7 +15,7 @@ def view(env: Any, policy: Policy, camera_id: int | str | None = None, episodes:
     Args:
         env: A single environment.
         policy: A callable from a time step to an action.
-        camera_id: By default the model's first camera. -1 is the free one, which the mouse moves.
+        camera_id: By default the one that agents look through. -1 is the free one, which the mouse moves.
         episodes: Closes the window after so many.
     """
     if episodes is not None:

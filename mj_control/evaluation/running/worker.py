@@ -10,10 +10,9 @@ from mj_control.utils import files
 
 
 def serve(parent: Connection) -> None:
-    sys.path[:], modules = parent.recv()
+    sys.path[:], shipment = parent.recv()
     try:
-        for name in modules:
-            user_code.import_user_module(name)
+        factories = shipment.unpack()
     except Exception as error:
         parent.send(("broken", user_code.format_traceback(error)))
         return
@@ -26,7 +25,7 @@ def serve(parent: Connection) -> None:
         try:
             if actor is None or actor.spec != spec:
                 actor = None  # frees the last one's weights first
-                actor = Actor(spec, lambda running: parent.send(("clock", running)))
+                actor = Actor(spec, factories[spec.number], lambda running: parent.send(("clock", running)))
             if len(seeds) > 1 and not actor.is_batched():
                 parent.send(("one at a time", None))
                 continue

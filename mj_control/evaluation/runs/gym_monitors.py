@@ -84,9 +84,9 @@ def monitored(
     ):
         changes["observation"] = "pixels"
     for holder in holders:
-        holder.dm_env = make_monitor(holder.dm_env, changes)
+        holder.presented = make_monitor(holder.presented, changes)
         changes = changes | {"resume": True}  # the other rows join the run as the first has opened it
-    return (GymVectorMonitor if is_vector else GymMonitor)(env, [holder.dm_env for holder in holders])
+    return (GymVectorMonitor if is_vector else GymMonitor)(env, [holder.presented for holder in holders])
 
 
 def _holders(env: Any) -> list[Any]:
@@ -94,7 +94,7 @@ def _holders(env: Any) -> list[Any]:
     bare = env.unwrapped
     holders = [row.unwrapped for row in bare.envs] if isinstance(bare, gymnasium.vector.SyncVectorEnv) else [bare]
     for holder in holders:
-        if not (hasattr(holder, "dm_env") and hasattr(wrapping.unwrapped(holder.dm_env), "fingerprint")):
+        if not (hasattr(holder, "presented") and hasattr(wrapping.unwrapped(holder.presented), "fingerprint")):
             raise TypeError(
                 f"A Monitor cannot count the steps inside this {type(holder).__name__}. It takes the suite's tasks, "
                 "in this process: make them with mj_control.gym.make or mj_control.gym.make_vec."

@@ -13,16 +13,16 @@ import numpy as np
 
 from mj_control import suite
 from mj_control.batch import MixedEnvironment
+from mj_control.evaluation.configs import OBSERVATIONS, example_of
 from mj_control.evaluation.runs import run_folder
-from mj_control.evaluation.runs.distractions import described
 from mj_control.evaluation.runs.renderers import renderer_of
 from mj_control.evaluation.runs.run_folder import EVALUATION, TRAINING, Record
 from mj_control.evaluation.runs.tallies import BatchTally, Tally
 from mj_control.evaluation.runs.training_log import TrainingLog
-from mj_control.evaluation.setups import OBSERVATIONS
+from mj_control.evaluation.runs.witness import Witness, described, shapes_of
 from mj_control.rendering.renderer import RENDERERS
 from mj_control.rl import wrapping
-from mj_control.rl.account import Origin
+from mj_control.suite.config import CONDITIONS
 from mj_control.suite.wrappers import base
 from mj_control.utils import spelling
 
@@ -30,8 +30,9 @@ from mj_control.utils import spelling
 class Monitor(base.Wrapper):
     """Logs the episodes of an environment or a batch. Monitors on one folder, in one process, write one run.
 
-    Given a Gymnasium environment, single or vector, it returns a Gymnasium wrapper of that kind. For a mixed batch it
-    writes a run for each task, in a subfolder of that name.
+    Given a Gymnasium environment, single or vector, it returns a Gymnasium wrapper of that kind. A `gym.sb3.VecEnv`
+    comes back itself, with that wrapper as its `vector_env`. For a mixed batch it writes a run for each task, in a
+    subfolder of that name.
     """
 
     # A restore takes back no step that was taken.
@@ -39,6 +40,10 @@ class Monitor(base.Wrapper):
     flushes_before_steps = True  # unless it is one row of a vector, which must not stop between its rows
 
     def __new__(cls, env: Any = None, *args: Any, **options: Any) -> Any:
+        sb3 = sys.modules.get("mj_control.gym.sb3")
+        if sb3 and isinstance(adapter := getattr(env, "unwrapped", None), sb3.VecEnv):
+            adapter.vector_env = cls(adapter.vector_env, *args, **options)
+            return env
         gymnasium = sys.modules.get("gymnasium")  # only those who use it wait for its import
         if not (gymnasium and isinstance(env, gymnasium.Env | gymnasium.vector.VectorEnv)):
             return super().__new__(cls)
@@ -93,11 +98,14 @@ class Monitor(base.Wrapper):
         self._closed = False
         if isinstance(self._bare, MixedEnvironment):
             self._open_each_task(Path(folder), given, resume, renderer)
-            self._tally: Any = BatchTally(self._bare, [self._logs[task] for task in self._bare.tasks], described(env))
+            self._tally: Any = BatchTally(self._bare, [self._logs[task] for task in self._bare.tasks], Witness(env))
         else:
             log = self._open(Path(folder), self._bare, given, resume, renderer)
             self._logs[log.settings["task"]] = log
-            self._tally = (BatchTally if hasattr(env, "num_envs") else Tally)(self._bare, log, described(env))
+            witness = Witness(env, log.settings["task"])
+            self._tally = (
+                BatchTally(self._bare, [log], witness) if hasattr(env, "num_envs") else Tally(self._bare, log, witness)
+            )
 
     @property
     def episode_type(self) -> str:
@@ -110,6 +118,7 @@ class Monitor(base.Wrapper):
             raise ValueError(spelling.unknown("type of episode", name, (TRAINING, EVALUATION)))
         for log in vars(self).get("_logs", {}).values() if name == TRAINING else ():  # the constructor has none yet
             log.agree_on_distractions(described(self._env), in_training=True)
+            log.note_shapes(shapes_of(self._env))
         self._is_training = name == TRAINING
 
     @property
@@ -183,7 +192,7 @@ class Monitor(base.Wrapper):
         if stored:
             run_folder.require_same(folder, stored, {"kind": TRAINING, "settings": settings, "fingerprints": {}})
         checkpoint = None if isinstance(resume, bool) else spelling.require_count("resume", resume, 0)
-        log = TrainingLog.join(folder) or TrainingLog(folder, settings, run_folder.Fingerprint.of(bare))
+        log = TrainingLog.join(folder) or TrainingLog(folder, settings, _fingerprint(bare, stored))
         try:
             if settings["observation"] == "pixels":
                 log.agree_on_renderer(renderer or renderer_of(self._env))
@@ -194,6 +203,8 @@ class Monitor(base.Wrapper):
             elif self._is_training and log.env_steps and not resume and not settings.get("sweep"):
                 advice = "To go on with it give resume, or use another folder."
                 raise FileExistsError(f"{folder} holds a run already. {advice}")
+            if self._is_training:
+                log.note_shapes(shapes_of(self._env))
         except BaseException:
             log.close()
             raise
@@ -203,20 +214,30 @@ class Monitor(base.Wrapper):
 def describe(env: Any) -> Record:
     """Returns the settings of a run that its environment shows, and the defaults of the others."""
     bare, specs = base.unwrapped(env), env.observation_spec()
-    account = getattr(base.unwrapped(getattr(bare, "prototype", bare)), "account", None)
-    task, seed, _ = account.as_built.origin if account else Origin()
+    config = wrapping.config_of(getattr(bare, "prototype", bare))
     images = [
         s.dtype == np.uint8 and len(s.shape) > 2 for s in (specs.values() if hasattr(specs, "values") else [specs])
     ]
     return {
         "agent": "agent",
-        "task": task,
-        "seed": getattr(bare, "seed", seed) or 0,
+        "task": config and config.task,
+        "seed": base.seed_of(bare) or 0,
         "observation": "pixels" if any(images) else "state",
         "action_repeat": wrapping.action_repeat_of(env),
         "params": {},
         "sub_sample": 1,
     }
+
+
+def _fingerprint(bare: Any, stored: Record | None) -> run_folder.Fingerprint:
+    """Returns that of the task before its physics was changed, since each episode's line has its own.
+
+    Earlier releases stored that of the changed task, and such a run goes on with it.
+    """
+    present, config = run_folder.Fingerprint.of(bare), wrapping.config_of(bare)
+    if config is None or (stored and {present, present.version_1} & {*stored["fingerprints"].values()}):
+        return present
+    return run_folder.Fingerprint.of(example_of(config.without(*CONDITIONS)))
 
 
 def _checked(settings: Record) -> Record:

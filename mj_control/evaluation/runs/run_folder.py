@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 import mj_control
-from mj_control.evaluation.runs.distractions import Description, Label
+from mj_control.evaluation.runs.conditions import Condition, Description
 from mj_control.utils import files, locks, nesting, standing_in
 
-FORMAT, VERSION = "mj_control run", 2
+FORMAT, VERSION = "mj_control run", 3
 HEADER, EPISODES = "run.json", "episodes.jsonl"
 DONE = "done.json"  # in a run of a sweep, once its function has returned
 EARLIER_FINGERPRINTS = "fingerprints_v1"  # a header that lacks this has those under "fingerprints"
@@ -25,9 +25,9 @@ Record = dict[str, Any]
 
 MAX_LINE = 1 << 20  # bytes
 
-# A run has these settings only if it has distractions. Only then is it of version 2, which keeps it from the
-# releases that would pool it with plain runs.
+# A run has these settings only if it needs them.
 _OF_DISTRACTIONS = ("distractions", "evaluation_distractions")
+_OF_CONFIGS = ("config", "evaluation_configs")
 
 
 class Fingerprint(str):
@@ -99,20 +99,18 @@ class RunWriter:
             update_header(self.folder, settings=settings)
         elif in_training:
             require_same(self.folder, header, header | {"settings": settings, "fingerprints": {}})
-        if distractions:
-            update_header(self.folder, version=VERSION)
 
     def _agree_on(self, header: Record) -> None:
         # An evaluation in which nothing was played, as after a mistyped path, has no results to keep apart.
         if (self.folder / HEADER).exists() and (self.size or read_header(self.folder)["kind"] != EVALUATION):
             require_same(self.folder, read_header(self.folder), header)
+            update_header(self.folder, version=VERSION)  # an earlier release would pool the new lines' conditions
         elif self.size:
             raise ValueError(f"{self.folder} has episodes but no {HEADER}. Restore that file, or use another folder.")
         else:
             versions = {name: importlib.metadata.version(name) for name in ("mujoco", "numpy")}
             versions |= {"mj_control": mj_control.__version__, "python": platform.python_version()}
-            version = VERSION if any(name in header["settings"] for name in _OF_DISTRACTIONS) else 1
-            header = {"format": FORMAT, "version": version, **header, "versions": versions, "started": time.time()}
+            header = {"format": FORMAT, "version": VERSION, **header, "versions": versions, "started": time.time()}
             write_json(self.folder / HEADER, header | _dog_entry(header["fingerprints"]))
 
     def _delete_dead_drafts(self) -> None:
@@ -131,7 +129,7 @@ class RunWriter:
 def require_same(folder: Path, stored: Record, wanted: Record) -> None:
     """Refuses to mix a run with one of another kind, other settings or other fingerprints."""
     before, now = ({"kind": header["kind"], **header["settings"]} for header in (stored, wanted))
-    for name in [*now, *_OF_DISTRACTIONS]:
+    for name in [*now, *_OF_DISTRACTIONS, *_OF_CONFIGS]:
         if canonical_json(before.get(name)) != canonical_json(now.get(name)):
             difference = f"is {before.get(name)!r}, not {now.get(name)!r}"
             if name in _OF_DISTRACTIONS:
@@ -258,7 +256,8 @@ def is_dog(task: str) -> bool:
 
 def _labels(settings: Record, name: str) -> str:
     value = settings.get(name, settings.get("distractions"))
-    return f"[{', '.join(str(Label.of(each)) for each in value)}]" if isinstance(value, list) else str(Label.of(value))
+    names = [str(Condition.of({"distractions": each})) for each in (value if isinstance(value, list) else [value])]
+    return f"[{', '.join(names)}]" if isinstance(value, list) else names[0]
 
 
 def _plain(value: Any) -> Any:

@@ -6,8 +6,8 @@ from typing import Any
 import dm_env
 import numpy as np
 
-from mj_control.evaluation.runs.distractions import Description
 from mj_control.evaluation.runs.training_log import TrainingLog
+from mj_control.evaluation.runs.witness import STEPS_BETWEEN_LOOKS, Witness
 
 
 class Tally:
@@ -17,8 +17,8 @@ class Tally:
     are noted.
     """
 
-    def __init__(self, env: Any, log: TrainingLog, distractions: Description = None) -> None:
-        self._env, self._log, self._distractions = env, log, distractions
+    def __init__(self, env: Any, log: TrainingLog, witness: Witness) -> None:
+        self._env, self._log, self._witness = env, log, witness
         self._return, self._steps, self._is_training = 0.0, 0, True
         self._is_whole = False  # whether the episode was seen from its start
 
@@ -28,7 +28,10 @@ class Tally:
         if before != self._steps or not before:
             self.abandon()
             self._is_training = is_training
+            self._witness.begin([0])
         taken = self._env.episode_steps - before
+        if before % STEPS_BETWEEN_LOOKS + taken >= STEPS_BETWEEN_LOOKS:
+            self._witness.look([0])
         self._return, self._steps = self._return + time_step.reward, self._steps + taken
         self._is_whole = self._steps == before + taken
         self._log.count(taken * self._is_training)
@@ -37,7 +40,7 @@ class Tally:
 
     def end(self, ended: Any) -> None:
         if ended and self._is_whole and self._steps:
-            self._log.add(self._is_training, float(self._return), self._steps, self._distractions)
+            self._log.add(self._is_training, float(self._return), self._steps, *self._witness.look([0]))
             self._steps = 0
 
     def abandon(self) -> None:
@@ -48,8 +51,8 @@ class Tally:
 class BatchTally:
     """The same for every row of a batch. A mixed batch has a log for each of its tasks."""
 
-    def __init__(self, envs: Any, log: TrainingLog | list[TrainingLog], distractions: Description = None) -> None:
-        self._envs, self._logs, self._distractions = envs, log if isinstance(log, list) else [log], distractions
+    def __init__(self, envs: Any, logs: list[TrainingLog], witness: Witness) -> None:
+        self._envs, self._logs, self._witness = envs, logs, witness
         self._returns, self._steps = np.zeros(envs.num_envs), np.zeros(envs.num_envs, int)
         self._is_training = np.ones(envs.num_envs, bool)
         self._is_whole = np.zeros(envs.num_envs, bool)
@@ -60,6 +63,10 @@ class BatchTally:
             self.abandon(anew)
             self._is_training[anew] = is_training
         taken = np.maximum(self._envs.episode_steps - before, 0)  # none in rows that waited, or started anew
+        if (begun := anew & (taken > 0)).any():
+            self._witness.begin(begun.nonzero()[0].tolist())
+        if (due := before % STEPS_BETWEEN_LOOKS + taken >= STEPS_BETWEEN_LOOKS).any():
+            self._witness.look(due.nonzero()[0].tolist())
         self._returns += np.where(taken, time_step.reward, 0)
         self._steps += taken
         self._is_whole = self._steps == before + taken
@@ -69,9 +76,10 @@ class BatchTally:
         return time_step
 
     def end(self, ended: Any) -> None:
-        for row in (ended & self._is_whole & (self._steps > 0)).nonzero()[0]:
+        rows = (ended & self._is_whole & (self._steps > 0)).nonzero()[0].tolist()
+        for row, played in zip(rows, self._witness.look(rows) if rows else (), strict=True):
             episode = bool(self._is_training[row]), float(self._returns[row]), int(self._steps[row])
-            self._logs[row * len(self._logs) // len(self._steps)].add(*episode, self._distractions)
+            self._logs[row * len(self._logs) // len(self._steps)].add(*episode, played)
             self._steps[row] = 0
 
     def abandon(self, rows: Any = True) -> None:

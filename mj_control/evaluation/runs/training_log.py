@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mj_control.evaluation.runs import run_folder
-from mj_control.evaluation.runs.distractions import Description
+from mj_control.evaluation.runs.conditions import Description
 from mj_control.evaluation.runs.run_folder import EVALUATION, TRAINING, Record
 from mj_control.utils import warning
 
@@ -78,6 +78,9 @@ class TrainingLog:
         self.go_on_from(env_steps)
         self.resumed_at = env_steps
 
+    def note_shapes(self, shapes: Record) -> None:
+        run_folder.update_header(self._writer.folder, shapes=shapes)
+
     def agree_on_renderer(self, renderer: str | None) -> None:
         self._writer.agree_on_renderer(renderer)
 
@@ -102,7 +105,8 @@ class TrainingLog:
             self.has_trained = self._owes_beginning = True
             self._try_to_flush()
 
-    def add(self, is_training: bool, episode_return: float, length: int, distractions: Description = None) -> None:
+    def add(self, is_training: bool, episode_return: float, length: int, played: Record) -> None:
+        """`played` is what a `Witness` says of the episode."""
         if is_training:
             self._training_episodes += 1
             if (self._training_episodes - 1) % self.settings["sub_sample"]:
@@ -111,9 +115,7 @@ class TrainingLog:
         line |= {"length": length, "type": TRAINING if is_training else EVALUATION, "env_steps": self.env_steps}
         if is_training and self._unlogged_steps:
             line["unlogged_steps"], self._unlogged_steps = self._unlogged_steps, 0
-        if distractions:
-            line["distractions"] = distractions
-        self._unwritten.append(line | {"time": time.time()})
+        self._unwritten.append(line | {"time": time.time()} | played)
         self._try_to_flush()
 
     def flush(self) -> None:

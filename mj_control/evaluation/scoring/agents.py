@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mj_control.evaluation.runs import run_folder
-from mj_control.evaluation.runs.distractions import Label
+from mj_control.evaluation.runs.conditions import Condition
 from mj_control.evaluation.runs.run_folder import Record
 from mj_control.evaluation.scoring import departures, logs, runs
 from mj_control.evaluation.scoring.benchmarks import Benchmark
@@ -34,12 +34,16 @@ class Identity(NamedTuple):
     observation: str | None
     has_steps: bool  # whether the results say after how much training they were measured
     budget: int | None  # if the runs were given one beforehand
-    distractions: Label | None = None  # None if they are not known
-    trained_with: Label | None = None
+    condition: Condition | None = None  # None if it is not known
+    trained_with: Condition | None = None
+    is_sheet: bool = False
 
-    def distractions_as_json(self) -> dict[str, str | None]:
-        labels = {"distractions": self.distractions, "training_distractions": self.trained_with}
-        return {key: None if label is None else str(label) for key, label in labels.items()}
+    def conditions_as_json(self) -> dict[str, str | None]:
+        entries = {}
+        for prefix, condition in (("", self.condition), ("training_", self.trained_with)):
+            entries[f"{prefix}distractions"] = None if condition is None else str(Condition(*condition[:2]))
+            entries[f"{prefix}condition"] = None if condition is None else str(condition)
+        return entries
 
 
 @dataclasses.dataclass
@@ -51,6 +55,7 @@ class AgentLogs:
     params: Record
     tasks: dict[str, list[Log]] = dataclasses.field(default_factory=dict)
     set_apart: Mapping[int, Departures] = dataclasses.field(default_factory=dict)  # see `departures.among`
+    stem: str = ""  # the name that it shares with itself under other conditions
 
 
 @dataclasses.dataclass
@@ -86,26 +91,29 @@ def read(inputs: Inputs, benchmark: Benchmark | None, notes: Notes, step_column:
     for path in files.values():
         sheets.read(path)
     found = itertools.chain(logs.read_logs([p for p in paths if p.resolve() not in files], notes), sheets.logs())
-    counted = list(logs.fitting(found, benchmark, notes) if benchmark else found)
+    counted = logs.with_edits_told_apart(list(logs.fitting(found, benchmark, notes) if benchmark else found))
     logs.note_mismatches([log for log in counted if not log.is_sheet], notes, budgets_apart=benchmark is None)
 
-    by_identity: dict[tuple[Identity, bool], AgentLogs] = {}
+    by_identity: dict[Identity, AgentLogs] = {}
     set_apart = departures.among(counted)
     for log in counted:
         params, budget = log.setting("params") or {}, None if benchmark else log.setting("budget")
         about = log.setting("source"), log.setting("observation"), log.has_steps, budget
         # Where a file does not say, it is taken to have none, unless the benchmark has some.
-        shown = log.distractions if benchmark and benchmark.distractions else log.distractions or Label()
+        shown = log.condition if benchmark and benchmark.distractions else log.condition or Condition()
         identity = Identity(
-            str(log.setting("agent")), run_folder.canonical_json(params), *about, shown, log.trained_with
+            str(log.setting("agent")), run_folder.canonical_json(params), *about, shown, log.trained_with, log.is_sheet
         )
-        agent = by_identity.setdefault((identity, log.is_sheet), AgentLogs("", identity, params, {}, set_apart))
+        agent = by_identity.setdefault(identity, AgentLogs("", identity, params, {}, set_apart))
         agent.tasks.setdefault(log.task, []).append(log)
     agents = list(by_identity.values())
     if len(agents) > MAX_AGENTS:
         raise ValueError(f"There are {len(agents):,} agents or settings. The most that can be taken is {MAX_AGENTS:,}.")
     _note_near_namesakes(agents, notes)
-    _name(agents)
+    names = _names({agent.identity: agent.params for agent in agents})
+    stems = _names({agent.identity._replace(condition=None): agent.params for agent in agents})
+    for agent in agents:
+        agent.name, agent.stem = names[agent.identity], stems[agent.identity._replace(condition=None)]
     return agents
 
 
@@ -156,36 +164,41 @@ def _departures(
     return phrases | ({"seeds": f"{len(found)} of {seeds} seeds"} if len(found) < seeds else {})
 
 
-def _name(agents: list[AgentLogs]) -> None:
+def _names(agents: Mapping[Identity, Record]) -> dict[Identity, str]:
     """Where several agents have one name, what differs between them is added, and then more if that is not enough."""
-    for agent, name in zip(agents, logs.names_of((each.identity.agent, each.params) for each in agents), strict=True):
-        agent.name = name
+    names = dict(zip(agents, logs.names_of((each.agent, params) for each, params in agents.items()), strict=True))
     for facts_of in (_main_facts, _training_facts, _sources):
         namesakes = collections.defaultdict(list)
-        for agent in agents:
-            namesakes[agent.name].append((agent, facts_of(agent)))
+        for agent, name in names.items():
+            namesakes[name].append((agent, facts_of(agent)))
         for name, alike in namesakes.items():
             differs = [len(set(column)) > 1 for column in zip(*(facts for _, facts in alike), strict=True)]
             for agent, facts in alike:
                 if telling := ", ".join(filter(None, itertools.compress(facts, differs))):
-                    agent.name = f"{name} ({telling})"
+                    names[agent] = f"{name} ({telling})"
+    return names
 
 
-def _main_facts(agent: AgentLogs) -> tuple[str, ...]:
-    _, _, source, observation, has_steps, budget, shown, _ = agent.identity
-    steps = f"{budget:,} steps" if budget else "budget known" if has_steps else "budget unknown"
-    origin = "CSV" if next(iter(agent.tasks.values()))[0].is_sheet else "folders"
-    distractions = "distractions unknown" if shown is None else shown.phrase
-    return source or origin, observation or "observation unknown", steps, distractions
+def _main_facts(agent: Identity) -> tuple[str, ...]:
+    steps = f"{agent.budget:,} steps" if agent.budget else "budget known" if agent.has_steps else "budget unknown"
+    origin = agent.source or ("CSV" if agent.is_sheet else "folders")
+    return origin, agent.observation or "observation unknown", steps, *_condition_facts(agent.condition)
 
 
-def _training_facts(agent: AgentLogs) -> tuple[str, ...]:
-    trained_with = agent.identity.trained_with
-    return ("" if trained_with is None else f"trained with {trained_with.phrase}",)
+def _condition_facts(condition: Condition | None) -> tuple[str, str]:
+    if condition is None:
+        return "distractions unknown", "no changes"
+    return Condition(condition.distractions).phrase(), condition.changes or "no changes"
 
 
-def _sources(agent: AgentLogs) -> tuple[str, ...]:
-    tested, trained = (label.sources if label else "" for label in agent.identity[-2:])
+def _training_facts(agent: Identity) -> tuple[str, ...]:
+    if agent.trained_with is None:
+        return "", ""
+    return tuple(f"trained with {fact}" for fact in _condition_facts(agent.trained_with))
+
+
+def _sources(agent: Identity) -> tuple[str, ...]:
+    tested, trained = (each.sources if each else "" for each in (agent.condition, agent.trained_with))
     return tested, f"trained on {trained}" if trained not in ("", tested) else ""
 
 

@@ -10,8 +10,8 @@ import numpy as np
 import numpy.typing as npt
 
 from mj_control import suite
-from mj_control.evaluation.setups import OBSERVATIONS, Setup
-from mj_control.suite import AmbiguousTaskError, UnknownTaskError, canonical_task
+from mj_control.evaluation.configs import OBSERVATIONS
+from mj_control.suite import AmbiguousTaskError, EnvConfig, UnknownTaskError, canonical_task
 from mj_control.suite.wrappers.distractions import UNDISTRACTED, Choice, Distractions
 from mj_control.utils import spelling
 from mj_control.utils.vectors import Array
@@ -91,10 +91,11 @@ class Benchmark:
     def seeds(self, env_id: str) -> int:
         return max(trial.seeds for trial in self.task_spec(env_id))
 
-    def setup(self, env_id: str) -> Setup:
-        task = self.task_named(env_id)
-        return Setup(
-            task, self.observation == "pixels", self.action_repeats.get(task, 1), distractions=self.distractions
+    def config(self, env_id: str) -> EnvConfig:
+        """Returns the task as the benchmark tests it."""
+        task, pixels = self.task_named(env_id), self.observation == "pixels"
+        return EnvConfig(
+            task, pixels=pixels, action_repeat=self.action_repeats.get(task, 1), distractions=self.distractions
         )
 
     def score_evaluation(
@@ -131,7 +132,7 @@ class Benchmark:
     def summary(self) -> dict[str, Any]:
         """Returns a description that can be written as JSON."""
         tasks = {
-            task: {"action_repeat": self.setup(task).action_repeat, "trials": [trial.terms() for trial in trials]}
+            task: {"action_repeat": self.config(task).action_repeat, "trials": [trial.terms() for trial in trials]}
             for task, trials in self.task_groups.items()
         }
         about = {"id": self.id, "description": self.description, "observation": self.observation}

@@ -9,11 +9,10 @@ import mujoco
 
 from mj_control import suite
 from mj_control.evaluation.runs import run_folder
-from mj_control.evaluation.runs.distractions import Label
+from mj_control.evaluation.runs.conditions import Condition
 from mj_control.evaluation.scoring.benchmarks import Benchmark
 from mj_control.evaluation.scoring.logs import NEARLY, Log
 from mj_control.mujoco.source import shared_textures
-from mj_control.suite.wrappers import distracting
 from mj_control.utils import standing_in
 from mj_control.utils.vectors import Array
 
@@ -31,18 +30,20 @@ class _Original(NamedTuple):
 
 def of_run(log: Log, benchmark: Benchmark | None) -> Departures:
     found = {mark: mark for mark in log.marks}
-    if _has_other_physics(log):
+    if (log.condition and log.condition.physics) or _has_other_physics(log):
         found["physics"] = "the task's physics or settings were changed"
     if _is_of_our_dog(log) and log.setting("observation") == "pixels" and not log.is_sheet:
         found["dog"] = "the dog is drawn from primitives, not as in dm_control"
     found |= _of_sources(log)
     if benchmark is None:
         return found
-    if benchmark.distractions and log.distractions is None:
+    if benchmark.distractions and log.condition is None:
         found["distractions"] = f"not known to be with {benchmark.distractions}"
-    trained, prescribed = log.trained_with, Label.named(benchmark.training_distractions)
+    if log.condition and log.condition.perturbations:
+        found["perturbations"] = f"with {log.condition.perturbations}"
+    trained, prescribed = log.trained_with, Condition.named(benchmark.training_distractions)
     if trained is not None and trained.name != prescribed.name:
-        found["training"] = f"trained with {trained.phrase}, not {f'with {prescribed}' if prescribed else 'without'}"
+        found["training"] = f"trained with {trained.phrase()}, not {f'with {prescribed}' if prescribed else 'without'}"
     repeat, wanted = log.setting("action_repeat"), benchmark.action_repeats.get(log.task)
     if None not in (repeat, wanted) and repeat != wanted:
         found["action repeat"] = f"action repeat {repeat}, not {wanted}"
@@ -77,14 +78,14 @@ def among(logs: Iterable[Log]) -> dict[int, Departures]:
     """Returns, by the `id` of each log, what sets it apart from the others on its task, with which it is compared."""
     by_task: dict[tuple[str, str], list[Log]] = {}
     for log in (log for log in logs if not log.is_sheet):
-        by_task.setdefault((log.task, (log.distractions or Label()).name), []).append(log)
+        by_task.setdefault((log.task, (log.condition or Condition()).name), []).append(log)
     found: dict[int, Departures] = {}
     for alike in by_task.values():
         renderers = {log.header.get("renderer") for log in alike if log.setting("observation") == "pixels"}
         versions, repeats = {_mujoco_of(log) for log in alike}, {log.setting("action_repeat") for log in alike}
         starts = {log.setting("starts") for log in alike if not log.is_training_run}
-        shown = {log.distractions for log in alike}
-        trained = {log.trained_with.name for log in alike if log.trained_with is not None}
+        shown = {log.condition for log in alike}
+        trained = {log.trained_with.name: log.trained_with for log in alike if log.trained_with is not None}
         for log in alike:
             own = found[id(log)] = {}
             if len(renderers) > 1 and log.setting("observation") == "pixels":
@@ -96,10 +97,10 @@ def among(logs: Iterable[Log]) -> dict[int, Departures]:
             if len(starts) > 1 and not log.is_training_run:
                 digest = log.setting("starts")
                 own["starts"] = f"from the stored starts {digest:.8}" if digest else "not from stored starts"
-            if len(shown) > 1 and log.distractions and not _are_generated(log.distractions):
-                own["sources"] = f"with the {log.distractions.sources}"
+            if len(shown) > 1 and log.condition and log.condition.sources and not _are_generated(log.condition):
+                own["sources"] = f"with the {log.condition.sources}"
             if len(trained) > 1 and log.trained_with is not None:
-                own["training among runs"] = f"trained with {log.trained_with.phrase}"
+                own["training among runs"] = f"trained with {log.trained_with.phrase(trained.values())}"
     return found
 
 
@@ -118,23 +119,26 @@ def merged(each: Iterable[Departures]) -> Departures:
 def _of_sources(log: Log) -> Departures:
     """Names videos and colours that cannot be the published ones."""
     found = {}
-    for label, when in ((log.trained_with, "trained on "), (log.distractions, "")):  # evaluation's has the last word
-        if not label or not label.sources:
+    for condition, when in ((log.trained_with, "trained on "), (log.condition, "")):  # evaluation's has the last word
+        if not condition or not condition.sources:
             continue
-        what, level = "videos" if label.sources.startswith("videos") else "colours", re.split("[- ]", label.name)[0]
-        if _are_generated(label):
+        what, level = (
+            "videos" if condition.sources.startswith("videos") else "colours",
+            re.split("[- ]", condition.distractions)[0],
+        )
+        if _are_generated(condition):
             found[what] = f"{when}generated {what}, not the published ones"
-        elif level in distracting.DIFFICULTIES and "DAVIS" not in label.sources:
+        elif not level.startswith(("video", "color")) and "DAVIS" not in condition.sources:
             found[what] = f"{when}videos that are not DAVIS's"
-        elif count := re.search(r", (\d+),", label.sources):
-            usual = 30 if level == "hard" and "DAVIS val" in label.sources else _PUBLISHED_COUNTS[level]
+        elif level in _PUBLISHED_COUNTS and (count := re.search(r", (\d+),", condition.sources)):
+            usual = 30 if level == "hard" and "DAVIS val" in condition.sources else _PUBLISHED_COUNTS[level]
             if int(count[1]) != usual:
                 found[what] = f"{when}{count[1]} {what}, not {usual}"
     return found
 
 
-def _are_generated(label: Label) -> bool:
-    return label.sources.partition(": ")[2].startswith("generated")
+def _are_generated(condition: Condition) -> bool:
+    return condition.sources.partition(": ")[2].startswith("generated")
 
 
 def _is_of_our_dog(log: Log) -> bool:

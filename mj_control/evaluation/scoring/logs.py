@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from mj_control.evaluation.runs import run_folder
-from mj_control.evaluation.runs.distractions import Label
+from mj_control.evaluation.runs import conditions, run_folder
+from mj_control.evaluation.runs.conditions import Condition
 from mj_control.evaluation.runs.run_folder import EVALUATION, TRAINING, Record
 from mj_control.evaluation.scoring.benchmarks import Benchmark
 from mj_control.utils.vectors import Array
@@ -22,13 +22,14 @@ NEARLY = 0.95  # a step count this close to a budget stands for it
 SHEET = "CSV"  # the format in the header of a log that came from one
 
 _MOST_NAMED = 6
+_MOST_CONDITIONS = 64  # of one run's evaluations. With more, the user is drawing the physics at random.
 
 
 @dataclasses.dataclass(frozen=True)
 class Log:
     """The episodes of one run on one task, in order: from a run folder, or from the rows of a CSV file.
 
-    A run that was evaluated with several distractions is a log for each, and all of these have its training episodes.
+    A run that was evaluated under several conditions is a log for each, and all of these have its training episodes.
     """
 
     folder: Path
@@ -42,8 +43,8 @@ class Log:
     steps_trained: float
     episode_lengths: Array
     marks: tuple[str, ...] = ()  # what was found amiss as it was written or read
-    distractions: Label | None = None  # of the episodes that are scored. None if that is not known
-    trained_with: Label | None = None
+    condition: Condition | None = None  # of the episodes that are scored. None if that is not known
+    trained_with: Condition | None = None
 
     @property
     def is_training_run(self) -> bool:
@@ -102,16 +103,38 @@ def read_logs(paths: Iterable[Path], notes: Notes) -> Iterator[Log]:
             notes.add("Left out, since no episode has ended in them", folder)
         elif header["kind"] == EVALUATION and _is_unfinished(header["settings"], logs):
             notes.add("These evaluations lack some of their episodes", folder)
-        planned = {_label(each, folder) for each in header["settings"].get("evaluation_distractions", ())}
-        for label in sorted(planned - {log.distractions for log in logs}) if logs else ():
-            notes.add(f"These runs played no evaluation with {label.phrase}, which their sweep asks for", folder)
+        for condition in sorted(unplayed := _unplayed(folder, header["settings"], logs)) if logs else ():
+            missing = condition.phrase([*unplayed, *(log.condition for log in logs if log.condition)])
+            notes.add(f"These runs played no evaluation with {missing}, which their sweep asks for", folder)
         yield from logs
+
+
+def with_edits_told_apart(logs: list[Log]) -> list[Log]:
+    """Puts a fingerprint into a condition's name where a task was edited in several ways, and else drops it.
+
+    So an agent that played each of its tasks with one edit is one agent.
+    """
+    edits = collections.defaultdict(set)
+    for log in logs:
+        for condition in filter(None, (log.condition, log.trained_with)):
+            edits[log.task, condition.physics].add(condition.fingerprint)
+
+    def named(log: Log, condition: Condition | None) -> Condition | None:
+        if condition is None or not condition.fingerprint:
+            return condition
+        mark = f" ({condition.fingerprint})" * (len(edits[log.task, condition.physics]) > 1)
+        return condition._replace(physics=condition.physics + mark, fingerprint="")
+
+    return [
+        dataclasses.replace(log, condition=named(log, log.condition), trained_with=named(log, log.trained_with))
+        for log in logs
+    ]
 
 
 def fitting(logs: Iterable[Log], benchmark: Benchmark, notes: Notes) -> Iterator[Log]:
     """Yields the logs that count towards a benchmark."""
-    wanted, logs = Label.named(benchmark.distractions), list(logs)
-    fits = [log.distractions is None or log.distractions.name == wanted.name for log in logs]
+    wanted, logs = Condition.named(benchmark.distractions), list(logs)
+    fits = [log.condition is None or log.condition.distractions == wanted.distractions for log in logs]
     with_a_fit = {log.folder for log in itertools.compress(logs, fits) if not log.is_sheet}
     for log, has_its_distractions in zip(logs, fits, strict=True):
         if log.task not in benchmark.task_groups:
@@ -121,18 +144,18 @@ def fitting(logs: Iterable[Log], benchmark: Benchmark, notes: Notes) -> Iterator
             notes.add(f"Left out, since {benchmark.id} is from {benchmark.observation} and these are not", whose)
         elif has_its_distractions:
             yield log
-        elif log.distractions is not None and log.folder not in with_a_fit:
-            whose = f"{log.setting('agent') if log.is_sheet else log.folder} ({log.distractions.name})"
-            notes.add(f"Left out, since {benchmark.id} is tested with {wanted.phrase} and these are not", whose)
+        elif log.condition is not None and log.folder not in with_a_fit:
+            whose = f"{log.setting('agent') if log.is_sheet else log.folder} ({log.condition.distractions})"
+            notes.add(f"Left out, since {benchmark.id} is tested with {wanted.phrase()} and these are not", whose)
 
 
 def note_mismatches(logs: Iterable[Log], notes: Notes, budgets_apart: bool = False) -> None:
     """Warns of runs that would be taken for seeds of one agent, and are not quite that."""
     headers, variants, runs = collections.defaultdict(list), collections.defaultdict(set), set()
     for log in logs:
-        headers[log.task].append(log.header)
+        headers[log.task, (log.condition and log.condition.physics) or ""].append(log.header)
         budget = log.setting("budget") if budgets_apart else None
-        about = log.task, budget, log.distractions or None, log.trained_with or None
+        about = log.task, budget, log.condition or None, log.trained_with or None
         group = run_folder.canonical_json([*about, *map(log.setting, ("agent", "params", "observation"))])
         variants[group].add((log.setting("action_repeat"), log.setting("step_limit")))
         if len(variants[group]) > 1:
@@ -143,7 +166,7 @@ def note_mismatches(logs: Iterable[Log], notes: Notes, budgets_apart: bool = Fal
         runs.add(run)
         if (log.setting("sub_sample") or 1) > 1 and not log.is_evaluation.any():
             notes.add("These runs have no evaluation, so their scores rest on what sub_sample left", log.folder)
-    if differing := [task for task, found in headers.items() if not run_folder.same_fingerprints(task, found)]:
+    if differing := [task for (task, _), found in headers.items() if not run_folder.same_fingerprints(task, found)]:
         notes.add("Fingerprints differ, so not all runs met the same version of these tasks", *differing)
 
 
@@ -199,12 +222,15 @@ def _run_folders(path: Path, notes: Notes) -> list[Path]:
 
 def _read(folder: Path, header: Record) -> list[Log]:
     rows: dict[str, array.array[float]] = collections.defaultdict(lambda: array.array("d"))
-    own = _label(header["settings"].get("distractions"), folder)
-    numbers, trained_with = {own: 0}, own if header["kind"] == TRAINING else None
+    numbers: dict[Condition, int] = {}
+    known: dict[str, int] = {}  # since most lines repeat another's entries
+    of_header = {"distractions": header["settings"].get("distractions")}  # which lines of earlier releases leave out
     for episode in run_folder.read_episodes(folder):
         if not math.isfinite(episode["return"]):
             raise ValueError(f"{folder / run_folder.EPISODES} has an episode whose return is {episode['return']}.")
-        label = _label(episode.get("distractions"), folder) if episode.get("type") == EVALUATION else own
+        played = episode if episode.get("type") == EVALUATION else of_header | episode
+        if (key := repr([played.get(name) for name in conditions.KEYS])) not in known:
+            known[key] = numbers.setdefault(_condition(played, folder), len(numbers))
         rows[episode["task"]].extend(
             (
                 episode["seed"],
@@ -214,27 +240,54 @@ def _read(folder: Path, header: Record) -> list[Log]:
                 episode.get("env_steps", 0),
                 episode.get("time") or header["started"],
                 episode["length"],
-                numbers.setdefault(label, len(numbers)),
+                known[key],
             )
         )
     logs, in_all = [], run_folder.read_note(folder / run_folder.DONE, "env_steps")
-    marks = tuple(run_folder.marks_of(folder))
+    marks, is_training_run = tuple(run_folder.marks_of(folder)), header["kind"] == TRAINING
     for task, values in rows.items():
         table = np.frombuffer(values).reshape(-1, 8)
         table = table[table[:, 0].argsort(kind="stable")]  # workers race
-        for label, number in numbers.items():
-            if (has_it := table[:, 7] == number).any():
-                _, returns, lengths, is_evaluation, steps, times, whole, _ = table[has_it | (table[:, 3] == 0)].T
-                episodes = returns, lengths, is_evaluation > 0, steps, times, in_all or table[-1, 4], whole
-                logs.append(Log(folder, header, task, *episodes, marks, label, trained_with))
+        is_training, by_number = table[:, 3] == 0, list(numbers)
+        trained = _grouped(table[is_training, 7], by_number, 1)
+        tested = _grouped(table[~is_training, 7], by_number, _MOST_CONDITIONS)
+        trained_with = next(iter(trained), _condition(of_header, folder)) if is_training_run else None
+        # Training is scored only where no evaluation had its distractions.
+        shown = {condition.distractions for condition in tested}
+        untested: dict[Condition, list[int]] = {each: [] for each in trained if each.distractions not in shown}
+        for condition, own_numbers in (untested | tested).items():
+            chosen = table[is_training | np.isin(table[:, 7], own_numbers)]
+            _, returns, lengths, is_evaluation, steps, times, whole, _ = chosen.T
+            episodes = returns, lengths, is_evaluation > 0, steps, times, in_all or table[-1, 4], whole
+            logs.append(Log(folder, header, task, *episodes, marks, condition, trained_with))
     return logs
 
 
-def _label(description: Any, folder: Path) -> Label:
+def _grouped(numbers: Array, by_number: list[Condition], most: int) -> dict[Condition, list[int]]:
+    """Returns the conditions that these numbers stand for. Of too many, those that change anything count as one."""
+    found = {by_number[number]: [number] for number in np.unique(numbers).astype(int).tolist()}
+    if len(found) <= most:
+        return found
+    grouped: dict[Condition, list[int]] = {}
+    for condition, own in found.items():
+        varied = Condition(condition.distractions, condition.sources, conditions.VARIED)
+        grouped.setdefault(varied if condition.changes or most == 1 else condition, []).extend(own)
+    return grouped
+
+
+def _condition(played: Record, folder: Path) -> Condition:
     try:
-        return Label.of(description)
-    except ValueError as error:
+        return Condition.of(played)
+    except (ValueError, TypeError) as error:
         raise ValueError(f"{folder} is damaged, or from a later mj_control. {error}") from None
+
+
+def _unplayed(folder: Path, settings: Record, logs: list[Log]) -> set[Condition]:
+    played = {log.condition or Condition() for log in logs}
+    if "evaluation_configs" in settings:
+        return {_condition(each, folder) for each in settings["evaluation_configs"]} - played
+    asked = {_condition({"distractions": each}, folder) for each in settings.get("evaluation_distractions", ())}
+    return asked - {Condition(each.distractions, each.sources) for each in played}
 
 
 def _is_unfinished(settings: Record, logs: list[Log]) -> bool:

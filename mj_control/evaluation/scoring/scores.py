@@ -22,7 +22,8 @@ class Scores:
         benchmark: Its id.
         agents: Best first, for each: its `score`, in which a missing run is 0; the `mean` over the runs that it has;
             its `departures` from the protocol; under `tasks`, those three and the `runs` for each task; and under
-            `missing`, how many runs each task lacks. It also has its `distractions` and `training_distractions`.
+            `missing`, how many runs each task lacks. It also has its `condition` and `distractions`, and its
+            `training_condition` and `training_distractions`.
         warnings: What was left out, or makes the scores less comparable.
     """
 
@@ -43,7 +44,7 @@ def score(folders: Inputs, benchmark: str, *, step_column: str | None = None) ->
         if len(kinds) > 1 and agent.identity.observation and not agent.name.endswith(")"):
             agent.name += f" ({agent.identity.observation})"
     scored = {agent.name: agents.score(agent, spec, None, notes) for agent in found}
-    shown: Record = {agent.name: agent.identity.distractions_as_json() for agent in found}
+    shown: Record = {agent.name: agent.identity.conditions_as_json() for agent in found}
     figures = {name: _figures(each, spec) | shown[name] for name, each in scored.items() if each.runs}
     if not figures:
         raise ValueError(" ".join([f"No run counts towards {spec.id}.", *notes.lines()]))

@@ -13,7 +13,7 @@ from typing import IO, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from mj_control.evaluation.runs.distractions import Label
+from mj_control.evaluation.runs.conditions import Condition
 from mj_control.evaluation.runs.run_folder import EVALUATION, TRAINING
 from mj_control.evaluation.scoring import cells
 from mj_control.evaluation.scoring.benchmarks import HIGHEST_RETURN
@@ -49,7 +49,7 @@ class _Key(NamedTuple):
     observation: str | None
     has_steps: bool
     task: str
-    distractions: Label | None
+    distractions: Condition | None
 
 
 class Spreadsheets:
@@ -81,19 +81,19 @@ class Spreadsheets:
                 log = _log_of(key, rows, seed, *run.T[1:])
                 if log.has_means and not log.setting("has_types") and _is_as_dense_as_training(log.env_steps):
                     self._notes.add(_MAY_BE_TRAINING, key.agent)
-                yield dataclasses.replace(log, distractions=key.distractions)
+                yield dataclasses.replace(log, condition=key.distractions)
 
 
 def _is_as_dense_as_training(steps: Array) -> bool:
     return len(steps) > 1 and bool((np.diff(steps, prepend=0) * NEARLY <= _EPISODE_STEPS).all())
 
 
-def _label_of(cell: str, notes: Notes) -> Label:
+def _condition_of(cell: str, notes: Notes) -> Condition:
     try:
-        return Label.named(Distractions.of(cell.strip() or None))
+        return Condition.named(Distractions.of(cell.strip() or None))
     except ValueError:
         notes.add("These distractions are not known here, and their rows are kept apart", repr(cell.strip()))
-        return Label(" ".join(cell.split()).lower())
+        return Condition(" ".join(cell.split()).lower())
 
 
 def _log_of(key: _Key, rows: "_Rows", seed: str, steps: Array, returns: Array, types: Array) -> Log:
@@ -273,7 +273,7 @@ class _Sheet:
             raise self._error(str(error).removesuffix(".")) from None
         except UnknownTaskError as error:
             raise self._error(f"{error} For a task of your own, give --import") from None
-        shown = _label_of(distractions, self._notes) if "distractions" in self._names else None
+        shown = _condition_of(distractions, self._notes) if "distractions" in self._names else None
         key = _Key(agent.strip(), source.strip() or None, observation.strip().lower() or None, has_steps, name, shown)
         rows = self._tables.setdefault(key, _Rows(self._path))
         if rows not in self._touched:

@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import dataclasses
 import hashlib
 import inspect
 import itertools
@@ -14,15 +13,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mj_control import suite
-from mj_control.evaluation import user_code
-from mj_control.evaluation.runs.distractions import described
+from mj_control.evaluation import configs, user_code
 from mj_control.evaluation.runs.run_folder import Record, canonical_json
 from mj_control.evaluation.scoring.benchmarks import Benchmark, benchmark_spec
-from mj_control.evaluation.setups import Setup
-from mj_control.evaluation.sweeps.distractions import Plan
+from mj_control.evaluation.sweeps import planning
 from mj_control.evaluation.sweeps.jobs import Job
 from mj_control.evaluation.sweeps.sweep_file import SweepFile
-from mj_control.suite.wrappers import Distractions
 
 MAX_RUNS = 100_000
 _DEFAULT_STEPS = 100_000
@@ -30,7 +26,8 @@ _LONGEST_LABEL = 60
 
 
 class _Protocol(NamedTuple):
-    setup: Setup
+    task: str
+    plan: planning.Plan
     seeds: int
     steps: int
 
@@ -52,7 +49,7 @@ def plan(file: SweepFile, path: Path, out: Path, imports: Sequence[str]) -> list
         benchmark = None if file.benchmark is None else benchmark_spec(file.benchmark)
         if benchmark and (file.observation or file.action_repeat):
             raise ValueError("A benchmark sets the observation and the action_repeat. Leave those out, or it.")
-    protocols = [_protocol(task, file, benchmark) for task in _tasks(file, path, benchmark)]
+    protocols = [_protocol(task, file, path, benchmark) for task in _tasks(file, path, benchmark)]
     axes = {name: _axis(values, path, name) for name, values in file.meta_parameters.items()}
     count, runs_each = math.prod(map(len, axes.values())), sum(protocol.seeds for protocol in protocols)
     if count * runs_each > MAX_RUNS:
@@ -62,19 +59,19 @@ def plan(file: SweepFile, path: Path, out: Path, imports: Sequence[str]) -> list
         )
     with _at(path, "agent"):
         _require_one_argument(file.agent)
-    distractions = _distractions(file, path, benchmark)
-    recorded, stored = _recorded(distractions, protocols, path), distractions.stored()
+    plans = {protocol.task: protocol.plan.stored() for protocol in protocols}
+    recorded = {protocol.task: planning.settings_of(protocol.plan, file, path) for protocol in protocols}
 
-    modules = list(dict.fromkeys([*imports, *file.imports, *(protocol.setup.home() for protocol in protocols)]))
+    modules = list(dict.fromkeys([*imports, *file.imports, *(_home(protocol.plan.training) for protocol in protocols)]))
     settings = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
     labels, working_folder = list(map(_folder_name, settings)), os.getcwd()
     return [
-        Job(out / f"{protocol.setup.task}/{label}/seed-{seed}", file.agent, modules, working_folder, header, stored)
+        Job(out / f"{task}/{label}/seed-{seed}", file.agent, modules, working_folder, header, plans[task])
         for seed in range(max(protocol.seeds for protocol in protocols))
         for protocol in protocols
         if seed < protocol.seeds
         for params, label in zip(settings, labels, strict=True)
-        for header in [_settings(file, protocol, params, seed) | recorded]
+        for task, header in [(protocol.task, _settings(file, protocol, params, seed) | recorded[protocol.task])]
     ]
 
 
@@ -99,6 +96,8 @@ def _tasks(file: SweepFile, path: Path, benchmark: Benchmark | None) -> list[str
     if file.tasks and (file.environment or file.task):
         raise ValueError(f"{path}, tasks: Give either this, or environment and task.")
     key, names = ("tasks", file.tasks) if file.tasks else ("task", file.task)
+    if not (names or file.environment) and (own := planning.own_fields(file, path).get("task")):
+        key, names = "config.task", [own]
     task_named = benchmark.task_named if benchmark else suite.canonical_task
     found = []
     environments: Sequence[str | None] = file.environment or [None]
@@ -116,45 +115,16 @@ def _tasks(file: SweepFile, path: Path, benchmark: Benchmark | None) -> list[str
     return list(dict.fromkeys(found))
 
 
-def _protocol(task: str, file: SweepFile, benchmark: Benchmark | None) -> _Protocol:
-    if benchmark:
-        setup, seeds, steps = benchmark.setup(task), benchmark.seeds(task), benchmark.budget(task)
-    else:
-        setup, seeds, steps = Setup(task, file.observation == "pixels", file.action_repeat or 1), 1, _DEFAULT_STEPS
-    return _Protocol(setup, file.number_of_runs or seeds, file.number_of_steps or steps)
+def _protocol(task: str, file: SweepFile, path: Path, benchmark: Benchmark | None) -> _Protocol:
+    seeds, steps = (benchmark.seeds(task), benchmark.budget(task)) if benchmark else (1, _DEFAULT_STEPS)
+    found = planning.plan_of(task, file, path, benchmark)
+    return _Protocol(task, found, file.number_of_runs or seeds, file.number_of_steps or steps)
 
 
-def _distractions(file: SweepFile, path: Path, benchmark: Benchmark | None) -> Plan:
-    with _at(path, "distractions"):
-        usual = benchmark.training_distractions if benchmark else Distractions()
-        training = Distractions.of(usual if file.distractions is None else file.distractions, file.videos, file.colors)
-    evaluation = []
-    listed = file.evaluation_distractions or [(benchmark and benchmark.distractions) or training]
-    for index, choice in enumerate(listed):
-        with _at(path, f"evaluation_distractions[{index}]"):
-            evaluation.append(Distractions.of("none" if choice is None else choice, file.videos, file.colors))
-    found = Plan(training, tuple(dict.fromkeys(evaluation)), file.videos, file.colors)
-    if not found:
-        with _at(path, "videos" if file.videos else "colors"):
-            Distractions.of(None, file.videos, file.colors)  # which refuses either
-    return found
-
-
-def _recorded(distractions: Plan, protocols: list[_Protocol], path: Path) -> Record:
-    """Returns the settings that describe the distractions. Making each on each task finds what is missing or broken."""
-    if not distractions:
-        return {}
-    descriptions = {}
-    for each in dict.fromkeys([distractions.training, *distractions.evaluation]):
-        with _at(path, "distractions" if each and each == distractions.training else "evaluation_distractions"):
-            for setup in (dataclasses.replace(protocol.setup, distractions=each) for protocol in protocols):
-                if each and not setup.pixels:
-                    raise ValueError(
-                        'They change only what is seen. Give "observation": "pixels", or such a benchmark.'
-                    )
-                descriptions[each] = described(setup.distract(setup.load_bare(0))) if each else None
-    evaluation = sorted((descriptions[each] for each in distractions.evaluation), key=canonical_json)
-    return {"distractions": descriptions[distractions.training], "evaluation_distractions": evaluation}
+def _home(config: suite.EnvConfig) -> str:
+    if (home := user_code.home_of(config.factory)) is None:
+        raise ValueError(f"A sweep's runs cannot import {config.task}. Define it in a .py file, not in a notebook.")
+    return home
 
 
 def _axis(values: Any, path: Path, name: str) -> list[Any]:
@@ -191,10 +161,10 @@ def _folder_name(params: Record) -> str:
 def _settings(file: SweepFile, protocol: _Protocol, params: Record, seed: int) -> Record:
     return {
         "agent": file.name or file.agent,
-        "task": protocol.setup.task,
+        "task": protocol.task,
         "seed": seed,
-        "observation": "pixels" if protocol.setup.pixels else "state",
-        "action_repeat": protocol.setup.action_repeat,
+        "observation": configs.observation_of(protocol.plan.training),
+        "action_repeat": protocol.plan.training.action_repeat,
         "params": params,
         "sub_sample": file.sub_sample,
         "budget": protocol.steps,

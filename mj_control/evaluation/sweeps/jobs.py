@@ -26,7 +26,7 @@ class Job(NamedTuple):
     imports: list[str]
     working_folder: str
     settings: Record  # as in its run.json
-    distractions: Record | None = None  # see `distractions.Plan.stored`. They have paths, which run.json never has
+    plan: Record | None = None  # see `Plan.stored`. It may have paths, which run.json never has
 
     @property
     def is_done(self) -> bool:
@@ -52,7 +52,7 @@ class Job(NamedTuple):
 
     def note_attempt(self, failure: str | None = None) -> None:
         job = self._asdict() | {"folder": str(self.folder)}
-        run_folder.write_json(self.folder / ATTEMPT, {"version": 1, "failure": failure, "job": job})
+        run_folder.write_json(self.folder / ATTEMPT, {"version": 2, "failure": failure, "job": job})
 
     def note_failure(self, failure: str) -> None:
         try:

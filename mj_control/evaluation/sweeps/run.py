@@ -1,23 +1,28 @@
 """What a sweep hands to the agent's function."""
 
 import copy
-import dataclasses
+import functools
 import math
 import pickle
 import time
 from pathlib import Path
 from typing import Any
 
+from mj_control.evaluation import configs
 from mj_control.evaluation.runs.monitor import Monitor
 from mj_control.evaluation.runs.run_folder import DONE, EVALUATION, TRAINING, Fingerprint, Record, write_json
 from mj_control.evaluation.runs.training_log import TrainingLog
-from mj_control.evaluation.setups import Setup
 from mj_control.evaluation.sweeps import resuming, seeds
-from mj_control.evaluation.sweeps.distractions import Plan
+from mj_control.evaluation.sweeps.planning import Plan
+from mj_control.suite import EnvConfig
+from mj_control.suite.config import CONDITIONS
+from mj_control.suite.config_fields import CHECKS
+from mj_control.suite.wrappers.distractions import UNDISTRACTED
 from mj_control.utils import files, spelling
 
 CHECKPOINT, CHECKPOINT_VERSION = "run.checkpoint", 1
-_VIEW = "size", "frame_stack", "camera", "step_limit"
+_KEYS_IN_THE_FILE = {"seed": "number_of_runs", "task": "tasks", "pixels": "observation"}
+_KEYS_IN_THE_FILE |= {name: name for name in ("action_repeat", "videos", "colors")}
 
 
 class Run:
@@ -29,21 +34,26 @@ class Run:
         params: The meta-parameters.
         number_of_steps: The budget, in environment steps.
         folder: The run's own, for checkpoints and anything else.
+        config: The `suite.EnvConfig` of training.
+        evaluation_configs: Those to evaluate under. There is always one at least.
         distractions: Those of training, as a `wrappers.Distractions`.
-        evaluation_distractions: Those to evaluate with. There is always one at least, which may be none.
+        evaluation_distractions: Those of the `evaluation_configs`, each once.
     """
 
-    def __init__(self, folder: Path, settings: Record, distractions: Record | None = None) -> None:
+    def __init__(self, folder: Path, settings: Record, plan: Record | None = None) -> None:
         self.task: str = settings["task"]
         self.seed: int = settings["seed"]
         self.params: dict[str, Any] = copy.deepcopy(settings["params"])
         self.number_of_steps: int = settings["budget"]
         self.folder = folder
-        self._plan = Plan.of_stored(distractions)
-        self.distractions, self.evaluation_distractions = self._plan.training, self._plan.evaluation
-        self._setup = Setup(self.task, settings["observation"] == "pixels", settings["action_repeat"])
+        self._plan = Plan.of_stored(plan, settings)
+        self.config, self.evaluation_configs = self._plan.training, self._plan.evaluation
+        self.distractions, *others = (
+            each.distractions or UNDISTRACTED for each in (self.config, *self.evaluation_configs)
+        )
+        self.evaluation_distractions = tuple(dict.fromkeys(others))
         self._seeds_taken = {TRAINING: 0, EVALUATION: 0}
-        self._log = TrainingLog(folder, settings, Fingerprint.of(self._setup.load_bare(0)))
+        self._log = TrainingLog(folder, settings, Fingerprint.of(configs.example_of(self.config.without(*CONDITIONS))))
         self._resumption = resuming.Resumption(folder, self._log)
         self._earlier_seeds = resuming.seeds_taken(folder)
         self._has_saved = False
@@ -56,8 +66,8 @@ class Run:
     def make_env(self, *, evaluation: bool = False, **options: Any) -> Monitor:
         """Returns a seeded environment whose episodes are logged. Those for evaluation use up no budget.
 
-        Options are `size`, `frame_stack`, `camera` and `step_limit`, and the keywords of `suite.load`. For evaluation,
-        `distractions` chooses others than the first of `evaluation_distractions`.
+        Options are `size`, `camera` and the fields of `EnvConfig`. For evaluation, `config` or `distractions` chooses
+        another condition than the first of `evaluation_configs`.
         """
         return self._make(None, EVALUATION if evaluation else TRAINING, options)
 
@@ -68,7 +78,7 @@ class Run:
     def make_gym(self, *, evaluation: bool = False, **options: Any) -> Any:
         """Returns a seeded `gymnasium.Env` whose episodes are logged.
 
-        Options are `size`, `frame_stack`, `camera`, `step_limit` and `distractions`, and the keywords of `gym.make`.
+        Options are those of `make_env`, and the keywords of `gym.make`.
         """
         return self._make_gym(None, EVALUATION if evaluation else TRAINING, options)
 
@@ -124,28 +134,39 @@ class Run:
 
     def _make(self, num_envs: int | None, episode_type: str, options: dict[str, Any]) -> Monitor:
         seed = self._take_seeds(num_envs, episode_type)
-        env = self._take_view(options, episode_type).load(seed, num_envs, **options)
+        config = self._take_config(options, episode_type)
+        load = config.load if num_envs is None else functools.partial(config.load_batch, num_envs)
+        spelling.check_keywords("option", options, load)
+        env = load(seed, **options)
         return Monitor(self._with_own_seeds(env, episode_type), self.folder, episode_type=episode_type)
 
     def _make_gym(self, num_envs: int | None, episode_type: str, options: dict[str, Any]) -> Any:
-        from mj_control.evaluation.sweeps import gym_setups  # only those who use Gymnasium wait for its import
+        from mj_control import gym  # only those who use Gymnasium wait for its import
 
         seed = self._take_seeds(num_envs, episode_type)
-        env = gym_setups.load(self._take_view(options, episode_type), seed, num_envs, options)
-        env.unwrapped.dm_env = self._with_own_seeds(env.unwrapped.dm_env, episode_type)
+        config = self._take_config(options, episode_type)
+        env = gym.make(config, seed, **options) if num_envs is None else gym.make_vec(config, num_envs, seed, **options)
+        env.unwrapped.presented = self._with_own_seeds(env.unwrapped.presented, episode_type)
         return Monitor(env, self.folder, episode_type=episode_type, observation=self._log.settings["observation"])
 
     def _with_own_seeds(self, env: Any, episode_type: str) -> seeds.OwnSeeds:
         return seeds.OwnSeeds(env, seeds.share_of(self.seed, episode_type == TRAINING))
 
-    def _take_view(self, options: dict[str, Any], episode_type: str) -> Setup:
-        """Returns the run's setup with those options that are a Setup's, and removes them from `options`."""
-        view = {name: options.pop(name) for name in _VIEW if name in options}
-        usual = self.distractions if episode_type == TRAINING else self.evaluation_distractions[0]
-        distractions = self._plan.find(options.pop("distractions", usual))
-        if distractions and not self._setup.pixels:
-            raise ValueError('Distractions change only what is seen. Give the sweep file "observation": "pixels".')
-        return dataclasses.replace(self._setup, **view, distractions=distractions)
+    def _take_config(self, options: dict[str, Any], episode_type: str) -> EnvConfig:
+        """Returns the run's config with those options that describe one, and removes them from `options`."""
+        for name in options.keys() & _KEYS_IN_THE_FILE.keys():
+            raise ValueError(f"The sweep sets {name}, by {_KEYS_IN_THE_FILE[name]!r} in its file. Leave it out here.")
+        config = self.config if episode_type == TRAINING else self.evaluation_configs[0]
+        if (asked := options.pop("config", None)) is not None:
+            config = asked if asked in (self.config, *self.evaluation_configs) else self._plan.under(asked)
+        if "distractions" in options:
+            options["distractions"] = self._plan.distractions(options["distractions"])
+        steps, fields = (
+            options.pop("step_limit", None),
+            configs.of_flags(options.pop("size", None), options.pop("camera", None)),
+        )
+        fields |= {name: options.pop(name) for name in CHECKS if name in options}
+        return configs.shortened(config.replace(**fields), steps)
 
     def _take_seeds(self, num_envs: int | None, episode_type: str) -> int:
         """Returns the first of a consecutive seed for each row. Once the run's share is used up, it starts over."""

@@ -20,7 +20,7 @@ def carry_out(job: Job) -> None:
     processes.finish_importing()
     if not (job.has_results() or run_folder.marks_of(job.folder)):  # then its settings are free to change
         (job.folder / run_folder.HEADER).unlink(missing_ok=True)
-    run = Run(job.folder, job.settings, job.distractions)
+    run = Run(job.folder, job.settings, job.plan)
     run_folder.update_header(job.folder, function=job.function)
     function(run)
     run.mark_done()

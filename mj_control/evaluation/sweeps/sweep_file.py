@@ -12,9 +12,7 @@ import pydantic
 from pydantic import BeforeValidator, Field
 
 from mj_control.evaluation.runs import run_folder
-from mj_control.utils import nesting, spelling
-
-MAX_BYTES = 10_000_000
+from mj_control.utils import json_files, spelling
 
 _Model = TypeVar("_Model", bound=pydantic.BaseModel)
 
@@ -90,12 +88,14 @@ class SweepFile(_Strict):
     evaluation_distractions: Annotated[list[Any], _OneOrMore, Field(min_length=1)] | None = None
     videos: _Line | None = None
     colors: _Line | None = None
+    config: dict[str, Any] | None = None  # `EnvConfig` checks these
+    evaluation_configs: Annotated[list[Any], _OneOrMore, Field(min_length=1)] | None = None
 
 
 def read(path: Path) -> SweepFile:
     content = _read_object(path, "sweep file", '{"agent": "agent.py:train", "tasks": ["walker-walk"]}')
     try:
-        content = _without_repeats([(key.strip().lower(), value) for key, value in content.items()])
+        content = json_files.without_repeats([(key.strip().lower(), value) for key, value in content.items()])
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     return checked(SweepFile, content, f"{path}, ")
@@ -113,25 +113,8 @@ def with_defaults(file: SweepFile, defaults: Mapping[str, Any] | str | os.PathLi
 
 
 def _read_object(path: Path, what: str, example: str) -> dict[str, Any]:
-    if not path.is_file():
-        raise FileNotFoundError(f"There is no {what} {str(path)!r}.")
-    if path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"{path} is larger than {MAX_BYTES // 10**6} MB, so it can hardly be a {what}.")
-    try:
-        content = json.loads(path.read_text(encoding="utf-8-sig"), object_pairs_hook=_without_repeats)
-        if not isinstance(content, dict):
-            raise ValueError(f"it must hold one object, such as {example}.")
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text. Save it as that.") from None
-    except json.JSONDecodeError as error:
-        advice = "JSON has straight double quotes, no comments, and no comma after a last entry."
-        raise ValueError(f"{path}, line {error.lineno}, column {error.colno}: {error.msg}. {advice}") from None
-    except RecursionError:
-        raise ValueError(f"{path}: {nesting.TOO_DEEP}.") from None
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
-    if nesting.is_too_deep(content):
-        raise ValueError(f"{path}: {nesting.TOO_DEEP}.")
+    if not isinstance(content := json_files.read(path, what), dict):
+        raise ValueError(f"{path}: it must hold one object, such as {example}.")
     return content
 
 
@@ -153,12 +136,3 @@ def checked(model: type[_Model], content: Mapping[str, Any], origin: str) -> _Mo
         wanted = problem["msg"].removeprefix("Value error, ").replace("Input should", "It should")
         cause = f"{wanted[0].upper()}{wanted[1:]}, not {json.dumps(problem['input'], default=repr)[:60]}."
     raise ValueError(f"{origin}{place}: {cause}")
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    content = {}
-    for key, value in pairs:
-        if key in content:
-            raise ValueError(f"the key {key!r} is there twice. Keep one.")
-        content[key] = value
-    return content

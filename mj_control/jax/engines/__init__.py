@@ -7,7 +7,6 @@ import importlib.util
 import jax
 
 from mj_control.jax.engines.interface import ENGINES, Engine, EngineError, Options
-from mj_control.jax.host import Recipe
 from mj_control.jax.starts import Starts
 from mj_control.utils import warning
 
@@ -16,16 +15,16 @@ __all__ = ["ENGINES", "choose"]
 _NEEDS = {"warp": (("mujoco.mjx", "warp"), "warp"), "mjx": (("mujoco.mjx",), "jax"), "cpu": ((), "")}  # and the extra
 
 
-def choose(recipe: Recipe, starts: Starts, options: Options) -> Engine:
+def choose(starts: Starts, options: Options) -> Engine:
     """Returns the engine that was asked for, or else the best for JAX's default device that can run the task."""
     reasons: list[str] = []
     for name in [options.engine] if options.engine else preferred():
         try:
-            engine = _build(name, recipe, starts, options)
+            engine = _build(name, starts, options)
         except EngineError as error:
-            reasons.append(f"The engine {name} cannot run {recipe.name}, because {error}")
+            reasons.append(f"The engine {name} cannot run {starts.config.task}, because {error}")
             if options.engine:
-                others = " or ".join(f'engine="{other}"' for other in _able(name, recipe, starts, options))
+                others = " or ".join(f'engine="{other}"' for other in _able(name, starts, options))
                 raise EngineError(f"{reasons[0]} It runs with {others}.") from error.__cause__
         else:
             break
@@ -41,17 +40,17 @@ def preferred() -> tuple[str, ...]:
     return ENGINES if "cuda" in device.client.platform_version.lower() else ("mjx", "cpu")
 
 
-def _build(name: str, recipe: Recipe, starts: Starts, options: Options) -> Engine:
+def _build(name: str, starts: Starts, options: Options) -> Engine:
     modules, extra = _NEEDS[name]
     if not all(map(importlib.util.find_spec, modules)):
         raise EngineError(f"it is not installed. Install mj_control with the extra `{extra}`.")
-    return importlib.import_module(f"{__name__}.{name}").build(recipe, starts, options)
+    return importlib.import_module(f"{__name__}.{name}").build(starts, options)
 
 
-def _able(refused: str, recipe: Recipe, starts: Starts, options: Options) -> list[str]:
+def _able(refused: str, starts: Starts, options: Options) -> list[str]:
     able = []
     for name in ENGINES:
         with contextlib.suppress(EngineError):
             if name != refused:
-                able.append(_build(name, recipe, starts, options).name)
+                able.append(_build(name, starts, options).name)
     return able

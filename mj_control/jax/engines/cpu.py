@@ -10,7 +10,7 @@ import numpy as np
 from jax.experimental.buffer_callback import buffer_callback
 
 from mj_control.jax.engines.interface import Options, Outcome
-from mj_control.jax.host import HostRows, Recipe
+from mj_control.jax.host import HostRows
 from mj_control.jax.layout import Wire, rows_of
 from mj_control.jax.starts import Starts
 from mj_control.jax.state import Episode
@@ -23,8 +23,8 @@ class CpuEngine:
     name = "cpu"
     is_exact = True
 
-    def __init__(self, recipe: Recipe, starts: Starts) -> None:
-        self._recipe, self._layout = recipe, starts.layout
+    def __init__(self, starts: Starts) -> None:
+        self._starts, self._layout = starts, starts.layout
         self._wire, self._lock = Wire(starts.layout, keeps_exact=True), threading.Lock()
         self._rows = functools.lru_cache(_SIZES_KEPT)(self._new_rows)
 
@@ -54,10 +54,10 @@ class CpuEngine:
         self._wire.encode(numbers, rows_of(result))
 
     def _new_rows(self, count: int) -> HostRows:
-        rows = HostRows(self._recipe, count, 0, self._layout.slots["data"])
+        rows = self._starts.host_rows(count)
         rows.envs.reset()
         return rows
 
 
-def build(recipe: Recipe, starts: Starts, options: Options) -> CpuEngine:
-    return CpuEngine(recipe, starts)
+def build(starts: Starts, options: Options) -> CpuEngine:
+    return CpuEngine(starts)

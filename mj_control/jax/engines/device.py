@@ -15,7 +15,7 @@ import numpy as np
 from mj_control.jax import trial
 from mj_control.jax.engines.interface import EngineError, Options, Outcome
 from mj_control.jax.engines.placing import as_mujoco_places
-from mj_control.jax.host import Recipe
+from mj_control.jax.host import single
 from mj_control.jax.starts import Starts
 from mj_control.jax.state import Episode, Fields
 from mj_control.jax.tracing import TracedTask
@@ -43,7 +43,7 @@ class DeviceEngine(abc.ABC):
     name: ClassVar[str]
     is_exact: ClassVar[bool] = False
 
-    def __init__(self, recipe: Recipe, starts: Starts, options: Options) -> None:
+    def __init__(self, starts: Starts, options: Options) -> None:
         env, self._layout = starts.example, starts.layout
         self._example, self._legacy_step = env.physics.data, env.physics.legacy_step
         self._substeps = env.loop_settings().n_sub_steps
@@ -65,7 +65,7 @@ class DeviceEngine(abc.ABC):
             if not self._may_vary(name):
                 raise EngineError(f"its starts change model.{name}, which all rows share on that engine.")
         if not (steps_with_our_code(env.task) and steps_with_our_code(env.physics)):
-            trial.require_same_as_numpy(recipe.single(0), self._layout)
+            trial.require_same_as_numpy(single(starts.config, 0), self._layout)
 
     def advance(self, episode: Episode, action: Any) -> Outcome:
         data = episode.data.arrays

@@ -22,6 +22,7 @@ class Options:
     data_fields: tuple[str, ...]
     max_contacts: int | None
     max_constraints: int | None
+    num_threads: int | None
 
     def __post_init__(self) -> None:
         if self.engine is not None and self.engine not in ENGINES:

@@ -9,7 +9,6 @@ import mujoco
 
 from mj_control.jax.engines.device import Arrays, DeviceEngine, mjx, path_to, refusing, with_fields
 from mj_control.jax.engines.interface import EngineError, Options
-from mj_control.jax.host import Recipe
 from mj_control.jax.starts import Starts
 from mj_control.mujoco.fields import read_field
 from mj_control.utils import warning, workers
@@ -53,12 +52,12 @@ class MjxEngine(DeviceEngine):
         return path_to(self._blank, name) is not None
 
 
-def build(recipe: Recipe, starts: Starts, options: Options) -> MjxEngine:
+def build(starts: Starts, options: Options) -> MjxEngine:
     if _precisions - {jnp.result_type(float)}:  # JAX has cached MJX's constants for RK4 in the other one
         jax.clear_caches()
         _precisions.clear()
     _precisions.add(jnp.result_type(float))
-    engine = MjxEngine(recipe, starts, options)
+    engine = MjxEngine(starts, options)
     if jax.default_backend() == "cpu" and workers.usable_cores() < _SAFE_THREADS and "PJRT_NPROC" not in os.environ:
         warning.warn(
             f"On so few cores, JAX can hang in MJX's factorisations. Start Python with PJRT_NPROC={_SAFE_THREADS}."

@@ -11,7 +11,6 @@ import warp
 
 from mj_control.jax.engines.device import Arrays, DeviceEngine, mjx, path_to, refusing, with_fields
 from mj_control.jax.engines.interface import Options
-from mj_control.jax.host import Recipe
 from mj_control.jax.starts import Starts
 from mj_control.jax.together import together
 from mj_control.mujoco.actions import random_actions
@@ -97,8 +96,8 @@ class WarpEngine(DeviceEngine):
         return name in warp_types._BATCH_DIM["Data"] or name.endswith("mat")  # noqa: SLF001
 
 
-def build(recipe: Recipe, starts: Starts, options: Options) -> WarpEngine:
-    return WarpEngine(recipe, starts, options)
+def build(starts: Starts, options: Options) -> WarpEngine:
+    return WarpEngine(starts, options)
 
 
 def put_model(model: Any) -> Any:

@@ -1,8 +1,9 @@
 """A hash of all that is physical in a model."""
 
 import dataclasses
+import functools
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
 import mujoco
@@ -38,9 +39,18 @@ _IN_VERSION_1 = """
 """
 
 
+@functools.cache
 def is_physical(name: str) -> bool:
     """Returns whether a field of the model, such as "body_mass", can matter to more than its looks."""
     return name in _PHYSICAL
+
+
+def signature(values: Mapping[str, Any], edits: ModelEdits) -> Hashable:
+    """Sums up fields of a model, less what its episodes have written and drawn."""
+    undo = edits.undo_changes.over(edits.undo_episodes) if edits.drawn else edits.undo_episodes
+    rewound = (undo.onto(name, value) if name in undo.fields else value for name, value in values.items())
+    contents = b"".join([np.asarray(each).tobytes() for each in rewound])
+    return hashlib.sha1(contents, usedforsecurity=False).digest(), edits.changes, edits.ranges
 
 
 def of_model(model: Any, edits: ModelEdits, version: int) -> str:

@@ -2,7 +2,8 @@
 
 import dataclasses
 import fnmatch
-from collections.abc import Iterator, Mapping
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import mujoco
@@ -71,12 +72,32 @@ def parse(model: MjModel, change: ChangeRequest) -> tuple[Edit, ...]:
             why = " Sizes need a new compilation, so they cannot be drawn." if parameter == "size" else ""
             raise TypeError(spelling.unknown("parameter", parameter, allowed) + why)
         for element, value in _elements(model, parameter, request):
-            numbers = _numbers(f"The {parameter} of {element or 'the world'!r}", value, PARAMETERS[parameter].least)
+            numbers = checked_numbers(
+                f"The {parameter} of {element or 'the world'!r}", value, PARAMETERS[parameter].least
+            )
             if ranges and (len(numbers) != 2 or numbers[0] > numbers[1]):
                 raise ValueError(f"A range for {parameter} is (low, high), but this is {value!r}.")
             edits.append(Edit(parameter, element, bool(scale), numbers))
             positions(model, edits[-1].with_number(0) if ranges else edits[-1])
     return tuple(edits)
+
+
+def as_keywords(model: MjModel, edits: Sequence[Edit]) -> list[dict[str, Any]]:
+    """Returns the keywords of calls that `parse` turns into these edits, in their order."""
+    calls: list[dict[str, Any]] = []
+    for (parameter, scale), alike in itertools.groupby(edits, lambda edit: (edit.parameter, edit.scale)):
+        values = [(edit.element, edit.numbers if len(edit.numbers) > 1 else edit.numbers[0]) for edit in alike]
+        if len(dict(values)) < len(values):  # each sets some of the entries of one element
+            requests = [dict([pair]) for pair in values]
+        elif len(values) > 1 and values == list(_elements(model, parameter, {"*": values[0][1]})):
+            requests = [{"*": values[0][1]}]
+        else:
+            requests = [dict(values)]
+        for request in requests:
+            if not calls or parameter in calls[-1] or calls[-1].get("scale", False) != scale:
+                calls.append({"scale": True} if scale else {})
+            calls[-1][parameter] = request.get("", request)
+    return calls
 
 
 def positions(model: MjModel, edit: Edit) -> Array:
@@ -121,7 +142,7 @@ def _elements(model: MjModel, parameter: str, request: Any) -> Iterator[tuple[st
         yield from ((name, value) for name in matches)
 
 
-def _numbers(what: str, value: Any, least: float) -> tuple[float, ...]:
+def checked_numbers(what: str, value: Any, least: float) -> tuple[float, ...]:
     numbers = np.atleast_1d(value)
     if numbers.dtype.kind not in "fiu" or numbers.ndim != 1 or not numbers.size or not np.isfinite(numbers).all():
         raise ValueError(f"{what} must be one or more finite numbers, but it is {value!r}.")

@@ -4,6 +4,7 @@ import ctypes
 import functools
 import itertools
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import mujoco
@@ -51,6 +52,11 @@ class ModelWatcher:
     def read(self) -> Reading:
         numbers = *_read_option_numbers(self._options), self._statistics.meaninertia, *_read_flags(self._model)
         return b"".join(self._memory), numbers
+
+    def fields_where(self, is_wanted: Callable[[str], bool]) -> dict[str, Any]:
+        """Returns those of the watched arrays and numbers, as they are now."""
+        values = self._arrays | dict(zip(_NUMBERS, self.read()[1], strict=True))
+        return {name: value for name, value in values.items() if is_wanted(name)}
 
     def changes_since(self, reading: Reading) -> dict[str, Array]:
         """Returns a copy of each field that is not as it was."""

@@ -30,6 +30,9 @@ class Wrapper(base.Wrapper):
             if hasattr(type(layer), "hold_actions_for"):  # it counts the agent's actions, and sees only steps
                 layer.hold_actions_for(wrapping.action_repeat_of(self))
 
+    def config_fields(self, config: Any) -> dict[str, Any]:
+        return {"action_repeat": config.action_repeat * self._num_repeats}
+
     def control_timestep(self) -> Any:
         return self._num_repeats * self._env.control_timestep()
 

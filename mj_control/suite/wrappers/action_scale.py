@@ -46,6 +46,11 @@ class Wrapper(base.Wrapper):
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update({"_inner_minimum": state["_inner_spec"].minimum, **state})  # which 0.1 did not have
 
+    def config_fields(self, config: Any) -> dict[str, Any]:
+        """A config knows no other range than -1 to 1."""
+        is_unit = np.all(self._action_spec.minimum == -1) and np.all(self._action_spec.maximum == 1)
+        return {"scale_actions": True} if is_unit else {}
+
     def action_spec(self) -> specs.BoundedArray:
         return self._action_spec
 

@@ -3,16 +3,19 @@
 import abc
 import collections
 import copy
-from collections.abc import Callable, MutableMapping
+from collections.abc import Callable, Iterator, MutableMapping
 from typing import Any, ClassVar
 
 import dm_env
+import numpy as np
 from dm_env import specs
 
 from mj_control.batch import DivergenceError
 from mj_control.rl import meaning, wrapping
 from mj_control.rl.snapshot import Snapshot
 from mj_control.rl.wrapping import unwrapped as unwrapped
+from mj_control.utils.caching import Computed
+from mj_control.utils.vectors import Array
 
 STATE_KEY = "state"
 
@@ -24,6 +27,8 @@ class Wrapper(dm_env.Environment):
     """
 
     not_saved: ClassVar[tuple[str, ...]] = ()
+
+    config = Computed(wrapping.config_of)
 
     def __init__(self, env: Any) -> None:
         self._env = env
@@ -128,6 +133,20 @@ class ObservationAdder(Wrapper):
         extended = collections.OrderedDict() if self._alone else _as_mapping(inner)
         extended[self._observation_key] = entry
         return extended
+
+
+def seed_of(bare: Any) -> int | None:
+    """Returns the seed that an environment was loaded with, or that of a batch's first row, if it is known."""
+    if hasattr(bare, "num_envs"):
+        return bare.seed
+    return bare.account.as_built.seed if hasattr(bare, "account") else getattr(bare, "seed", None)
+
+
+def seeded_rows(seed: Any, chosen: Array) -> Iterator[tuple[int, int]]:
+    """Yields each row that `reset(chosen, seed=seed)` gives a seed, with that seed."""
+    for row in np.flatnonzero(chosen).tolist() if seed is not None else ():
+        if (own := seed[row] if np.ndim(seed) else int(seed) + row) is not None:
+            yield row, int(own)
 
 
 def _as_mapping(observation: Any) -> Any:

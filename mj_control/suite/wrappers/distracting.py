@@ -1,7 +1,8 @@
 """The Distracting Control Suite (Stone et al., 2021): a wandering camera, drifting colours and a video for a sky."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import mujoco
@@ -12,6 +13,7 @@ from mj_control.rendering import scene
 from mj_control.rendering.footage import Frame
 from mj_control.rendering.pictures import Stretched
 from mj_control.rendering.scenery import Painting, Scenery, Write
+from mj_control.suite.wrappers import pixels
 from mj_control.suite.wrappers.visual import video_sets
 from mj_control.suite.wrappers.visual.base import Memory, Row, SceneryWrapper, sky_of
 from mj_control.suite.wrappers.visual.orbit import STRAIGHT_DOWN, Orbit, Sight
@@ -42,13 +44,15 @@ class _Stage(NamedTuple):
 class Wrapper(SceneryWrapper):
     """Changes what a task looks like, and nothing else. Put the pixel wrapper around it."""
 
-    not_saved = ("_settings", "_scale", "_dynamic", "_kinds", "_videos", "_camera_was_chosen")
+    not_saved = ("_settings", "_scale", "_dynamic", "_kinds", "_videos", "_camera_was_chosen", "_camera_id", "_sources")
     _camera_was_chosen = True
+    _camera_id: Any = 0
+    _sources: Mapping[str, Any] = MappingProxyType({})
 
     def __init__(
         self,
         env: Any,
-        difficulty: str = "easy",
+        difficulty: str | float = "easy",
         dynamic: bool = False,
         kinds: Sequence[str] | str = KINDS,
         videos: video_sets.Location = None,
@@ -63,7 +67,7 @@ class Wrapper(SceneryWrapper):
 
         Args:
             env: A single environment or a batch.
-            difficulty: "easy", "medium" or "hard".
+            difficulty: "easy", "medium" or "hard", or a strength from 0 to 1. Those three are 0.1, 0.2 and 0.3.
             dynamic: Whether the distractions change at every step, and not only between episodes.
             kinds: Any of "camera", "color" and "background".
             videos: DAVIS's folder, a folder of other videos, or a list of videos. By default they are generated.
@@ -74,15 +78,16 @@ class Wrapper(SceneryWrapper):
             floor_alpha: How opaque the floor is in front of the videos, in place of the domain's own value.
         """
         super().__init__(env, seed)
-        if difficulty not in DIFFICULTIES:
-            raise ValueError(spelling.unknown("difficulty", difficulty, DIFFICULTIES))
+        difficulty = canonical_difficulty(difficulty)
+        scale, count = DIFFICULTIES[difficulty] if isinstance(difficulty, str) else _of_strength(difficulty)
         if not isinstance(dynamic, bool | np.bool_):
             raise ValueError(f"dynamic must be True or False, but it is {dynamic!r}.")
         kinds = [kinds] if isinstance(kinds, str) else list(kinds)
         for kind in [kind for kind in kinds if kind not in KINDS][:1]:
             raise ValueError(spelling.unknown("kind of distraction", kind, KINDS))
         self._kinds = [kind for kind in KINDS if kind in kinds]
-        self._scale, self._dynamic = DIFFICULTIES[difficulty].scale, bool(dynamic)
+        self._scale, self._dynamic = scale, bool(dynamic)
+        self._sources = {"videos": videos, "split": split, "num_videos": num_videos}
         self._settings = {
             "benchmark": "distracting",
             "level": difficulty,
@@ -92,14 +97,18 @@ class Wrapper(SceneryWrapper):
         if floor_alpha is not None and not 0 <= floor_alpha <= 1:
             raise ValueError(f"floor_alpha must be from 0 to 1, but it is {floor_alpha!r}.")
         self._camera_was_chosen = camera_id is not None
-        self._set_stages(functools.partial(self._stage, floor_alpha=floor_alpha), 0 if camera_id is None else camera_id)
+        self._camera_id = pixels.default_camera(env) if camera_id is None else camera_id
+        self._set_stages(functools.partial(self._stage, floor_alpha=floor_alpha), self._camera_id)
         if "background" in kinds:
-            count = DIFFICULTIES[difficulty].num_videos
             count = count if num_videos is None else spelling.require_count("num_videos", num_videos, 1)
             self._videos, self._settings["videos"] = video_sets.for_distracting(videos, split, count)
 
     def describe_distractions(self) -> dict[str, Any]:
         return {**self._settings, "kinds": list(self._kinds)}
+
+    def config_fields(self, config: Any) -> dict[str, Any]:
+        fields = {"level": self._settings["level"], "dynamic": self._dynamic, "kinds": self._kinds, **self._sources}
+        return {"distractions": fields if self._kinds else None, **pixels.camera_field(config, self, self._camera_id)}
 
     def check_camera(self, camera_id: Any) -> None:
         """The pixel wrapper calls this with its camera. A second view that stays still has to be meant."""
@@ -186,6 +195,23 @@ class Wrapper(SceneryWrapper):
         if "colours" in memory:
             writes.append(Write("mat_rgba", _ALL_COLOURS, memory["colours"]))
         return Scenery(writes, textures)
+
+
+def canonical_difficulty(difficulty: Any) -> str | float:
+    """Returns a difficulty's name, or its strength if it has none."""
+    if isinstance(difficulty, str):
+        if difficulty not in DIFFICULTIES:
+            raise ValueError(
+                f"{spelling.unknown('difficulty', difficulty, DIFFICULTIES)} Or give a number, such as 0.05."
+            )
+        return difficulty
+    strength = spelling.require_number("The strength of the distractions", difficulty, most=1)
+    return next((name for name, named in DIFFICULTIES.items() if named.scale == strength), strength)
+
+
+def _of_strength(strength: float) -> Difficulty:
+    """The numbers of videos are those of DMC-GB's evaluation, which agree with the named difficulties'."""
+    return Difficulty(strength, max(2, round(40 * strength)) if strength < DIFFICULTIES["hard"].scale else None)
 
 
 def _sight(row: Row) -> Sight:

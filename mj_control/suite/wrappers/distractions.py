@@ -1,10 +1,13 @@
 """Either benchmark's distractions as one value, for commands, sweeps and Gymnasium to take as an option."""
 
 import dataclasses
+import numbers
 import os
 import re
 from collections.abc import Mapping
 from typing import Any
+
+import numpy as np
 
 from mj_control.suite.wrappers import distracting, generalization
 from mj_control.suite.wrappers.visual.video_sets import Location as Videos
@@ -23,14 +26,14 @@ class Distractions:
     """A setting of the Distracting Control Suite or of DMC-GB. The default is none, and is false.
 
     Attributes:
-        level: "easy", "medium" or "hard"; or a mode of DMC-GB, such as "video_hard"; or "none".
+        level: "easy", "medium", "hard" or a strength such as 0.05; a mode of DMC-GB, such as "video_hard"; or "none".
         videos: The user's folder, or a list of videos. Without one, generated videos are shown.
         colors: The user's table for "color_easy" or "color_hard". Without one, it is generated.
 
     The other fields are those of `distracting.Wrapper`.
     """
 
-    level: str = _NONE
+    level: str | float = _NONE
     dynamic: bool = False
     kinds: tuple[str, ...] = distracting.KINDS
     split: str | tuple[str, ...] | None = None
@@ -55,7 +58,9 @@ class Distractions:
         return cls(**fields)
 
     def __post_init__(self) -> None:
-        if self.level not in (levels := (*distracting.DIFFICULTIES, *_MODES, _NONE)):
+        if not isinstance(self.level, str):
+            vars(self)["level"] = distracting.canonical_difficulty(self.level)
+        elif self.level not in (levels := (*distracting.DIFFICULTIES, *_MODES, _NONE)):
             raise ValueError(spelling.unknown("level of distractions", self.level, levels))
         if not isinstance(self.dynamic, bool):
             raise ValueError(f"dynamic must be true or false, but it is {self.dynamic!r}.")
@@ -64,7 +69,7 @@ class Distractions:
         tidied = {"kinds": _kinds(self.kinds), "split": _split(self.split)}
         tidied |= {"videos": _absolute("videos", self.videos), "colors": _absolute("colors", self.colors)}
         vars(self).update(tidied)
-        for name in _OF_DISTRACTING if self.level not in distracting.DIFFICULTIES else ():
+        for name in _OF_DISTRACTING if not self._is_distracting else ():
             if getattr(self, name) != getattr(Distractions, name):
                 raise ValueError(f"{self.level} has no setting {name!r}, which is for easy, medium and hard.")
 
@@ -77,24 +82,33 @@ class Distractions:
     @property
     def name(self) -> str:
         """Such as "easy-static", "hard-dynamic-camera-only" or "video_hard". It leaves out paths and `num_videos`."""
-        if self.level not in distracting.DIFFICULTIES:
-            return self.level
-        words = [self.level, _MOTIONS[self.dynamic]]
+        if not self._is_distracting:
+            return str(self.level)
+        words = [
+            self.level if isinstance(self.level, str) else np.format_float_positional(self.level, trim="0"),
+            _MOTIONS[self.dynamic],
+        ]
         if self.split in _SPLITS[1:] and "background" in self.kinds:
             words.append(str(self.split))
         return "-".join(words if self.kinds == Distractions.kinds else [*words, *self.kinds, "only"])
 
-    def wrap(self, env: Any, camera_id: int | str = 0, action_repeat: int | None = None) -> Any:
+    @property
+    def _is_distracting(self) -> bool:
+        return self.level not in (*_MODES, _NONE)
+
+    def wrap(self, env: Any, camera_id: Any = None, action_repeat: int | None = None) -> Any:
         """Returns an environment or a batch with these distractions, for action repeat and pixels to go around."""
-        if self.level in distracting.DIFFICULTIES:
+        if self._is_distracting:
             options: dict[str, Any] = {name: getattr(self, name) for name in _OF_DISTRACTING}
             return distracting.Wrapper(env, self.level, videos=self.videos, camera_id=camera_id, **options)
         if not self:
             return env
-        return generalization.Wrapper(env, self.level, self.videos, colors=self.colors, action_repeat=action_repeat)
+        return generalization.Wrapper(
+            env, str(self.level), self.videos, colors=self.colors, action_repeat=action_repeat
+        )
 
 
-Choice = Distractions | str | Mapping[str, Any] | None
+Choice = Distractions | str | float | Mapping[str, Any] | None
 
 
 def _fields_of(choice: Any) -> dict[str, Any]:
@@ -102,14 +116,18 @@ def _fields_of(choice: Any) -> dict[str, Any]:
         return dict(vars(choice))
     if isinstance(choice, str):
         return _parse(choice)
+    if isinstance(choice, numbers.Real):
+        return {"level": choice}
     if not isinstance(choice, Mapping):
-        raise ValueError(f"Distractions are one name, such as 'easy-dynamic', or a mapping, but these are {choice!r}.")
+        raise ValueError(
+            f"Distractions are one name, such as 'easy-dynamic', a strength or a mapping, but these are {choice!r}."
+        )
     known = [field.name for field in dataclasses.fields(Distractions)]
     for key in (key for key in choice if key not in known):
         raise ValueError(spelling.unknown("setting of distractions", key, known))
-    if not isinstance(choice.get("level"), str):
+    if not isinstance(choice.get("level"), str | numbers.Real):
         raise ValueError("These distractions need a 'level', such as 'easy' or 'video_hard'.")
-    named = _parse(choice["level"])
+    named = _fields_of(choice["level"])
     fields = named | {key: value for key, value in choice.items() if key != "level"}
     for key in (key for key in named if named[key] != fields[key]):
         raise ValueError(f"The level {choice['level']!r} sets {key} already. Give it in one place.")
@@ -119,10 +137,11 @@ def _fields_of(choice: Any) -> dict[str, Any]:
 def _parse(name: str) -> dict[str, Any]:
     """Letter case and separators do not count, and a benchmark's id is read too."""
     text = re.sub(r"^(distracting|dmc\W?gb)[\W_]+", "", name.strip().lower().replace("colour", "color"))
-    level, *words = re.findall(r"[^\W_]+", text) or [""]
+    level, *words = re.findall(r"^-?\d*\.\d+|[^\W_]+", text) or [""]
     if (mode := "_".join([level, *words])) in (*generalization.MODES, _NONE):
         return {"level": mode if mode in _MODES else _NONE}
-    if level not in distracting.DIFFICULTIES:
+    is_strength = re.fullmatch(r"-?[\d.]+", level)
+    if level not in distracting.DIFFICULTIES and not is_strength:
         usual = [f"{level}-{motion}" for level in distracting.DIFFICULTIES for motion in _MOTIONS]
         raise ValueError(spelling.unknown("distractions", name, [*usual, *_MODES, _NONE]))
     for word in (word for word in words if word not in (*_MOTIONS, *_SPLITS, *distracting.KINDS, "only")):
@@ -134,7 +153,7 @@ def _parse(name: str) -> dict[str, Any]:
     if bool(kinds) != ("only" in words):  # or "easy-color" could be meant for DMC-GB's color_easy
         example = "-".join([level, *(kinds or ["camera"]), "only"])
         raise ValueError(f"For some kinds of distraction write such as {example}, and for DMC-GB such as color_easy.")
-    fields: dict[str, Any] = {"level": level} | ({"kinds": kinds} if kinds else {})
+    fields: dict[str, Any] = {"level": float(level) if is_strength else level} | ({"kinds": kinds} if kinds else {})
     return fields | ({"dynamic": "dynamic" in motions} if motions else {}) | ({"split": splits[0]} if splits else {})
 
 

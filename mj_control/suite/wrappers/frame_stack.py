@@ -51,6 +51,9 @@ class Wrapper(base.Wrapper):
         self._observation_spec[observation_key] = specs.Array(shape, frame.dtype, observation_key)
         self._frames: list[Array] = []  # oldest first, each with a leading axis; a single environment is one row
 
+    def config_fields(self, config: Any) -> dict[str, Any]:
+        return {"frame_stack": self._num_frames, "channels_first": self._channels_first}
+
     def observation_spec(self) -> Any:
         return self._observation_spec
 

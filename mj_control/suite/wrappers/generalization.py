@@ -3,7 +3,8 @@
 import functools
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import mujoco
@@ -29,7 +30,8 @@ _GREEN = (0.2, 0.8, 0.2)
 class Wrapper(SceneryWrapper):
     """Changes what a task looks like, and nothing else. Put the pixel wrapper around it."""
 
-    not_saved = ("_settings", "_colours", "_videos", "_by_seed", "_declared_repeat", "_repeat")
+    not_saved = ("_settings", "_colours", "_videos", "_by_seed", "_declared_repeat", "_repeat", "_sources")
+    _sources: Mapping[str, Any] = MappingProxyType({})
 
     def __init__(
         self,
@@ -61,7 +63,7 @@ class Wrapper(SceneryWrapper):
         self._settings = {"benchmark": "generalization", "level": mode}
         self._colours: Array | None = None
         self._videos: tuple[Video, ...] = ()
-        self._by_seed = videos_by_seed
+        self._by_seed, self._sources = videos_by_seed, {"videos": videos, "colors": colors}
         self._declared_repeat = action_repeat is not None and spelling.require_count("action_repeat", action_repeat, 1)
         self.hold_actions_for(wrapping.action_repeat_of(env))
         self._set_stages(lambda model, _: _parts_of(model, mode))
@@ -73,6 +75,9 @@ class Wrapper(SceneryWrapper):
 
     def describe_distractions(self) -> dict[str, Any]:
         return dict(self._settings)
+
+    def config_fields(self, config: Any) -> dict[str, Any]:
+        return {"distractions": {"level": self._settings["level"], **self._sources}}
 
     def hold_actions_for(self, steps: int) -> None:
         """`action_repeat.Wrapper` calls this, with the steps from one of the agent's actions to the next."""

@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from dm_env import specs
 
+from mj_control.batch import MixedEnvironment
 from mj_control.rendering import scene
 from mj_control.rl import meaning, wrapping
 from mj_control.suite.wrappers import base
@@ -35,6 +37,12 @@ class Wrapper(base.ObservationAdder):
     def render_arguments(self) -> Mapping[str, Any]:
         return self._render_kwargs
 
+    def config_fields(self, config: Any) -> dict[str, Any]:
+        height, width = self._observation_spec[self._observation_key].shape[:2]
+        camera = self._render_kwargs.get("camera_id", scene.FREE_CAMERA)
+        view = {"height": height, "width": width, "frame_stack": 1, "channels_first": False}
+        return {"pixels": True, "pixels_only": self._alone, **view, **camera_field(config, self, camera)}
+
     def _entry(self) -> Any:
         return (self._env if self._batched else self._env.physics).render(**self._render_kwargs)
 
@@ -51,6 +59,18 @@ def _check_camera(env: Any, camera_id: int | str) -> None:
             layer.check_camera(camera_id)
 
 
-def default_camera(env: Any) -> int:
-    """Returns the model's first camera, or the free one if it has none."""
-    return 0 if getattr(env, "prototype", env).physics.model.ncam else -1
+def default_camera(env: Any) -> Any:
+    """Returns the camera that agents look through, or for a mixed batch one for each task.
+
+    That is the first, or the free one if the model has none. The quadruped's first is far away, so papers take 2.
+    """
+    bare = wrapping.unwrapped(env)
+    if isinstance(bare, MixedEnvironment):
+        return tuple(default_camera(bare.first_part_of(task_id)) for task_id in range(len(bare.tasks)))
+    model = getattr(bare, "prototype", bare).physics.model
+    return 2 if model.name == "quadruped" and model.ncam > 2 else 0 if model.ncam else scene.FREE_CAMERA
+
+
+def camera_field(config: Any, env: Any, camera_id: Any) -> dict[str, Any]:
+    """Returns the field that makes a config look through this camera, unless it does already."""
+    return {} if np.array_equal(config.camera_of(env), camera_id) else {"camera_id": camera_id}

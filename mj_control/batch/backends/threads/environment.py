@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import dm_env
@@ -18,8 +18,10 @@ from mj_control.batch.backends.threads.simulations import Simulations
 from mj_control.batch.backends.threads.tasks import RowTasks
 from mj_control.batch.environment import LAST, MID, BatchEnvironment, DivergenceError, RowSeeds
 from mj_control.mujoco.actions import random_actions
+from mj_control.mujoco.edits.fingerprint import is_physical
+from mj_control.mujoco.edits.fingerprint import signature as model_signature
 from mj_control.mujoco.fields import DATA_EXTENTS, STATE
-from mj_control.rl import control, flattening, meaning
+from mj_control.rl import control, fingerprint, flattening, meaning
 from mj_control.rl.attributes import GENERATOR, Attributes
 from mj_control.rl.interfaces import ChangeRequest, Record
 from mj_control.rl.state import EpisodeState
@@ -105,6 +107,22 @@ class VectorizedEnvironment(BatchEnvironment):
             return simulations.data_field(field)[row]
         return simulations.varying[field][row] if field in simulations.varying else getattr(simulations.model, field)
 
+    def ask_row(self, row: int, question: Callable[[Any], Any]) -> Any:
+        self._require_open()
+        return self._rows.inspect(row, question)
+
+    def present_config(self) -> Any:
+        return self._last_config if self._closed else super().present_config()
+
+    def signatures(self, rows: Sequence[int]) -> list[Hashable]:
+        simulations, stored = self.physics.simulations, Attributes({"task": self.task, "physics": self.physics})
+        shared = fingerprint.signature(self.prototype, stored, ignored=self._tasks.labels_by_row())
+        varying = {name: values for name, values in simulations.varying.items() if is_physical(name)}
+        return [
+            (shared, model_signature({name: values[row] for name, values in varying.items()}, simulations.edits[row]))
+            for row in rows
+        ]
+
     def stored_by_row(self) -> dict[str, Any]:
         """Returns what differs among the rows' tasks, or has done so, by label. The generators are left out."""
         values = Attributes({"task": self.task}).read()
@@ -122,7 +140,7 @@ class VectorizedEnvironment(BatchEnvironment):
 
     def close(self) -> None:
         if not self._closed:
-            self._compiled = None
+            self._compiled, self._last_config = None, self.present_config()
             self._rows.close()
             self.physics.close()
         super().close()
@@ -277,9 +295,6 @@ class VectorizedEnvironment(BatchEnvironment):
     def _singles(self) -> Sequence[Any]:
         return [self.prototype]
 
-    def _ask_first_row(self, question: Callable[[Any], Any]) -> Any:
-        return self._rows.inspect(0, question)
-
     def _drawn_by_row(self) -> list[dict[str, Any]]:
         return [edits.drawn_parameters() for edits in self.physics.simulations.edits]
 
@@ -299,7 +314,7 @@ class VectorizedEnvironment(BatchEnvironment):
         self._earliest_start = min(self._earliest_start, self._clock - state.step_count)
 
     def _change_parameters(self, request: ChangeRequest) -> None:
-        plan = self._ask_first_row(lambda env: env.plan_change(request))
+        plan = self.ask_row(0, lambda env: env.plan_change(request))
         with self._editing():
             self._rows.edit(self.rows_of(None), lambda env, _: env.physics.apply_change(plan))
 

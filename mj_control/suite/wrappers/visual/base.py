@@ -55,7 +55,7 @@ class SceneryWrapper(base.Wrapper):
         _require_place_inside(env)
         count = self._bare.num_envs if self._batched else 1
         if seed is None:
-            seed = self._bare.seed if self._batched else self._bare.account.as_built.origin.seed
+            seed = base.seed_of(self._bare)
         if seed is None:
             seed = int(np.random.default_rng().integers(SEEDS - count))
         self._seed = spelling.require_count("The seed of the distractions", seed, 0, SEEDS - count)
@@ -90,11 +90,8 @@ class SceneryWrapper(base.Wrapper):
         mask, seed = args[0] if args else kwargs.get("mask"), kwargs.get("seed")
         with self._undressed():
             time_step = self._env.reset(*args, **kwargs)
-            if seed is not None:
-                seeds = seed if np.ndim(seed) else range(seed, seed + len(self._memories))
-                for row in self._rows(mask):
-                    if seeds[row] is not None:
-                        self._memories[row] = {**self._first_memory(int(seeds[row])), "steps": None}
+            for row, own in base.seeded_rows(seed, np.ones(len(self._memories), bool) if mask is None else mask):
+                self._memories[row] = {**self._first_memory(own), "steps": None}
             return self._followed(time_step, mask)
 
     def step(self, action: Any, **rows: Any) -> dm_env.TimeStep:

@@ -1,0 +1,1 @@
+"""Opens what earlier releases stored. Nothing here is loaded until such data is met."""

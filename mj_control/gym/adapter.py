@@ -1,0 +1,91 @@
+"""What the single and the vector environment share: their keywords, their spec, and the suite's environment inside."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from mj_control.gym.spec import LiveSpec
+from mj_control.rl import wrapping
+from mj_control.suite import EnvConfig, config_fields, wrappers
+from mj_control.suite.config import given_fields
+from mj_control.utils import migrating, spelling
+
+# Beside the fields of `EnvConfig`. Here `step_limit` counts actions, as Gymnasium's limits do.
+_OWN_KEYWORDS = ("config", "step_limit", "videos", "colors", "render_height", "render_width")
+
+
+class Adapter:
+    """A mixin of `Env` and `VectorEnv`.
+
+    Attributes:
+        presented: The suite's environment or batch, with observations and actions as Gymnasium shows them.
+    """
+
+    metadata: dict[str, Any]
+    reward_type: Any = np.float64  # in vector environments
+    _spec: EnvSpec | None = None
+
+    @property
+    def dm_env(self) -> Any:
+        """The suite's environment or batch, with its `physics`, `snapshot` and the rest."""
+        layers = wrapping.layers(self.presented)
+        return wrapping.inner(next(each for each in layers if isinstance(each, wrappers.formatting.Wrapper)))
+
+    @property
+    def config(self) -> EnvConfig | None:
+        return self.presented.config
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        self._spec = spec and LiveSpec.of(spec, self.dm_env)
+        if self._spec and isinstance(config := self._spec.kwargs.get("config"), EnvConfig):
+            self._spec.kwargs["config"] = config.to_dict()  # so that the spec can be JSON
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(migrating.migration("gym_environment")(state) if "_translator" in state else state)
+        self.spec = self._spec
+
+    def _build(self, load: Callable[[EnvConfig], Any], render_mode: str | None, keywords: dict[str, Any]) -> None:
+        if render_mode is not None and render_mode not in self.metadata["render_modes"]:
+            raise ValueError(spelling.unknown("render_mode", render_mode, self.metadata["render_modes"]))
+        config = _config_of(keywords)
+        if config.distractions and not (config.pixels or render_mode):
+            raise ValueError("Distractions change only what is seen. Give pixels=True, or render_mode='rgb_array'.")
+        self.presented, self.render_mode = load(config), render_mode
+        self.reward_type = np.float32 if config.float32 else np.float64
+        set_step_limit(self.presented, keywords.get("step_limit"))
+        size = {"height": keywords.get("render_height", 240), "width": keywords.get("render_width", 320)}
+        self._view = {**size, "camera_id": config.camera_of(self.presented)}
+        fps = round(1 / float(np.ravel(self.presented.control_timestep())[0]), 9)  # a mixed batch has one for each row
+        self.metadata = {**self.metadata, "render_fps": int(fps) if fps.is_integer() else fps}
+
+
+def set_step_limit(env: Any, steps: int | None) -> None:
+    """As with Gymnasium's `max_episode_steps`, None leaves the limit as it is, and -1 lifts it."""
+    if steps is not None:
+        env.step_limit = None if steps == config_fields.NO_LIMIT else steps
+
+
+def _config_of(keywords: dict[str, Any]) -> EnvConfig:
+    known = [*config_fields.CHECKS, *_OWN_KEYWORDS]
+    if unknown := [keyword for keyword in keywords if keyword not in known]:
+        # Python's own wording: TorchRL looks for it, and then tries again without that keyword.
+        found = f"The environment got an unexpected keyword argument {unknown[0]!r}."
+        raise TypeError(f"{found} {spelling.unknown('option', unknown[0], known)}")
+    fields = {name: value for name, value in keywords.items() if name not in _OWN_KEYWORDS}
+    if keywords.get("config") is not None:
+        fields = given_fields(keywords["config"]) | fields
+    elif fields.get("pixels"):
+        fields = {"frame_stack": 1} | fields
+    if not fields.get("pixels") and spelling.require_count("frame_stack", keywords.get("frame_stack", 1), 1) > 1:
+        raise ValueError("frame_stack stacks images, so it needs pixels=True.")
+    sources = keywords.get("videos"), keywords.get("colors")
+    fields["distractions"] = wrappers.Distractions.of(fields.get("distractions"), *sources)
+    fields["as_gymnasium"] = True
+    return EnvConfig(**fields)

@@ -1,0 +1,46 @@
+"""Makes actions take effect late."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mj_control.mujoco import actions
+from mj_control.suite.wrappers.perturbing import Perturbation
+from mj_control.utils import memory, spelling
+from mj_control.utils.vectors import Array
+
+MAX_DELAY = 10_000
+
+
+class Wrapper(Perturbation):
+    """Applies each action `delay` actions later. Until an episode's first one arrives, the action is zero."""
+
+    def __init__(self, env: Any, delay: int) -> None:
+        shape = spelling.require_count("action_delay", delay, 1, MAX_DELAY), *env.action_spec().shape
+        memory.require_room("queues of actions", getattr(env, "num_envs", 1), 8 * int(np.prod(shape)))
+        super().__init__(env, queue=np.zeros(shape))
+
+    def config_fields(self, config: Any) -> dict[str, Any]:
+        return {"action_delay": self._memory["queue"].shape[1]}
+
+    def _before_step(self, action: Any, stepping: Array) -> Any:
+        queue = self._memory["queue"]
+        due, newest = queue[:, 0].copy(), np.zeros(queue[:, 0].shape)
+        if stepping.any():
+            newest[stepping] = self._checked(action, newest.shape)[stepping]
+            # Refused now, since it would otherwise stop a later step, whatever that one's action.
+            actions.require_finite(np.where(getattr(self._bare, "action_mask", True), newest, 0), None)
+            queue[stepping] = np.concatenate([queue[stepping, 1:], newest[stepping, None]], axis=1)
+        return due if self._is_batch else due[0]
+
+    def _begin_episodes(self, rows: Sequence[int]) -> None:
+        self._memory["queue"][rows] = 0
+
+    def _checked(self, action: Any, shape: tuple[int, ...]) -> Array:
+        try:
+            return np.broadcast_to(self._shaped(action), shape)
+        except ValueError:
+            raise ValueError(
+                f"The action has shape {np.shape(action)}, but must have {shape[not self._is_batch :]}."
+            ) from None

@@ -1,0 +1,125 @@
+"""Gives observations and actions the form that an agent expects."""
+
+import collections
+import functools
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import dm_env
+import numpy as np
+from dm_env import specs
+
+from mj_control.batch.mixed.environment import action_bounds
+from mj_control.mujoco import actions
+from mj_control.rl import flattening, meaning
+from mj_control.suite.wrappers import base
+
+OPTIONS = ("scale_actions", "flat_observation", "float32", "as_gymnasium")
+
+
+class Wrapper(base.Wrapper):
+    """The keywords are the fields of `EnvConfig` with those names."""
+
+    not_saved = ("_options", "_rows", "_flat_keys", "_observation_spec", "_action_spec", "_scaling")
+
+    def __init__(
+        self,
+        env: Any,
+        scale_actions: bool = False,
+        flat_observation: bool = False,
+        float32: bool = False,
+        as_gymnasium: bool = False,
+    ) -> None:
+        super().__init__(env)
+        self._options = dict(zip(OPTIONS, (scale_actions, flat_observation, float32, as_gymnasium), strict=True))
+        self._rows = (env.num_envs,) if hasattr(env, "num_envs") else ()
+
+        inner = env.observation_spec()
+        spec = self._formatted_spec(inner)
+        self._flat_keys = flattening.flattening_order(inner) if flat_observation and isinstance(spec, Mapping) else []
+        if self._flat_keys:
+            name = "pixels" if self._flat_keys == ["pixels"] else flattening.FLAT_OBSERVATION_KEY
+            joined = spec[name] if name == "pixels" else _joined([spec[key] for key in self._flat_keys], name)
+            spec = joined if as_gymnasium else collections.OrderedDict({name: joined})
+        self._observation_spec = spec
+
+        self._action_spec, self._scaling = self._with_dtype(env.action_spec()), None
+        if scale_actions:
+            low, high = actions.within_reach(*action_bounds(env))
+            self._action_spec = self._action_spec.replace(minimum=-1, maximum=1)
+            if np.any(low != -1) or np.any(high != 1):
+                self._scaling = (low + high) / 2, (high - low) / 2
+
+    def reset(self, *args: Any, **kwargs: Any) -> dm_env.TimeStep:
+        return self._formatted(self._env.reset(*args, **kwargs))
+
+    def step(self, action: Any, **rows: Any) -> dm_env.TimeStep:
+        # The environment reports a wrong shape, which arithmetic would hide.
+        if self._scaling and np.shape(action) in ((), (*self._rows, *self._action_spec.shape)):
+            centre, reach = self._scaling
+            action = np.broadcast_to(centre + reach * action, (*self._rows, *self._action_spec.shape))
+        return self._step_then(self._formatted, action, rows)
+
+    def observation_spec(self) -> Any:
+        return self._observation_spec
+
+    def action_spec(self) -> Any:
+        return self._action_spec
+
+    def observation_meanings(self) -> dict[str, meaning.Meaning]:
+        meanings = self._env.observation_meanings()
+        return meaning.flattened(meanings, self._flat_keys) if len(self._flat_keys) > 1 else meanings
+
+    def config_fields(self, config: Any) -> dict[str, Any]:
+        return {name: True for name, is_on in self._options.items() if is_on}
+
+    def _formatted(self, time_step: dm_env.TimeStep) -> dm_env.TimeStep:
+        step_type, reward, discount, observation = time_step
+        spec = self._observation_spec
+        if not self._flat_keys:
+            return dm_env.TimeStep(step_type, reward, discount, self._as_specified(observation, spec))
+        flat_spec = spec if isinstance(spec, specs.Array) else next(iter(spec.values()))
+        if len(flat_spec.shape) > 1:
+            flat = observation["pixels"]
+        elif self._rows:
+            columns = [observation[key].reshape(*self._rows, -1) for key in self._flat_keys]
+            flat = np.concatenate(columns, axis=1, dtype=flat_spec.dtype)
+        else:
+            flat = np.concatenate([observation[key] for key in self._flat_keys], axis=None, dtype=flat_spec.dtype)
+        observation = flat if spec is flat_spec else collections.OrderedDict({flat_spec.name: flat})
+        return dm_env.TimeStep(step_type, reward, discount, observation)
+
+    def _as_specified(self, value: Any, spec: Any) -> Any:
+        if not isinstance(spec, specs.Array):
+            return type(spec)([(key, self._as_specified(value[key], entry)) for key, entry in spec.items()])
+        array = np.asarray(value, spec.dtype)
+        return array[..., None] if spec.shape == (1,) and array.ndim == len(self._rows) else array
+
+    def _formatted_spec(self, spec: Any) -> Any:
+        as_gymnasium = self._options["as_gymnasium"]
+        if isinstance(spec, Mapping):
+            entries = [(key, self._formatted_spec(spec[key])) for key in (sorted(spec) if as_gymnasium else spec)]
+            return (
+                dict(entries) if as_gymnasium or not isinstance(spec, collections.OrderedDict) else type(spec)(entries)
+            )
+        needs_axis = as_gymnasium and not spec.shape and not isinstance(spec, specs.DiscreteArray)
+        return self._with_dtype(spec.replace(shape=(1,)) if needs_axis else spec)
+
+    def _with_dtype(self, spec: Any) -> Any:
+        is_real = isinstance(spec, specs.Array) and spec.dtype.kind == "f"
+        return spec.replace(dtype=np.float32) if self._options["float32"] and is_real else spec
+
+
+def _joined(entries: list[Any], name: str) -> specs.Array:
+    size = sum(math.prod(entry.shape) for entry in entries)
+    dtype = functools.reduce(
+        np.promote_types, [e.dtype for e in entries if e.dtype.kind == "f"] or [e.dtype for e in entries]
+    )
+    if not any(isinstance(entry, specs.BoundedArray) for entry in entries) or dtype.kind != "f":
+        return specs.Array((size,), dtype, name)
+    low, high = (
+        np.concatenate([np.broadcast_to(getattr(entry, bound, unbounded), entry.shape) for entry in entries], axis=None)
+        for bound, unbounded in (("minimum", -np.inf), ("maximum", np.inf))
+    )
+    return specs.BoundedArray((size,), dtype, low, high, name)
