@@ -3,7 +3,7 @@
 import collections
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import dm_env
@@ -14,6 +14,7 @@ from mj_control.batch.mixed.environment import action_bounds
 from mj_control.mujoco import actions
 from mj_control.rl import flattening, meaning
 from mj_control.suite.wrappers import base
+from mj_control.utils.vectors import Array
 
 OPTIONS = ("scale_actions", "flat_observation", "float32", "as_gymnasium")
 
@@ -21,7 +22,7 @@ OPTIONS = ("scale_actions", "flat_observation", "float32", "as_gymnasium")
 class Wrapper(base.Wrapper):
     """The keywords are the fields of `EnvConfig` with those names."""
 
-    not_saved = ("_options", "_rows", "_flat_keys", "_observation_spec", "_action_spec", "_scaling")
+    not_saved = ("_options", "_rows", "_flat_keys", "_convert", "_observation_spec", "_action_spec", "_scaling")
 
     def __init__(
         self,
@@ -38,10 +39,14 @@ class Wrapper(base.Wrapper):
         inner = env.observation_spec()
         spec = self._formatted_spec(inner)
         self._flat_keys = flattening.flattening_order(inner) if flat_observation and isinstance(spec, Mapping) else []
+        self._convert = _converter(inner, spec)
         if self._flat_keys:
             name = "pixels" if self._flat_keys == ["pixels"] else flattening.FLAT_OBSERVATION_KEY
             joined = spec[name] if name == "pixels" else _joined([spec[key] for key in self._flat_keys], name)
             spec = joined if as_gymnasium else collections.OrderedDict({name: joined})
+            self._convert = functools.partial(
+                _flat, self._flat_keys, self._rows, joined.dtype, None if as_gymnasium else name
+            )
         self._observation_spec = spec
 
         self._action_spec, self._scaling = self._with_dtype(env.action_spec()), None
@@ -76,25 +81,7 @@ class Wrapper(base.Wrapper):
 
     def _formatted(self, time_step: dm_env.TimeStep) -> dm_env.TimeStep:
         step_type, reward, discount, observation = time_step
-        spec = self._observation_spec
-        if not self._flat_keys:
-            return dm_env.TimeStep(step_type, reward, discount, self._as_specified(observation, spec))
-        flat_spec = spec if isinstance(spec, specs.Array) else next(iter(spec.values()))
-        if len(flat_spec.shape) > 1:
-            flat = observation["pixels"]
-        elif self._rows:
-            columns = [observation[key].reshape(*self._rows, -1) for key in self._flat_keys]
-            flat = np.concatenate(columns, axis=1, dtype=flat_spec.dtype)
-        else:
-            flat = np.concatenate([observation[key] for key in self._flat_keys], axis=None, dtype=flat_spec.dtype)
-        observation = flat if spec is flat_spec else collections.OrderedDict({flat_spec.name: flat})
-        return dm_env.TimeStep(step_type, reward, discount, observation)
-
-    def _as_specified(self, value: Any, spec: Any) -> Any:
-        if not isinstance(spec, specs.Array):
-            return type(spec)([(key, self._as_specified(value[key], entry)) for key, entry in spec.items()])
-        array = np.asarray(value, spec.dtype)
-        return array[..., None] if spec.shape == (1,) and array.ndim == len(self._rows) else array
+        return dm_env.TimeStep(step_type, reward, discount, self._convert(observation))
 
     def _formatted_spec(self, spec: Any) -> Any:
         as_gymnasium = self._options["as_gymnasium"]
@@ -109,6 +96,34 @@ class Wrapper(base.Wrapper):
     def _with_dtype(self, spec: Any) -> Any:
         is_real = isinstance(spec, specs.Array) and spec.dtype.kind == "f"
         return spec.replace(dtype=np.float32) if self._options["float32"] and is_real else spec
+
+
+def _converter(inner: Any, spec: Any) -> Callable[[Any], Any]:
+    """Returns a function from a value of the `inner` spec to one of `spec`. Specs are too slow to ask at each step."""
+    if isinstance(spec, Mapping):
+        return functools.partial(_each, type(spec), [(key, _converter(inner[key], spec[key])) for key in spec])
+    return functools.partial(np.asarray if inner.shape == spec.shape else _with_axis, dtype=spec.dtype)
+
+
+def _each(mapping: type, converters: list[tuple[Any, Callable[[Any], Any]]], values: Any) -> Any:
+    converted = mapping()
+    for key, convert in converters:
+        converted[key] = convert(values[key])
+    return converted
+
+
+def _with_axis(value: Any, dtype: Any) -> Array:
+    return np.asarray(value, dtype)[..., None]
+
+
+def _flat(keys: list[str], rows: tuple[int, ...], dtype: Any, name: str | None, observation: Any) -> Any:
+    if keys == ["pixels"]:
+        flat = observation["pixels"]
+    elif rows:
+        flat = np.concatenate([observation[key].reshape(*rows, -1) for key in keys], axis=1, dtype=dtype)
+    else:
+        flat = np.concatenate([observation[key] for key in keys], axis=None, dtype=dtype)
+    return flat if name is None else collections.OrderedDict({name: flat})
 
 
 def _joined(entries: list[Any], name: str) -> specs.Array:
