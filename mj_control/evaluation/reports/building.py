@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from mj_control.evaluation.reports import published, statistics
-from mj_control.evaluation.reports.findings import Agent, Comparison, Grid
+from mj_control.evaluation.reports.findings import Agent, Comparison, Grid, in_natural_order
 from mj_control.evaluation.reports.result import Report
 from mj_control.evaluation.reports.series import Runs, Series
 from mj_control.evaluation.runs.conditions import Condition
@@ -57,6 +57,7 @@ def report(
     if len({(observation, steps) for observation, _, steps in groups}) > 1:
         notes.add("Only agents with the same env_steps and observation are compared; a CSV file has those as columns")
     comparisons = [_compare(*key, group, spec, resamples, seed, notes) for key, group in groups.items()]
+    comparisons.sort(key=lambda comparison: in_natural_order(comparison.condition.changes))
     grids = (
         Grid.of(observation, steps, group) for (observation, _, steps), group in _alike(agents, spec, False).items()
     )

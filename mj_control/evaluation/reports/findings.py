@@ -98,7 +98,7 @@ class Grid:
     @classmethod
     def of(cls, observation: str | None, env_steps: int | None, agents: list[Agent]) -> "Grid":
         tested = [agent.series.identity.condition or _NONE for agent in agents]
-        conditions = sorted(set(tested), key=lambda condition: (bool(condition), _in_natural_order(str(condition))))
+        conditions = sorted(set(tested), key=lambda condition: (bool(condition), in_natural_order(str(condition))))
         names = collections.Counter(condition.name for condition in conditions)
         columns = {each: str(each) if names[each.name] > 1 else each.phrase(conditions) for each in conditions}
         rows: dict[str, dict[str, dict[str, Any]]] = {}
@@ -133,6 +133,6 @@ def _title(num_tasks: int, observation: str | None, conditions: str, env_steps: 
     return ", ".join(filter(None, [tasks, observation and f"from {observation}", conditions, budget]))
 
 
-def _in_natural_order(name: str) -> list[Any]:
+def in_natural_order(name: str) -> list[Any]:
     """So that a delay of 10 follows one of 2."""
     return [float(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d+\.?\d*)", name))]
