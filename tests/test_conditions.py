@@ -1,16 +1,18 @@
 """What was really played, from the log to the report; and evaluations under configs, or as a run was trained."""
 
 import csv
+import functools
 import json
 import subprocess
 
+import gymnasium
 import numpy as np
 import pytest
 from helpers import cli, episodes_in, plain_episode, run_code, write_sweep
 from videos import write_frames
 
 from mj_control import evaluation, gym, suite
-from mj_control.suite import EnvConfig, cartpole
+from mj_control.suite import EnvConfig, cartpole, wrappers
 
 TASK = "cartpole-balance"
 SHORT = EnvConfig(TASK, step_limit=4)
@@ -88,6 +90,23 @@ def test_a_change_that_is_undone_within_an_episode_is_reported(rows, tmp_path):
     assert [line.get("edited") for line in episodes_in(tmp_path)][:: rows or 1] == ["in mid-episode", None]
 
 
+@pytest.mark.parametrize(("field", "name"), [("geom_size", "target"), ("dof_damping", "wrist")])
+def test_an_edit_of_what_the_episode_itself_set_is_reported(field, name, tmp_path):
+    config = EnvConfig("reacher-hard", step_limit=4, random_physics={"damping": {"wrist": [0.1, 0.2]}})
+    with evaluation.Monitor(config.load(0), tmp_path) as env:
+        for step in range(10):
+            env.step(0)
+            if step == 5:
+                getattr(env.physics.named.model, field)[name] = 0.6
+    assert [line.get("edited") for line in episodes_in(tmp_path)] == [None, "by hand"]
+
+
+def test_action_noise_is_a_condition(tmp_path):
+    with evaluation.Monitor(wrappers.action_noise.Wrapper(SHORT.load(0), 0.3), tmp_path) as env:
+        play(env)
+    assert [agent["condition"] for agent in agents_in(tmp_path).values()] == ["action_noise=0.3"]
+
+
 def test_only_the_row_that_was_changed_is_named(tmp_path):
     other = SHORT.replace(physics={"gravity": 0}).load(0)
     other.reset()
@@ -129,6 +148,15 @@ def test_edits_by_hand_are_kept_apart_only_where_they_differ(tmp_path):
             play(env)
     assert [len(agent["tasks"]) for agent in agents_in([tmp_path / "a", tmp_path / "b"]).values()] == [2]
     assert len(agents_in([tmp_path / "a", tmp_path / "c"])) == 2
+
+
+def test_two_spellings_of_the_same_physics_are_one_condition(tmp_path):
+    mass = {"mass": {"cart": 2}}
+    for name, physics in zip("abc", [{"gravity": -3} | mass, mass | {"gravity": [0, 0, -3]}, mass], strict=True):
+        with evaluation.Monitor(SHORT.replace(physics=physics).load(0), tmp_path / name, agent=name) as env:
+            play(env)
+    compared = [sorted(agent.name for agent in each.agents) for each in evaluation.report(tmp_path).comparisons]
+    assert compared == [["a", "b"], ["c"]]
 
 
 def test_training_under_ever_other_physics_is_one_run(tmp_path):
@@ -266,8 +294,13 @@ def test_like_shows_the_task_as_training_did(tmp_path):
     [played] = episodes_in(tmp_path / "run")
     assert played == {key: trained[key] for key in played}
 
-    found = evaluation.evaluate(linear, episodes=1, like=tmp_path / "trained", config=[{}, {"action_delay": 3}])
+    found = evaluation.evaluate(
+        linear, episodes=1, like=tmp_path / "trained", config=[{}, {"action_delay": 3}], out=tmp_path / "both"
+    )
     assert list(found.returns) == ["quadruped-walk", "quadruped-walk with action_delay=3"] and not found.failures
+    assert [(line["length"], "physics" in line["config"]) for line in episodes_in(tmp_path / "both/standard")] == [
+        (1000, False)
+    ]
     film = ("--policy", f"{__file__}:linear", "--height", 16, "--width", 16, "--json")
     filmed = json.loads(cli("video", "--like", "trained", *film, cwd=tmp_path).stdout)
     assert (filmed["steps"], filmed["episode_return"]) == (10, pytest.approx(trained["return"], rel=1e-14))
@@ -285,13 +318,41 @@ def test_a_film_is_of_the_episode_that_was_scored(tmp_path, monkeypatch):
     assert films[0].episode_return == pytest.approx(episode.episode_return, rel=1e-14)
 
 
-def test_like_refuses_what_a_config_cannot_bring_back(tmp_path):
-    with evaluation.Monitor(suite.wrappers.action_scale.Wrapper(SHORT.load(0), 0, 1), tmp_path / "wrapped") as env:
-        play(env)
-    with pytest.raises(ValueError, match=r"action was \[1\] from 0 to 1"):
-        evaluation.evaluate("zero", like=tmp_path / "wrapped")
-    with pytest.raises(FileNotFoundError, match=r"such as .*wrapped"):
+@pytest.mark.parametrize(
+    ("load", "message"),
+    [
+        (lambda: wrappers.action_scale.Wrapper(SHORT.load(0), 0, 1), r"action was \[1\] from 0 to 1"),
+        (lambda: wrappers.action_repeat.Wrapper(wrappers.from_pixels(SHORT.load(0), 8, 8), 2), "between frames was 1"),
+        (lambda: gymnasium.wrappers.FlattenObservation(gym.make(SHORT)), "observation space was a Box"),
+        (lambda: wrappers.from_pixels(SHORT.load(0), 8, 8, renderer="opengl"), "MJ_CONTROL_RENDERER=opengl"),
+        (lambda: SHORT.load_mixed([TASK, "walker-walk"]), "a mixed one"),
+    ],
+)
+def test_like_refuses_what_a_config_cannot_bring_back(load, message, tmp_path, gl):
+    with evaluation.Monitor(load(), tmp_path / "run") as env:
+        play(env.unwrapped.presented if isinstance(env, gymnasium.Env) else env)
+    with pytest.raises(ValueError, match=message):
+        evaluation.evaluate("zero", like=min(tmp_path.rglob("run.json")).parent)
+    with pytest.raises(FileNotFoundError, match=r"such as .*run"):
         evaluation.evaluate("zero", like=tmp_path)
+
+
+def constant(env, checkpoint):
+    return lambda time_step: np.loadtxt(checkpoint)
+
+
+def test_partial_policies_are_told_apart_and_tied_to_their_files(tmp_path):
+    def evaluate(name):
+        policy = functools.partial(constant, checkpoint=str(tmp_path / f"{name}.txt"))
+        return evaluation.evaluate(policy, [TASK], 1, out=tmp_path / name, step_limit=4)
+
+    for name in "ab":
+        (tmp_path / f"{name}.txt").write_text("0.5")
+        evaluate(name)
+    assert len(agents_in(tmp_path)) == 2 and not evaluate("a").failures
+    (tmp_path / "a.txt").write_text("1")
+    with pytest.raises(ValueError, match=r"a\.txt has changed"):
+        evaluate("a")
 
 
 def test_like_asks_for_the_runs_own_videos(tmp_path):
@@ -324,16 +385,16 @@ def test_a_policy_and_a_task_from_a_notebook(tmp_path):
             return control.Environment(cartpole.balance().physics, Effort(False, False, random), time_limit=0.04)
         suite.register_domain("mine", domain)
 
-        weight = np.array([0.25])
+        weight, other = np.array([0.25]), lambda env: lambda _: 0.5
         def mine(env):
             return lambda time_step: weight
 
-        found = evaluation.evaluate(mine, ["mine-effort"], 3, out="run", against=lambda env: lambda _: 0.5)
+        found = evaluation.evaluate(mine, ["mine-effort"], 3, out="run", against=other)
         assert found.returns["mine-effort"].tolist() == [1] * 3 and found.against["mine-effort"].tolist() == [2] * 3
         assert [agent["condition"] for agent in evaluation.report("run").as_json()["agents"].values()] == ["none"] * 2
         weight += 0.5
         try:
-            evaluation.evaluate(mine, ["mine-effort"], 3, out="run", against=lambda env: lambda _: 0.5)
+            evaluation.evaluate(mine, ["mine-effort"], 3, out="run", against=other)
         except ValueError as error:
             print(error)
     """
@@ -348,7 +409,7 @@ def train(run):
         assert env.reset().observation["observations"].dtype == "float32"
         while not env.step(0).last():
             pass
-    envs = run.make_gym_vec(2, evaluation=True, config={"observation_noise": 0.1})
+    envs = run.make_gym_vec(2, evaluation=True, config={"observation_noise": 0.1}, step_limit=4)
     envs.reset()
     for _ in range(4):
         envs.step(envs.action_space.sample())
@@ -359,7 +420,9 @@ def test_a_sweep_trains_under_one_config_and_evaluates_under_several(project, tm
     (tmp_path / "robust.py").write_text(AGENT)
     config = {"step_limit": 4, "flat_observation": True, "float32": True, "physics": {"gravity": -5}}
     keys = {"agent": f"{tmp_path}/robust.py:train", "name": "mine", "number_of_steps": 4, "config": config}
-    sweep = evaluation.Sweep(write_sweep(**keys, evaluation_configs=[{}, {"action_delay": 1}, {"action_delay": 2}]))
+    sweep = evaluation.Sweep(
+        write_sweep(**keys, evaluation_configs=[{"step_limit": 4, "action_delay": delay} for delay in range(3)])
+    )
     assert [run.state for run in sweep.run()] == ["done"]
     report = evaluation.report(sweep.out)
     assert report.grids[0].columns == ["no changes", "action_delay=1", "observation_noise=0.1"]
@@ -375,6 +438,8 @@ def test_a_sweep_trains_under_one_config_and_evaluates_under_several(project, tm
     [
         ({"config": {"action_dleay": 1}}, "config: .*action_delay"),
         ({"config": {"physics": {"mass": {"pole": 1}}}}, "config: .*pole_1"),
+        ({"config": {"task": "walker-walk"}}, "Its task is walker-walk"),
+        ({"evaluation_configs": [{}, {"step_limit": 9}]}, r"evaluation_configs\[1\]: .*pool"),
         ({"config": {"action_repeat": 2}, "action_repeat": 4}, "Keep one"),
         ({"evaluation_configs": [{}, {"action_repeat": 2}]}, r"evaluation_configs\[1\]: .*action_repeat"),
         ({"evaluation_configs": [{}, {"pushes": PUSHES | {"body": "crat"}}]}, r"evaluation_configs\[1\]: .*cart"),

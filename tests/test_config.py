@@ -48,6 +48,7 @@ def test_it_is_frozen():
         config.action_repeat = 2
     with pytest.raises(TypeError):
         config.physics["mass"]["torso"] = 1
+    assert json.loads(json.dumps(dataclasses.asdict(config)))["physics"] == {"mass": {"torso": 12}}
 
 
 def test_it_gives_what_the_calls_give_and_describes_them():
@@ -70,7 +71,7 @@ def test_it_follows_later_changes(rows):
     env.step_limit = None
     again = EnvConfig.from_json(env.config.to_json()).load(0)
     assert again.fingerprint() == env.fingerprint() != config.load(0).fingerprint()
-    np.testing.assert_array_equal(again.physics.model.body_mass, env.physics.model.body_mass)
+    np.testing.assert_array_equal(again.physics.model.body_mass, np.atleast_2d(env.physics.model.body_mass)[0])
     env.close()
     assert env.config == again.config and again.step_limit is None
 

@@ -419,3 +419,12 @@ def test_a_config_makes_the_environment_that_it_loads():
         time_step = expected.step(action)
         np.testing.assert_array_equal(observation, time_step.observation["observations"])
         assert (reward, truncated) == (time_step.reward, last)
+
+
+def test_the_seed_may_be_among_the_tasks_arguments():
+    options = {"task_kwargs": {"random": 3}, "flat_observation": True}
+    expected = flatten(suite.load("walker", "walk", seed=3).reset().observation)
+    np.testing.assert_array_equal(gymnasium.make("mj_control/walker-walk-v0", **options).reset()[0], expected)
+    np.testing.assert_array_equal(gym.make_vec("walker-walk", 2, **options).reset()[0][0], expected)
+    with pytest.raises(ValueError, match="its config is of cheetah-run"):
+        gymnasium.make("mj_control/walker-walk-v0", config=suite.EnvConfig("cheetah-run"))

@@ -110,3 +110,22 @@ def test_a_mixed_batch_has_each_tasks_own():
 def test_a_body_that_cannot_be_pushed_is_named(body, message):
     with pytest.raises(ValueError, match=message):
         EnvConfig("walker-walk", pushes=PUSHES | {"body": body}).load(0)
+
+
+@every_one
+def test_a_numpy_seed_is_the_same_seed(config):
+    actions = random_actions(config.load(), 12)
+    np.testing.assert_array_equal(trace(config.load(np.int64(3)), actions), trace(config.load(3), actions))
+
+
+def test_a_push_does_not_follow_a_snapshot_into_a_plain_environment():
+    env, plain = EnvConfig("walker-walk", pushes=PUSHES | {"rate": 40}).load(0), suite.load("walker", "walk")
+    trace(env, np.zeros((2, 6)))
+    plain.restore(env.snapshot())
+    assert env.physics.data.xfrc_applied.any() and not plain.physics.data.xfrc_applied.any()
+
+
+@pytest.mark.parametrize("wrapper", [suite.wrappers.action_repeat, suite.wrappers.action_delay])
+def test_what_no_config_could_describe_is_refused(wrapper):
+    with pytest.raises(ValueError, match="action_delay"):
+        wrapper.Wrapper(EnvConfig("walker-walk", action_delay=1).load(0), 2)

@@ -1,5 +1,6 @@
 """The adapter for Stable-Baselines3, against that library's own `DummyVecEnv`."""
 
+import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
@@ -45,3 +46,13 @@ def test_ppo_learns_on_the_walkers_dict_and_is_logged(sb3, monitor_is_inside, tm
     logged = episodes_in(tmp_path)
     assert [line["return"] for line in logged] == pytest.approx([each["r"] for each in model.ep_info_buffer])
     assert [line["env_steps"] for line in logged] == [16, 16, 32, 32]
+
+
+@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
+def test_each_row_gets_its_info(sb3, mode):
+    envs = gym.make_vec("cartpole-balance", 2, max_episode_steps=2, autoreset_mode=mode)
+    envs = sb3.VecEnv(gymnasium.wrappers.vector.RecordEpisodeStatistics(envs))
+    envs.reset()
+    results = [envs.step(np.array([[0.0], [1.0]])) for _ in range(2)]
+    assert results[0][3] == [{}, {}]
+    assert [info["episode"]["r"] for info in results[1][3]] == pytest.approx(results[0][1] + results[1][1])

@@ -108,6 +108,7 @@ class AsyncBatch:
             # Asked now, since later the batch may be in the middle of a step.
             self._action_spec, self._observation_spec = envs.action_spec(), envs.observation_spec()
             self._reward_spec, self._discount_spec = envs.reward_spec(), envs.discount_spec()
+            self.config = getattr(envs, "config", None)
             on_failure.pop_all()
 
         # A row is with the caller, or waits in its group's `sent`, or is in the queue.

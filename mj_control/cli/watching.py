@@ -102,13 +102,13 @@ def _chosen(
     steps: int | None,
 ) -> EnvConfig:
     flags |= configs.of_flags(distractions=distractions)
-    choice, *others = choose(task, like=like, config=config, flags=flags, sources=sources)
+    selection, *others = choose(task, like=like, config=config, flags=flags, sources=sources)
     if others:
         raise ValueError(f"{config} has {len(others) + 1} configs, and one episode is shown. Give a file with one.")
-    if len(choice.configs) > 1:
+    if len(selection.configs) > 1:
         raise ValueError("Name a task, such as walker-walk.")
-    with choice.naming_mistakes():
-        return configs.shortened(choice.configs[0], steps)
+    with selection.naming_mistakes():
+        return configs.shortened(selection.configs[0], steps)
 
 
 def _env_and_policy(config: EnvConfig, name: str, pairs: list[str] | None, seed: int) -> tuple[Any, policies.Policy]:

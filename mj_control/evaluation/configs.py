@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mj_control.mujoco.source import shared_textures
+from mj_control.rendering.frame_spec import MAX_SIDE
 from mj_control.suite import EnvConfig
 from mj_control.suite.config import given_fields
 from mj_control.utils import json_files, spelling
@@ -35,7 +36,7 @@ def read(configs: Configs, name: str = "config") -> tuple[dict[str, Fields], boo
 
 def of_flags(size: int | None = None, camera: Any = None, **others: Any) -> Fields:
     """Returns the fields for those flags that were given."""
-    size = size if size is None else spelling.require_count("size", size, 1)
+    size = size if size is None else spelling.require_count("size", size, 1, MAX_SIDE)
     fields = {"height": size, "width": size, "camera_id": camera, **others}
     return {name: value for name, value in fields.items() if value is not None}
 

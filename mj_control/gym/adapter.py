@@ -9,7 +9,7 @@ from gymnasium.envs.registration import EnvSpec
 from mj_control.gym.spec import LiveSpec
 from mj_control.rl import wrapping
 from mj_control.suite import EnvConfig, config_fields, wrappers
-from mj_control.suite.config import given_fields
+from mj_control.suite.config import given_fields, split_seed
 from mj_control.utils import migrating, spelling
 
 # Beside the fields of `EnvConfig`. Here `step_limit` counts actions, as Gymnasium's limits do.
@@ -51,13 +51,17 @@ class Adapter:
         vars(self).update(migrating.migration("gym_environment")(state) if "_translator" in state else state)
         self.spec = self._spec
 
-    def _build(self, load: Callable[[EnvConfig], Any], render_mode: str | None, keywords: dict[str, Any]) -> None:
+    def _build(
+        self, load: Callable[[EnvConfig, Any], Any], seed: Any, render_mode: str | None, keywords: dict[str, Any]
+    ) -> None:
         if render_mode is not None and render_mode not in self.metadata["render_modes"]:
             raise ValueError(spelling.unknown("render_mode", render_mode, self.metadata["render_modes"]))
+        if "task_kwargs" in keywords:
+            keywords["task_kwargs"], seed = split_seed(keywords["task_kwargs"], seed)
         config = _config_of(keywords)
         if config.distractions and not (config.pixels or render_mode):
             raise ValueError("Distractions change only what is seen. Give pixels=True, or render_mode='rgb_array'.")
-        self.presented, self.render_mode = load(config), render_mode
+        self.presented, self.render_mode = load(config, seed), render_mode
         self.reward_type = np.float32 if config.float32 else np.float64
         set_step_limit(self.presented, keywords.get("step_limit"))
         size = {"height": keywords.get("render_height", 240), "width": keywords.get("render_width", 320)}

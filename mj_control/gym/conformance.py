@@ -194,7 +194,7 @@ class _Checker:
         return next((step for step, (_, time_step) in enumerate(self._recorded) if time_step.last()), None)
 
     def _load(self, seed: int | None = None) -> Any:
-        env = tasks.load(*self._task, self._seed if seed is None else seed, suite.EnvConfig())
+        env = tasks.load(*self._task, suite.EnvConfig(), self._seed if seed is None else seed)
         env.step_limit = min(filter(None, (env.step_limit, self._steps)), default=_STEPS_WITHOUT_LIMIT)
         return env
 

@@ -103,6 +103,8 @@ def _keywords_of(name: str | EnvConfig) -> dict[str, Any]:
 
 
 def _registered_id(name: str | EnvConfig) -> str:
+    if not isinstance(name, str | EnvConfig):
+        raise TypeError(f"Give a task's name, such as 'walker-walk', or a suite.EnvConfig, not {name!r}.")
     register_tasks()  # for domains that were put straight into `suite._DOMAINS`
     domain, task = tasks.parse_task(name.required_task if isinstance(name, EnvConfig) else name)
     if tasks.is_manipulation(domain):

@@ -37,10 +37,11 @@ class VecEnv(vec_env.VecEnv):
         observations, rewards, terminated, truncated, info = self.vector_env.step(self._actions)
         done = terminated | truncated
         has_reset = self.vector_env.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP
-        infos: list[dict[str, Any]] = [{} for _ in done]
+        infos = [_info_of(info, row) for row in range(self.num_envs)]
         for row in done.nonzero()[0].tolist():
-            last = info["final_obs"][row] if has_reset else row_of(observations, row)
-            infos[row] = {"terminal_observation": last, "TimeLimit.truncated": not terminated[row]}
+            infos[row] |= infos[row].pop("final_info", {})
+            last = infos[row].pop("final_obs") if has_reset else row_of(observations, row)
+            infos[row] |= {"terminal_observation": last, "TimeLimit.truncated": not terminated[row]}
         if done.any() and not has_reset:
             observations, _ = self.vector_env.reset(options={"reset_mask": done.copy()})
         return observations, rewards.astype(np.float32), done, infos
@@ -66,3 +67,13 @@ class VecEnv(vec_env.VecEnv):
 
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
+
+
+def _info_of(info: dict[str, Any], row: int) -> dict[str, Any]:
+    """Gymnasium has an array for each key, and under "_key" says which rows have a value in it."""
+    present = {
+        key: value
+        for key, value in info.items()
+        if not key.startswith("_") and (f"_{key}" not in info or info[f"_{key}"][row])
+    }
+    return {key: _info_of(value, row) if isinstance(value, dict) else value[row] for key, value in present.items()}

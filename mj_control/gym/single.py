@@ -1,5 +1,6 @@
 """One task as a `gymnasium.Env`."""
 
+import functools
 import warnings
 from typing import Any
 
@@ -18,9 +19,7 @@ class Env(Adapter, gymnasium.Env[Any, Any]):
 
     def __init__(self, task: str, seed: int | None = None, render_mode: str | None = None, **options: Any) -> None:
         """`task` is a name such as "walker-walk". `seed` is for the first reset and for the action space."""
-        self._build(
-            lambda config: tasks.load(*tasks.parse_task(task), seeds.for_task(seed), config), render_mode, options
-        )
+        self._build(functools.partial(tasks.load, *tasks.parse_task(task)), seeds.for_task(seed), render_mode, options)
         self.observation_space = space_of(self.presented.observation_spec())
         self.action_space = space_of(self.presented.action_spec())
         self._window: window.Window | None = None

@@ -55,15 +55,21 @@ def manipulation_episode_steps() -> int:
     return _from_compat("EPISODE_STEPS")
 
 
-def load(domain: str, task: str, seed: int | None, config: suite.EnvConfig) -> Any:
+def load(domain: str, task: str, config: suite.EnvConfig, seed: int | None) -> Any:
     """Returns a task's `dm_env.Environment`, as the config describes it."""
     if not is_manipulation(domain):
-        return config.replace(task=f"{domain}-{task}").load(seed)
+        return with_task(config, f"{domain}-{task}").load(seed)
     if given := [name for name in config.fields() if name in _NOT_FOR_MANIPULATION]:
         raise ValueError(f"dm_control's manipulation tasks take no {given[0]}. Leave it out.")
     env = _from_compat("Environment")(task, seed)
     env.step_limit = config.step_limit or env.step_limit
     return config.wrap(env)
+
+
+def with_task(config: suite.EnvConfig, task: str) -> suite.EnvConfig:
+    if config.task not in (None, suite.canonical_task(task)):
+        raise ValueError(f"This is {task}, but its config is of {config.task}. Call mj_control.gym.make(config).")
+    return config.replace(task=task)
 
 
 def _from_compat(name: str) -> Any:

@@ -13,6 +13,7 @@ from mj_control.batch.environment import FIRST, LAST
 from mj_control.gym import seeds
 from mj_control.gym.adapter import Adapter
 from mj_control.gym.spaces import row_of, space_of
+from mj_control.gym.tasks import with_task
 from mj_control.suite import EnvConfig
 from mj_control.utils import spelling
 from mj_control.utils.vectors import Array
@@ -42,7 +43,9 @@ class VectorEnv(Adapter, gymnasium.vector.VectorEnv[Any, Any, Array]):
         first = seeds.for_rows(seed, spelling.require_count("num_envs", num_envs, 1))
         if isinstance(first, list) and np.isscalar(seed):  # a batch is built at consecutive seeds only
             self._first_seeds, first = first, 0
-        self._build(lambda config: self._load(task, config, num_envs, first, num_threads), render_mode, options)
+        self._build(
+            lambda config, seed: self._load(task, config, num_envs, seed, num_threads), first, render_mode, options
+        )
         self.num_envs, self.metadata["autoreset_mode"] = self.presented.num_envs, self.autoreset_mode
 
         self.single_observation_space = space_of(self.presented.observation_spec())
@@ -110,7 +113,7 @@ class VectorEnv(Adapter, gymnasium.vector.VectorEnv[Any, Any, Array]):
         self.presented.close()
 
     def _load(self, task: Any, config: EnvConfig, num_envs: int, seed: int | None, num_threads: int | None) -> Any:
-        return config.replace(task=task).load_batch(num_envs, seed, num_threads)
+        return with_task(config, task).load_batch(num_envs, seed, num_threads)
 
     def _with_first_seeds(self, given: Any) -> Any:
         if self._first_seeds is None:

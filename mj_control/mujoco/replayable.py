@@ -64,7 +64,7 @@ class Replayable(control.Physics):
                 if self.data is not data:
                     self._before_reload = self._before_reload or (data, _with_writes(edits, undo))
                 elif undo:
-                    self.model_edits = _with_writes(edits, undo.without(edits.requested))
+                    self._note_writes(edits, undo.without(edits.requested))
                     undo.within(edits.requested).apply(self.model.ptr)
 
     def watch_model(self) -> None:
@@ -72,7 +72,11 @@ class Replayable(control.Physics):
 
     def note_model_writes(self) -> None:
         if undo := self.model_watcher.undo_since_mark():
-            self.model_edits = _with_writes(self.model_edits, undo)
+            self._note_writes(self.model_edits, undo)
+
+    def _note_writes(self, edits: ModelEdits, undo: Patch) -> None:
+        written = undo.present(self.model.ptr).over(edits.written)
+        self.model_edits = edits.replace(undo_episodes=edits.undo_episodes.over(undo), written=written)
 
     def forget_episodes(self, at_several_seeds: Sequence["Replayable"] = ()) -> None:
         seeded = sorted({*self.model_edits.seeded_fields, *_seeded_entries(at_several_seeds).fields})
@@ -88,7 +92,7 @@ class Replayable(control.Physics):
             self._attach(data.copy())
             edits = edits.replace(undo_changes=old.undo_changes, changed=old.changed, undo_episodes=old.undo_episodes)
         edits.undo_episodes.apply(self.model.ptr)
-        self.model_edits = edits.replace(undo_episodes=NO_PATCH, drawn=())
+        self.model_edits = edits.replace(undo_episodes=NO_PATCH, written=NO_PATCH, drawn=())
         if edits.changes or edits.drawn:
             self._apply(self.model_edits, self.data, base=base)
         else:
@@ -124,8 +128,11 @@ class Replayable(control.Physics):
         return fingerprint.of_model(twin.model.ptr, twin.model_edits, version)
 
     def model_signature(self) -> Hashable:
-        watcher = self.model_watcher
-        return fingerprint.signature(watcher.fields_where(fingerprint.is_physical), self.model_edits)
+        return fingerprint.signature(self.model_watcher.fields_where(fingerprint.is_physical), self.model_edits)
+
+    def is_episode_overwritten(self) -> bool:
+        """Returns whether something that the task wrote or drew, which no fingerprint covers, was since edited."""
+        return fingerprint.is_overwritten(self.model_watcher.fields_where(fingerprint.is_physical), self.model_edits)
 
     # Parameters.
 
@@ -168,7 +175,7 @@ class Replayable(control.Physics):
     def _carry_edits_over(self) -> None:
         """Gives a newly loaded model the changes of the one before."""
         edits = self.model_edits = self.model_edits.replace(
-            undo_changes=NO_PATCH, changed=NO_PATCH, undo_episodes=NO_PATCH
+            undo_changes=NO_PATCH, changed=NO_PATCH, undo_episodes=NO_PATCH, written=NO_PATCH
         )
         if edits.changes or edits.drawn:
             self._apply(edits, self.data)

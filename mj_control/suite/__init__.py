@@ -25,6 +25,7 @@ from mj_control.suite import extras, registry
 from mj_control.suite import wrappers as wrappers
 from mj_control.suite.base import Kwargs, Seed
 from mj_control.suite.config import EnvConfig as EnvConfig
+from mj_control.suite.config import split_seed
 from mj_control.suite.registry import TaskList
 from mj_control.suite.registry import canonical_domain as canonical_domain
 from mj_control.suite.registry import canonical_task as canonical_task
@@ -188,14 +189,11 @@ def _config(
     domain: str | None, task: str | None, task_kwargs: Kwargs, environment_kwargs: Kwargs, colours: bool, seed: Any
 ) -> tuple[EnvConfig, Any]:
     """Returns the config of `load`'s arguments, and the seed, which may be among the `task_kwargs`."""
-    arguments = dict(task_kwargs or {})
-    random = arguments.pop("random", None)
-    if seed is not None and random is not None:
-        raise ValueError("Give seed or task_kwargs['random'], not both.")
+    arguments, seed = split_seed(task_kwargs, seed)
     if domain is not None and task is not None:
         find_factory(domain, task)  # here, unlike in a config, both are spelt exactly
     name = None if domain is None else f"{domain}-{task}"
-    return EnvConfig(name, arguments, environment_kwargs, colours), random if seed is None else seed
+    return EnvConfig(name, arguments, environment_kwargs, colours), seed
 
 
 def _get_tasks(tag: str | None) -> TaskList:

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import inspect
 import json
+import numbers
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -23,8 +24,9 @@ from mj_control.utils import json_files, spelling
 
 VERSION = 1
 
-# These make the task another problem. The rest only decide how an agent is shown it.
+# These put a task under a condition, which reports keep apart from the standard one.
 CONDITIONS = ("distractions", "physics", "random_physics", "action_delay", "observation_noise", "pushes")
+_OF_PRESENTATION = ("flat_observation", "on_divergence")  # among the environment_kwargs
 _OF_WRAPPERS = (
     *("pushes", "distractions", "action_repeat", "action_delay", "observation_noise", "pixels"),
     *wrappers.formatting.OPTIONS,
@@ -105,6 +107,11 @@ class EnvConfig:
         """Returns a config with these fields at their defaults."""
         return _unchecked({name: value for name, value in vars(self).items() if name not in names})
 
+    def presentation(self) -> "EnvConfig":
+        """Returns the standard task, with its observations and actions in this config's form."""
+        kept = {key: value for key, value in (self.environment_kwargs or {}).items() if key in _OF_PRESENTATION}
+        return self.without(*CONDITIONS, "task_kwargs", "step_limit").replace(environment_kwargs=kept)
+
     def to_dict(self) -> dict[str, Any]:
         """Returns the version and the fields that are not at their defaults, in JSON's types."""
         return {"version": VERSION, **config_fields.as_json(self.fields())}
@@ -166,7 +173,7 @@ class EnvConfig:
         env.task.visualize_reward = self.visualize_reward
         *around, bare = wrapping.layers(env)
         if isinstance(bare, Environment):
-            origin = {"seed": seed if type(seed) is int else None, "step_limit": bare.step_limit}
+            origin = {"seed": int(seed) if isinstance(seed, numbers.Integral) else None, "step_limit": bare.step_limit}
             bare.set_origin(config=self.without(*_OF_WRAPPERS), wrappers=len(around), **origin)
             if not registry.is_built_in(factory) and self.takes_seed:  # a user's factory may use it for anything
                 bare.set_origin(rebuild=functools.partial(_rebuilt, self))
@@ -229,8 +236,9 @@ class EnvConfig:
     def updated_from(self, env: Environment) -> "EnvConfig":
         """Returns this config with what has since been changed in a bare environment that it gave."""
         changes: dict[str, Any] = {"visualize_reward": getattr(env.task, "visualize_reward", False)}
-        if env.step_limit != (self.step_limit or env.account.as_built.step_limit):
-            changes["step_limit"] = None if env.step_limit == env.account.as_built.step_limit else env.step_limit or -1
+        own_limit = env.account.as_built.step_limit
+        if env.step_limit != (self.step_limit or own_limit):
+            changes["step_limit"] = None if env.step_limit == own_limit else env.step_limit or NO_LIMIT
         edits = getattr(env.physics, "model_edits", NO_EDITS)
         for name, present in (("physics", edits.changes), ("random_physics", edits.ranges)):
             if present != self._edits(name, env.physics):
@@ -287,6 +295,15 @@ def given_fields(config: Any) -> dict[str, Any]:
     if spelling.require_count("version", fields.pop("version", VERSION), 1) > VERSION:
         raise ValueError("This config has a later version of the format: upgrade mj_control to read it.")
     return {name: _checked(name, value) for name, value in fields.items()}
+
+
+def split_seed(task_kwargs: Kwargs, seed: Any) -> tuple[dict[str, Any], Any]:
+    """Returns a task's arguments without `random`, which no config holds, and the seed that either gives."""
+    arguments = dict(task_kwargs or {})
+    random = arguments.pop("random", None)
+    if seed is not None and random is not None:
+        raise ValueError("Give seed or task_kwargs['random'], not both.")
+    return arguments, random if seed is None else seed
 
 
 def _checked(name: str, value: Any) -> Any:

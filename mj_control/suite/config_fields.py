@@ -5,8 +5,7 @@ import functools
 import numbers
 import os
 from collections.abc import Callable, Mapping
-from types import MappingProxyType
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -18,6 +17,18 @@ from mj_control.suite.wrappers.distractions import Distractions
 from mj_control.utils import spelling
 
 NO_LIMIT = -1  # as a step limit
+
+
+class _ReadOnly(dict[str, Any]):
+    """Unlike a `MappingProxyType`, it can be copied, as `dataclasses.asdict` does for experiment trackers."""
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("A config is frozen. Make another with config.replace.")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
 
 
 def calls_in(physics: Any) -> tuple[Mapping[str, Any], ...]:
@@ -51,7 +62,7 @@ def _keywords(name: str, value: Any) -> Mapping[str, Any] | None:
         raise ValueError(f"{name} must be a mapping of keywords, but it is {value!r}.")
     if "random" in value:
         raise ValueError(f"A config holds no seed. Take 'random' out of {name}, and pass the seed when you load it.")
-    return MappingProxyType(dict(value)) if value else None
+    return _ReadOnly(dict(value)) if value else None
 
 
 def _flag(name: str, value: Any) -> bool:
@@ -94,10 +105,10 @@ def _call(name: str, keywords: Any) -> Mapping[str, Any]:
             call[parameter] = _numbers(place, request, least)
         elif isinstance(request, Mapping) and request:
             values = {str(key): _numbers(f"{place}.{key}", value, least) for key, value in request.items()}
-            call[parameter] = MappingProxyType(values)
+            call[parameter] = _ReadOnly(values)
         else:
             raise ValueError(f"{place} takes {{{kind} name: value}}, with '*' for every {kind}, but it is {request!r}.")
-    return MappingProxyType(call)
+    return _ReadOnly(call)
 
 
 def _numbers(place: str, value: Any, least: float) -> float | tuple[float, ...]:
@@ -113,7 +124,7 @@ def _pushes(name: str, value: Any) -> Mapping[str, Any]:
         raise ValueError(spelling.unknown(f"key in {name}:", unknown[0], known))
     if missing := [key for key in ("body", "rate", "force") if key not in value]:
         raise ValueError(f"{name} needs a body, a rate (a second) and a force (in newtons), and lacks {missing[0]}.")
-    return MappingProxyType(dataclasses.asdict(pushes.Pushes(**value)))
+    return _ReadOnly(dataclasses.asdict(pushes.Pushes(**value)))
 
 
 # Each takes a field's name and a value. Of the fields whose default is None, that is never checked.

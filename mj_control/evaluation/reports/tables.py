@@ -50,9 +50,8 @@ def _by_condition(grid: "Grid") -> Table:
     def cell(figures: Mapping[str, Any] | None) -> str:
         if figures is None:
             return "-"
-        return _cell(figures["iqm"]) + f" ({figures['tasks']} of {grid.num_tasks} tasks)" * (
-            figures["tasks"] < grid.num_tasks
-        )
+        lacking = f" ({figures['tasks']} of {grid.num_tasks} tasks)" if figures["tasks"] < grid.num_tasks else ""
+        return _cell(figures["iqm"]) + lacking
 
     return [
         ["agent", *grid.columns],

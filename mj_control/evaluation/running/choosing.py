@@ -19,7 +19,7 @@ from mj_control.utils import spelling
 Tasks = Iterable[str | tuple[str, str]]
 
 
-class Choice(NamedTuple):
+class Selection(NamedTuple):
     """One config of the user's, filled in for each task."""
 
     configs: list[EnvConfig]
@@ -40,7 +40,7 @@ def choose(
     flags: Fields | None = None,
     sources: tuple[Location, Location] = (None, None),
     usual_tasks: Iterable[str] = (),
-) -> list[Choice]:
+) -> list[Selection]:
     """Flags overrule a config, which overrules the run that it is `like`, which overrules the benchmark.
 
     `sources` are the videos and the colours for distractions. `usual_tasks` serve if nothing else names any.
@@ -55,21 +55,21 @@ def choose(
     named = _names(tasks, tag)
     usual = [trained.config.task] if trained else spec.tasks if spec else usual_tasks or _names(None, "benchmarking")
 
-    choices = []
+    selections = []
     for place, fields in by_place.items():
-        choice = Choice([], place or None, is_listed, fields.get("task"))
-        names = [choice.own_task] if choice.own_task else usual
+        selection = Selection([], place or None, is_listed, fields.get("task"))
+        names = [selection.own_task] if selection.own_task else usual
         if tasks is not None or tag is not None:
             names = named or (spec.tasks if spec else [])
-        with choice.naming_mistakes():
+        with selection.naming_mistakes():
             found = (_filled_in(_base(name, spec, trained), fields | flags, sources) for name in names)
-            choice.configs.extend(dict.fromkeys(found))
-        if not choice.configs:
+            selection.configs.extend(dict.fromkeys(found))
+        if not selection.configs:
             raise ValueError("There are no tasks to evaluate. Name some, or give None for those of BENCHMARKING.")
-        choices.append(choice)
+        selections.append(selection)
     if trained and keeps_condition and "distractions" not in flags:
-        trained.require_same_distractions(choices[0].configs[0])
-    return choices
+        trained.require_same_distractions(selections[0].configs[0])
+    return selections
 
 
 def _names(tasks: Tasks | None, tag: str | None) -> list[str]:

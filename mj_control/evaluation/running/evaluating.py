@@ -89,11 +89,13 @@ def evaluate(
     stored = None if starts is None else Starts.read(starts)
     view = {"pixels": pixels, "action_repeat": action_repeat, "frame_stack": frame_stack, "distractions": distractions}
     flags, sources = configs.of_flags(size, camera, **view), (video_folder, color_table)
-    choices = choose(tasks, tag, benchmark, like, config, flags, sources, list(stored.by_task) if stored else ())
-    every_config = [each for choice in choices for each in choice.configs]
-    if any(each.distractions and not each.pixels for each in every_config):
-        fix = "Give --pixels, or pixels=True" if benchmark is None else "Choose a benchmark from pixels"
-        raise ValueError(f"Distractions change only what is seen, and this policy would see the state. {fix}.")
+    selections = choose(tasks, tag, benchmark, like, config, flags, sources, list(stored.by_task) if stored else ())
+    for selection in selections:
+        if any(each.distractions and not each.pixels for each in selection.configs):
+            fix = "Give --pixels, or pixels=True" if benchmark is None else "Choose a benchmark from pixels"
+            with selection.naming_mistakes():
+                raise ValueError(f"Distractions change only what is seen, and this policy would see the state. {fix}.")
+    every_config = [each for selection in selections for each in selection.configs]
     has_pixels = any(each.pixels for each in every_config)
     episode_options = EpisodeOptions.of(episodes, seed, batch_size, videos, trace, pixels=has_pixels)
     if stored:
@@ -101,5 +103,5 @@ def evaluate(
     compared = [PolicyOptions.of(policy, policy_args, agent)]
     if against:
         compared.append(PolicyOptions.of(against, against_args))
-    evaluator = Evaluator(compared, choices, step_limit, episode_options, stored, worker_options)
+    evaluator = Evaluator(compared, selections, step_limit, episode_options, stored, worker_options)
     return evaluator.run(out, progress or (lambda done, total: None))

@@ -16,7 +16,7 @@ import numpy as np
 
 from mj_control.evaluation import configs, policies
 from mj_control.evaluation.running import policy_files, processes
-from mj_control.evaluation.running.choosing import Choice
+from mj_control.evaluation.running.choosing import Selection
 from mj_control.evaluation.running.options import EpisodeOptions, PolicyOptions, WorkerOptions
 from mj_control.evaluation.running.outcome import Evaluation
 from mj_control.evaluation.running.playing import RolloutSpec, episode_bytes
@@ -26,9 +26,8 @@ from mj_control.evaluation.running.starts import Starts
 from mj_control.evaluation.runs import run_folder
 from mj_control.evaluation.runs.conditions import Condition
 from mj_control.evaluation.runs.run_folder import Record
-from mj_control.evaluation.runs.witness import described, recorded
+from mj_control.evaluation.runs.witness import described, fingerprint_before_changes, recorded
 from mj_control.suite import EnvConfig
-from mj_control.suite.config import CONDITIONS
 from mj_control.utils import memory
 from mj_control.utils.vectors import Array
 from mj_control.utils.workers import usable_cores
@@ -50,20 +49,20 @@ class _Task(NamedTuple):
 
 
 class Evaluator:
-    """One evaluation, of a policy or of two on the same starts. Each choice of each policy is a run folder."""
+    """One evaluation, of a policy or of two on the same starts. Each selection of each policy is a run folder."""
 
     def __init__(
         self,
         compared: list[PolicyOptions],
-        choices: list[Choice],
+        selections: list[Selection],
         step_limit: int | None,
         episodes: EpisodeOptions,
         starts: Starts | None,
         workers: WorkerOptions,
     ) -> None:
-        self._policies, self._choices, self._step_limit = compared, choices, step_limit
+        self._policies, self._selections, self._step_limit = compared, selections, step_limit
         self._episodes, self._starts, self._workers = episodes, starts, workers
-        self._configs = [config for choice in choices for config in choice.configs]
+        self._configs = [config for selection in selections for config in selection.configs]
         at_once = episodes.batch_size if all(policy.batched for policy in compared) else 1
         batches = len(compared) * len(self._configs) * math.ceil(len(episodes.seeds) / at_once)
         self._num_workers = min(workers.count, batches)
@@ -80,11 +79,13 @@ class Evaluator:
             pool.fill()  # the workers start up while the tasks are inspected
             inspected = self._inspect_all()
             root = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out).absolute()
+            if self._selections[0].is_listed and (root / run_folder.HEADER).exists():
+                raise ValueError(f"{root} holds one run, and a list of configs makes several. Use another folder.")
             digests = [self._digests(policy) for policy in self._policies]
-            for choice, tasks in zip(self._choices, inspected, strict=True):
-                folder = root / _folder_name(choice, tasks[0]) if choice.is_listed else root
+            for selection, tasks in zip(self._selections, inspected, strict=True):
+                folder = root / _folder_name(selection, tasks[0]) if selection.is_listed else root
                 for number, own in enumerate([folder, folder / "against"][: len(self._policies)]):
-                    stack.callback(self._open(number, own, choice, tasks).close)
+                    stack.callback(self._open(number, own, selection, tasks).close)
                     policy_files.require_unchanged(own, self._files(self._policies[number]), digests[number])
                     self._resume(number, own, tasks)
             stack.callback(pool.close)  # before the folders are let go
@@ -104,16 +105,16 @@ class Evaluator:
     def _inspect_all(self) -> list[list[_Task]]:
         inspected = []
         places: dict[str, str | None] = {}  # by title
-        for choice in self._choices:
-            with choice.naming_mistakes():
-                inspected.append([self._inspect(config, choice.is_listed) for config in choice.configs])
+        for selection in self._selections:
+            with selection.naming_mistakes():
+                inspected.append([self._inspect(config, selection.is_listed) for config in selection.configs])
                 for title in (task.title for task in inspected[-1]):
                     if title in places:
                         raise ValueError(
                             f"This and {places[title]} are both {title}, so a report would pool them. Evaluate them "
                             "apart, each with its own --agent name."
                         )
-                    places[title] = choice.place
+                    places[title] = selection.place
         return inspected
 
     def _inspect(self, config: EnvConfig, is_listed: bool) -> _Task:
@@ -130,8 +131,7 @@ class Evaluator:
         renderer = None
         if config.pixels or config.camera_id is not None:
             renderer = bare.physics.which_renderer(camera_id=-1 if config.camera_id is None else config.camera_id)
-        unchanged = configs.example_of(config.without(*CONDITIONS)) if config.physics or config.random_physics else bare
-        fingerprint, env = run_folder.Fingerprint.of(unchanged), config.without("pixels").wrap(bare)
+        fingerprint, env = fingerprint_before_changes(config), config.without("pixels").wrap(bare)
         for policy in (policy for policy in self._policies if policy.name in policies.BUILT_IN):
             policies.make_policy(policy.name, env, arguments=policy.arguments)
         substeps = bare.step_limit * bare.control_timestep() / bare.physics.timestep()
@@ -139,8 +139,8 @@ class Evaluator:
         title = f"{config.task} with {condition}" if is_listed and (condition := Condition.of(played)) else config.task
         return _Task(config, title, fingerprint, cost, renderer if config.pixels else None, played)
 
-    def _open(self, number: int, folder: Path, choice: Choice, tasks: list[_Task]) -> run_folder.RunWriter:
-        settings = self._settings(self._policies[number], choice.configs, tasks[0].played.get("distractions"))
+    def _open(self, number: int, folder: Path, selection: Selection, tasks: list[_Task]) -> run_folder.RunWriter:
+        settings = self._settings(self._policies[number], selection.configs, tasks[0].played.get("distractions"))
         fingerprints = {task.config.task: task.fingerprint for task in tasks}
         # "opengl" comes first, so it is recorded if any task needs it.
         renderer = min((task.renderer for task in tasks if task.renderer), default=None)
@@ -150,7 +150,9 @@ class Evaluator:
     def _settings(self, policy: PolicyOptions, chosen: list[EnvConfig], distractions: Record | None) -> Record:
         """Returns all that a later call has to repeat in order to resume this policy's run."""
         last, episodes, first = self._policies[-1], self._episodes, chosen[0]
-        others = first.without(*_IN_SETTINGS, *["width"] * (first.width == first.height))
+        others = first.without(*_IN_SETTINGS)
+        if first.width == first.height:
+            others = others.without("width")
         optional = {"distractions": distractions, "config": others.fields() and recorded(others, None)["config"]}
         return {
             **policy.settings(),
@@ -186,7 +188,8 @@ class Evaluator:
 
     def _files(self, policy: PolicyOptions) -> dict[str, Path]:
         modules = Shipment.of(self._workers.imports, self._configs, [policy]).modules
-        return policy_files.of_modules(modules) | self._files_named_by(policy)
+        in_pickle = policy_files.named_in(policy.pickled) if policy.pickled else {}
+        return policy_files.of_modules(modules) | in_pickle | self._files_named_by(policy)
 
     def _files_named_by(self, policy: PolicyOptions) -> dict[str, Path]:
         tasks = dict.fromkeys(config.task for config in self._configs)
@@ -194,7 +197,7 @@ class Evaluator:
 
     def _digests(self, policy: PolicyOptions) -> dict[str, str]:
         pickles = Shipment.of((), self._configs, []).tasks | ({policy.name: policy.pickled} if policy.pickled else {})
-        of_pickles = {name: hashlib.sha256(content).hexdigest()[:16] for name, content in pickles.items()}
+        of_pickles = {name: policy_files.of_bytes(content) for name, content in pickles.items()}
         return policy_files.digests(self._files(policy)) | of_pickles
 
     def _require_files_as_before(self, number: int, before: dict[str, str]) -> None:
@@ -242,9 +245,9 @@ class Evaluator:
         return sum(int(np.count_nonzero(~np.isnan(returns))) for returns in self._returns.values())
 
 
-def _folder_name(choice: Choice, task: _Task) -> str:
+def _folder_name(selection: Selection, task: _Task) -> str:
     """It does not depend on the place in the list, so that a longer list goes on where a shorter one has stopped."""
     condition = Condition.of(task.played)
-    name = " ".join(filter(None, [choice.own_task, str(condition) if condition else "standard"]))
+    name = " ".join(filter(None, [selection.own_task, str(condition) if condition else "standard"]))
     label = re.sub(r"[^A-Za-z0-9=._-]+", "_", name).strip("_.-")[:_LONGEST_LABEL]
     return label if label == name else f"{label}-{hashlib.sha256(ascii(name).encode()).hexdigest()[:8]}"

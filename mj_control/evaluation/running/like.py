@@ -6,6 +6,7 @@ from typing import NamedTuple
 from mj_control.evaluation import configs
 from mj_control.evaluation.runs import run_folder
 from mj_control.evaluation.runs.conditions import Condition, Description
+from mj_control.evaluation.runs.renderers import renderer_of
 from mj_control.evaluation.runs.witness import described, shapes_of
 from mj_control.suite import EnvConfig
 from mj_control.suite.config import CONDITIONS
@@ -39,8 +40,8 @@ class TrainedAs(NamedTuple):
             raise ValueError(f"The physics in {folder} {cause}. Add --config, with the condition to test under.")
         with spelling.at(str(folder)):
             config = EnvConfig.from_dict(last["config"])
-        _require_shapes(folder, config.without(*CONDITIONS))
-        return cls(folder, config if keeps_condition else config.without(*CONDITIONS), last.get("distractions"))
+        _require_same_form(folder, config.without(*CONDITIONS))
+        return cls(folder, config if keeps_condition else config.presentation(), last.get("distractions"))
 
     def require_same_distractions(self, config: EnvConfig) -> None:
         """A run has hashes of its videos and colours, and no paths."""
@@ -53,12 +54,13 @@ class TrainedAs(NamedTuple):
             )
 
 
-def _require_shapes(folder: Path, config: EnvConfig) -> None:
-    if (before := run_folder.read_header(folder).get("shapes")) is None:
-        return
-    now = shapes_of(config.wrap(configs.example_of(config)))
-    for name in (name for name in {**before, **now} if before.get(name) != now.get(name)):
+def _require_same_form(folder: Path, config: EnvConfig) -> None:
+    header, env = run_folder.read_header(folder), config.wrap(configs.example_of(config))
+    before, now = header.get("shapes"), shapes_of(env)
+    if before and before != now:
+        name = next(name for name in before | now if before.get(name) != now.get(name))
         raise ValueError(
-            f"In {folder}, {name} was {before.get(name, 'absent')}, but its config gives {now.get(name, 'none')}. "
-            f"So the run had a wrapper that no config describes. {_INSTEAD}"
+            f"In {folder}, {name} was {before.get(name, 'absent')}, which its config does not give. {_INSTEAD}"
         )
+    if config.pixels and (renderer := header.get("renderer")) not in (None, renderer_of(env)):
+        raise ValueError(f"The frames in {folder} were drawn by {renderer!r}. Set MJ_CONTROL_RENDERER={renderer}.")

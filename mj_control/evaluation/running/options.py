@@ -1,11 +1,13 @@
 """The options of an evaluation, by subject: which policy, which episodes, and by what processes."""
 
 import dataclasses
+import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from mj_control.batch.environment import SEEDS
 from mj_control.evaluation import policies, user_code
+from mj_control.evaluation.running import policy_files
 from mj_control.evaluation.runs import run_folder
 from mj_control.utils import spelling
 from mj_control.utils.workers import usable_cores
@@ -36,13 +38,23 @@ class PolicyOptions:
         arguments = run_folder.as_stored(dict(arguments or {}), "A policy's arguments")
         factory = policies.find_factory(name, arguments) if name else policy
         pickled = None if name else user_code.pickled(policy, "The policy")
-        name = name or f"{policy.__module__}:{getattr(policy, '__qualname__', type(policy).__name__)}"
+        name = name or _name_of_pickled(policy, pickled or b"")
         policies.check_arguments(name, factory, arguments)
         agent = agent or " ".join([name, *(f"{key}={value}" for key, value in sorted(arguments.items()))])
         return cls(name, arguments, agent, policies.is_batched(factory), pickled)
 
     def settings(self) -> run_folder.Record:
         return {"policy": self.name, "policy_args": self.arguments, "agent": self.agent}
+
+
+def _name_of_pickled(policy: Any, pickled: bytes) -> str:
+    """Lambdas, closures and objects share their names, so a hash keeps reports from pooling two of them."""
+    own_name = getattr(policy, "__qualname__", "<none>")
+    if "<" not in own_name and not inspect.ismethod(policy):
+        return f"{policy.__module__}:{own_name}"
+    function = getattr(policy, "func", policy)  # of a functools.partial
+    name = getattr(function, "__name__", type(function).__name__)
+    return f"{function.__module__}:{name} {policy_files.of_bytes(pickled)[:8]}"
 
 
 @dataclasses.dataclass(frozen=True)

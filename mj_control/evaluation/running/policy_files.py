@@ -4,6 +4,9 @@ import glob
 import hashlib
 import itertools
 import os
+import pickletools
+import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -30,6 +33,19 @@ def among_arguments(value: Any) -> dict[str, Path]:
         return {}
     name = os.path.expanduser(value)
     return {found: Path(found) for found in (name, *glob.glob(f"{glob.escape(name)}.*")) if os.path.exists(found)}
+
+
+def named_in(pickled: bytes) -> dict[str, Path]:
+    """Returns the files of the modules that a pickle refers to, and those whose paths it holds."""
+    texts = {value for _, value, _ in pickletools.genops(pickled) if isinstance(value, str) and "\0" not in value}
+    modules = {text: getattr(sys.modules.get(text), "__file__", None) for text in texts - {"__main__"}}
+    paths = (os.path.expanduser(text) for text in texts if re.search(r"\w[./]\w", text))  # and not a mere word
+    found = {name: file for name, file in modules.items() if file} | {path: path for path in paths}
+    return {name: Path(file) for name, file in found.items() if os.path.exists(file)}
+
+
+def of_bytes(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def digests(files: Mapping[str, Path]) -> dict[str, str]:
@@ -61,7 +77,7 @@ def _of_file(path: Path) -> str:
 def _of_folder(folder: Path) -> str:
     files = itertools.islice(_files_under(folder), _MOST_IN_A_FOLDER)
     listing = [(str(path.relative_to(folder)), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-    return hashlib.sha256(ascii(listing).encode()).hexdigest()[:16]
+    return of_bytes(ascii(listing).encode())
 
 
 def _files_under(folder: Path) -> Iterator[Path]:

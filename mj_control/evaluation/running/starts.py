@@ -40,8 +40,8 @@ def write_starts(
     Their physics is unchanged. A file that is there already, with anything else in it, is never replaced.
     """
     seeds, by_task = EpisodeOptions.of(episodes, seed, None, 0, False, pixels=False).seeds, {}
-    choices = choose(tasks, tag, benchmark, like, config, flags={"distractions": "none"})
-    configs, size = {each.task: _unchanged(each) for choice in choices for each in choice.configs}.values(), 0
+    selections = choose(tasks, tag, benchmark, like, config, flags={"distractions": "none"})
+    configs, size = {each.task: _unchanged(each) for selection in selections for each in selection.configs}.values(), 0
     for config in configs:  # an estimate, so as to refuse before the work
         env = config.load_bare(0)
         size += len(seeds) * len(_canonical(_start(env, seeds[0]).to_json()))

@@ -11,7 +11,7 @@ from mj_control.suite.wrappers import Distractions
 
 Description = Mapping[str, Any] | None  # of distractions, or None for none
 
-KEYS = ("config", "fingerprint", "distractions", "edited")  # of an episode's line
+KEYS = ("config", "fingerprint", "distractions", "action_noise", "edited")  # of an episode's line
 VARIED = "varied physics"
 
 _NAMED = ("benchmark", "level", "dynamic", "kinds", "videos", "colors")
@@ -37,7 +37,7 @@ class Condition(NamedTuple):
         return cls(
             *_of_distractions(played.get("distractions")),
             _joined([*_of_physics(fields), *edits]),
-            _joined(_of_perturbations(fields)),
+            _joined(_of_perturbations(fields | {"action_noise": played.get("action_noise")})),
             str(played.get("fingerprint")) if edits else "",
         )
 
@@ -51,13 +51,17 @@ class Condition(NamedTuple):
         return self.distractions != "none"
 
     @property
+    def only_distractions(self) -> "Condition":
+        return Condition(self.distractions, self.sources)
+
+    @property
     def changes(self) -> str:
         """Names all but the distractions."""
         return ", ".join(filter(None, (self.physics, self.perturbations)))
 
     @property
     def name(self) -> str:
-        return ", ".join(filter(None, (self.distractions * self.is_distracted, self.changes))) or "none"
+        return ", ".join(filter(None, (self.distractions if self.is_distracted else "", self.changes))) or "none"
 
     def phrase(self, others: Iterable["Condition"] = ()) -> str:
         """To follow "with". The standard condition is called by what it lacks of the `others`."""
@@ -98,7 +102,8 @@ def _of_physics(fields: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _of_perturbations(fields: Mapping[str, Any]) -> Iterator[str]:
-    yield from (f"{name}={_spelt(fields[name])}" for name in ("action_delay", "observation_noise") if fields.get(name))
+    numbers = ("action_delay", "action_noise", "observation_noise")
+    yield from (f"{name}={_spelt(fields[name])}" for name in numbers if fields.get(name))
     if pushes := fields.get("pushes"):
         yield "pushes on {body} ({force} N, {duration} s, {rate}/s)".format_map(
             {k: _spelt(v) for k, v in pushes.items()}

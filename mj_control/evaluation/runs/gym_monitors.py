@@ -86,6 +86,14 @@ def monitored(
     for holder in holders:
         holder.presented = make_monitor(holder.presented, changes)
         changes = changes | {"resume": True}  # the other rows join the run as the first has opened it
+    for kind in ("observation", "action"):
+        shown, own = (
+            getattr(each, f"single_{kind}_space", None) or getattr(each, f"{kind}_space") for each in (env, holders[0])
+        )
+        if shown != own:
+            holders[-1].presented.note_shapes(
+                {f"the {kind} space": f"a {type(shown).__name__} from Gymnasium's wrappers"}
+            )
     return (GymVectorMonitor if is_vector else GymMonitor)(env, [holder.presented for holder in holders])
 
 

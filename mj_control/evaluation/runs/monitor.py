@@ -13,16 +13,15 @@ import numpy as np
 
 from mj_control import suite
 from mj_control.batch import MixedEnvironment
-from mj_control.evaluation.configs import OBSERVATIONS, example_of
+from mj_control.evaluation.configs import OBSERVATIONS
 from mj_control.evaluation.runs import run_folder
 from mj_control.evaluation.runs.renderers import renderer_of
 from mj_control.evaluation.runs.run_folder import EVALUATION, TRAINING, Record
 from mj_control.evaluation.runs.tallies import BatchTally, Tally
 from mj_control.evaluation.runs.training_log import TrainingLog
-from mj_control.evaluation.runs.witness import Witness, described, shapes_of
+from mj_control.evaluation.runs.witness import Witness, described, fingerprint_before_changes, shapes_of
 from mj_control.rendering.renderer import RENDERERS
 from mj_control.rl import wrapping
-from mj_control.suite.config import CONDITIONS
 from mj_control.suite.wrappers import base
 from mj_control.utils import spelling
 
@@ -36,7 +35,7 @@ class Monitor(base.Wrapper):
     """
 
     # A restore takes back no step that was taken.
-    not_saved = ("_bare", "_logs", "_closed", "_tally", "_is_training", "flushes_before_steps")
+    not_saved = ("_bare", "_logs", "_closed", "_tally", "_shapes", "_is_training", "flushes_before_steps")
     flushes_before_steps = True  # unless it is one row of a vector, which must not stop between its rows
 
     def __new__(cls, env: Any = None, *args: Any, **options: Any) -> Any:
@@ -89,6 +88,7 @@ class Monitor(base.Wrapper):
         if renderer not in (None, *RENDERERS):
             raise ValueError(spelling.unknown("renderer", renderer, RENDERERS))
         super().__init__(env)
+        self._shapes = shapes_of(env)
         self.episode_type = episode_type
         self._bare = base.unwrapped(env)
         named = {"agent": agent, "seed": seed, "task": task, "observation": observation, "sub_sample": sub_sample}
@@ -118,7 +118,7 @@ class Monitor(base.Wrapper):
             raise ValueError(spelling.unknown("type of episode", name, (TRAINING, EVALUATION)))
         for log in vars(self).get("_logs", {}).values() if name == TRAINING else ():  # the constructor has none yet
             log.agree_on_distractions(described(self._env), in_training=True)
-            log.note_shapes(shapes_of(self._env))
+            log.note_shapes(self._shapes)
         self._is_training = name == TRAINING
 
     @property
@@ -137,6 +137,12 @@ class Monitor(base.Wrapper):
             self.flush()
         count = functools.partial(self._tally.count, self._bare.episode_steps, self._is_training)
         return self._step_then(count, action, rows)
+
+    def note_shapes(self, shapes: Record) -> None:
+        """Adds what wrappers further out have made of observations and actions, for `eval --like` to check."""
+        self._shapes |= shapes
+        for log in self._logs.values() if self._is_training else ():
+            log.note_shapes(self._shapes)
 
     def end_episodes(self, ended: Any) -> None:
         """Logs as finished the episodes that something outside has just ended, such as Gymnasium's `TimeLimit`."""
@@ -204,7 +210,7 @@ class Monitor(base.Wrapper):
                 advice = "To go on with it give resume, or use another folder."
                 raise FileExistsError(f"{folder} holds a run already. {advice}")
             if self._is_training:
-                log.note_shapes(shapes_of(self._env))
+                log.note_shapes(self._shapes)
         except BaseException:
             log.close()
             raise
@@ -230,14 +236,11 @@ def describe(env: Any) -> Record:
 
 
 def _fingerprint(bare: Any, stored: Record | None) -> run_folder.Fingerprint:
-    """Returns that of the task before its physics was changed, since each episode's line has its own.
-
-    Earlier releases stored that of the changed task, and such a run goes on with it.
-    """
+    """Earlier releases stored that of the task with its physics changed, and such a run goes on with it."""
     present, config = run_folder.Fingerprint.of(bare), wrapping.config_of(bare)
     if config is None or (stored and {present, present.version_1} & {*stored["fingerprints"].values()}):
         return present
-    return run_folder.Fingerprint.of(example_of(config.without(*CONDITIONS)))
+    return fingerprint_before_changes(config)
 
 
 def _checked(settings: Record) -> Record:

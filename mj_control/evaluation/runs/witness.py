@@ -9,11 +9,13 @@ from typing import Any
 from dm_env import specs
 
 from mj_control import suite
+from mj_control.batch import MixedEnvironment
 from mj_control.evaluation import configs
 from mj_control.evaluation.runs.conditions import Description
-from mj_control.evaluation.runs.run_folder import Record
+from mj_control.evaluation.runs.run_folder import Fingerprint, Record
 from mj_control.rl import wrapping
-from mj_control.suite import EnvConfig
+from mj_control.suite import EnvConfig, wrappers
+from mj_control.suite.config import CONDITIONS
 
 STEPS_BETWEEN_LOOKS = 100  # a look costs about as much as ten of the lightest steps
 
@@ -66,7 +68,12 @@ class Witness:
         self._at_first = self._at_first or fingerprint
         usual = self._at_first if config is None else self._fingerprint_of(config)
         record = recorded(config and wrapping.config_of(self._env, config), described(self._env))
-        return record | {"fingerprint": fingerprint} | ({} if fingerprint == usual else {"edited": "by hand"})
+        for layer in wrapping.layers(self._env):
+            if isinstance(layer, wrappers.action_noise.Wrapper):  # the one perturbation that is no field of a config
+                record["action_noise"] = layer.scale
+        is_overwritten = hasattr(single.physics, "is_episode_overwritten") and single.physics.is_episode_overwritten()
+        edited = {"edited": "by hand"} if is_overwritten or fingerprint != usual else {}
+        return record | {"fingerprint": fingerprint} | edited
 
 
 def config_of(single: Any, task: str | None) -> EnvConfig | None:
@@ -92,6 +99,11 @@ def recorded(config: EnvConfig | None, distractions: Description) -> Record:
     return record
 
 
+def fingerprint_before_changes(config: EnvConfig) -> Fingerprint:
+    """Returns the one that `run.json` has. Each episode's line has the one that was in force."""
+    return Fingerprint.of(configs.example_of(config.without(*CONDITIONS)))
+
+
 def described(env: Any) -> Description:
     """Returns what to record of the distractions of an environment or a batch, through whatever wrappers."""
     layers = (layer for layer in wrapping.layers(env) if hasattr(type(layer), "describe_distractions"))
@@ -102,7 +114,7 @@ def described(env: Any) -> Description:
 
 
 def shapes_of(env: Any) -> dict[str, str]:
-    """Returns the type and shape of each observation, and the shape and bounds of actions."""
+    """Returns the type and shape of each observation, the bounds of actions, and what else `--like` must match."""
     observed, action = env.observation_spec(), env.action_spec()
     entries = (
         {f"observation[{k!r}]": v for k, v in observed.items()}
@@ -114,6 +126,11 @@ def shapes_of(env: Any) -> dict[str, str]:
     }
     if isinstance(action, specs.BoundedArray):
         shapes["action"] = f"{list(action.shape)} from {action.minimum.min():g} to {action.maximum.max():g}"
+    for layer in wrapping.layers(env):
+        if isinstance(layer, wrappers.frame_stack.Wrapper):
+            shapes["the number of steps between frames"] = str(wrapping.action_repeat_of(layer))
+        if isinstance(layer, MixedEnvironment):
+            shapes = {"the batch": "a mixed one, with padded observations"} | shapes
     return shapes
 
 

@@ -41,7 +41,7 @@ class Identity(NamedTuple):
     def conditions_as_json(self) -> dict[str, str | None]:
         entries = {}
         for prefix, condition in (("", self.condition), ("training_", self.trained_with)):
-            entries[f"{prefix}distractions"] = None if condition is None else str(Condition(*condition[:2]))
+            entries[f"{prefix}distractions"] = None if condition is None else str(condition.only_distractions)
             entries[f"{prefix}condition"] = None if condition is None else str(condition)
         return entries
 
@@ -91,7 +91,7 @@ def read(inputs: Inputs, benchmark: Benchmark | None, notes: Notes, step_column:
     for path in files.values():
         sheets.read(path)
     found = itertools.chain(logs.read_logs([p for p in paths if p.resolve() not in files], notes), sheets.logs())
-    counted = logs.with_edits_told_apart(list(logs.fitting(found, benchmark, notes) if benchmark else found))
+    counted = logs.named_by_their_physics(list(logs.fitting(found, benchmark, notes) if benchmark else found))
     logs.note_mismatches([log for log in counted if not log.is_sheet], notes, budgets_apart=benchmark is None)
 
     by_identity: dict[Identity, AgentLogs] = {}

@@ -6,7 +6,7 @@ import dataclasses
 import itertools
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +45,7 @@ class Log:
     marks: tuple[str, ...] = ()  # what was found amiss as it was written or read
     condition: Condition | None = None  # of the episodes that are scored. None if that is not known
     trained_with: Condition | None = None
+    fingerprints: Mapping[str, str] = dataclasses.field(default_factory=dict)  # by a condition's `physics`
 
     @property
     def is_training_run(self) -> bool:
@@ -109,26 +110,45 @@ def read_logs(paths: Iterable[Path], notes: Notes) -> Iterator[Log]:
         yield from logs
 
 
-def with_edits_told_apart(logs: list[Log]) -> list[Log]:
-    """Puts a fingerprint into a condition's name where a task was edited in several ways, and else drops it.
+def named_by_their_physics(logs: list[Log]) -> list[Log]:
+    """Gives the same physics one name, however it was spelt, and edits by hand that differ a name each.
 
-    So an agent that played each of its tasks with one edit is one agent.
+    Only then does a name get a fingerprint, so an agent that played each of its tasks with one edit is one agent.
     """
-    edits = collections.defaultdict(set)
+    usual_name, edits = _usual_names(logs), collections.defaultdict(set)
     for log in logs:
         for condition in filter(None, (log.condition, log.trained_with)):
             edits[log.task, condition.physics].add(condition.fingerprint)
 
     def named(log: Log, condition: Condition | None) -> Condition | None:
-        if condition is None or not condition.fingerprint:
-            return condition
-        mark = f" ({condition.fingerprint})" * (len(edits[log.task, condition.physics]) > 1)
-        return condition._replace(physics=condition.physics + mark, fingerprint="")
+        if condition is None:
+            return None
+        physics = usual_name.get(condition.physics, condition.physics)
+        if len(edits[log.task, condition.physics]) > 1:
+            physics = f"{physics} ({condition.fingerprint})"
+        return condition._replace(physics=physics, fingerprint="")
 
     return [
         dataclasses.replace(log, condition=named(log, log.condition), trained_with=named(log, log.trained_with))
         for log in logs
     ]
+
+
+def _usual_names(logs: list[Log]) -> dict[str, str]:
+    """Two names of physics are one if they have the same fingerprint on every task that they share."""
+    by_name: dict[str, dict[str, str]] = collections.defaultdict(dict)  # and then by task
+    first: dict[str, str] = {}  # name, by fingerprint
+    for log in logs:
+        for name, fingerprint in log.fingerprints.items():
+            by_name[name][log.task] = fingerprint
+    usual = {}
+    for name, own in by_name.items():
+        others = (first[fingerprint] for fingerprint in own.values() if fingerprint in first)
+        alike = (other for other in others if all(by_name[other].get(task, own[task]) == own[task] for task in own))
+        usual[name] = next(alike, name)
+        for fingerprint in own.values():
+            first.setdefault(fingerprint, usual[name])
+    return usual
 
 
 def fitting(logs: Iterable[Log], benchmark: Benchmark, notes: Notes) -> Iterator[Log]:
@@ -224,13 +244,16 @@ def _read(folder: Path, header: Record) -> list[Log]:
     rows: dict[str, array.array[float]] = collections.defaultdict(lambda: array.array("d"))
     numbers: dict[Condition, int] = {}
     known: dict[str, int] = {}  # since most lines repeat another's entries
+    fingerprints: dict[str, dict[str, str]] = collections.defaultdict(dict)  # by task
     of_header = {"distractions": header["settings"].get("distractions")}  # which lines of earlier releases leave out
     for episode in run_folder.read_episodes(folder):
         if not math.isfinite(episode["return"]):
             raise ValueError(f"{folder / run_folder.EPISODES} has an episode whose return is {episode['return']}.")
         played = episode if episode.get("type") == EVALUATION else of_header | episode
         if (key := repr([played.get(name) for name in conditions.KEYS])) not in known:
-            known[key] = numbers.setdefault(_condition(played, folder), len(numbers))
+            known[key] = numbers.setdefault(condition := _condition(played, folder), len(numbers))
+            if condition.physics and not condition.fingerprint:
+                fingerprints[episode["task"]][condition.physics] = str(played.get("fingerprint"))
         rows[episode["task"]].extend(
             (
                 episode["seed"],
@@ -259,7 +282,7 @@ def _read(folder: Path, header: Record) -> list[Log]:
             chosen = table[is_training | np.isin(table[:, 7], own_numbers)]
             _, returns, lengths, is_evaluation, steps, times, whole, _ = chosen.T
             episodes = returns, lengths, is_evaluation > 0, steps, times, in_all or table[-1, 4], whole
-            logs.append(Log(folder, header, task, *episodes, marks, condition, trained_with))
+            logs.append(Log(folder, header, task, *episodes, marks, condition, trained_with, fingerprints[task]))
     return logs
 
 
@@ -287,7 +310,7 @@ def _unplayed(folder: Path, settings: Record, logs: list[Log]) -> set[Condition]
     if "evaluation_configs" in settings:
         return {_condition(each, folder) for each in settings["evaluation_configs"]} - played
     asked = {_condition({"distractions": each}, folder) for each in settings.get("evaluation_distractions", ())}
-    return asked - {Condition(each.distractions, each.sources) for each in played}
+    return asked - {each.only_distractions for each in played}
 
 
 def _is_unfinished(settings: Record, logs: list[Log]) -> bool:

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any, cast
 
 from mj_control.evaluation import configs
+from mj_control.evaluation.runs.conditions import Condition
 from mj_control.evaluation.runs.run_folder import Record, canonical_json
 from mj_control.evaluation.runs.witness import described, recorded
 from mj_control.evaluation.scoring.benchmarks import Benchmark
 from mj_control.evaluation.sweeps.sweep_file import SweepFile
 from mj_control.suite import EnvConfig
-from mj_control.suite.config import CONDITIONS, given_fields
+from mj_control.suite.config import given_fields
 from mj_control.suite.wrappers.distractions import Choice, Distractions
 from mj_control.utils import migrating, spelling
 
@@ -43,11 +44,10 @@ class Plan:
     def under(self, condition: EnvConfig | Mapping[str, Any]) -> EnvConfig:
         """Returns the task as training shows it, but with these fields in place of training's condition."""
         fields = given_fields(condition)
-        for name in (
-            name for name in _SET_BY_THE_SWEEP if fields.get(name) not in (None, getattr(self.training, name))
-        ):
-            raise ValueError(f"This run's {name} is {getattr(self.training, name)!r} throughout. Leave that out here.")
-        fields = self.training.without(*CONDITIONS).fields() | fields | {"task": self.training.task}
+        for name in _SET_BY_THE_SWEEP:
+            if fields.get(name) not in (None, own := getattr(self.training, name)):
+                raise ValueError(f"This run's {name} is {own!r} throughout. Leave that out here.")
+        fields = self.training.presentation().fields() | fields | {"task": self.training.task}
         fields["distractions"] = self.distractions(fields.get("distractions"))
         return EnvConfig(**fields)
 
@@ -71,8 +71,10 @@ def plan_of(task: str, file: SweepFile, path: Path, benchmark: Benchmark | None)
     """Returns what the file asks for on one task."""
     fields, pixels = own_fields(file, path), file.observation and file.observation == "pixels"
     keys = configs.of_flags(pixels=pixels, action_repeat=file.action_repeat, distractions=file.distractions)
-    for name in keys.keys() & fields.keys():
-        raise ValueError(f"{path}, config: {name} is also set by a key outside it. Keep one.")
+    if repeated := keys.keys() & fields.keys():
+        raise ValueError(f"{path}, config: {min(repeated)} is also set by a key outside it. Keep one.")
+    if fields.get("task") not in (None, task):
+        raise ValueError(f"{path}, config: Its task is {fields['task']}, but the sweep has {task}. Leave that out.")
     if file.evaluation_configs and file.evaluation_distractions:
         raise ValueError(f"{path}, evaluation_distractions: Give them inside evaluation_configs, or leave that out.")
     base = (
@@ -105,6 +107,13 @@ def settings_of(plan: Plan, file: SweepFile, path: Path) -> Record:
     training = _recorded(plan.training, f"{path}, {'config' if file.config else 'distractions'}")
     key = "evaluation_configs" if file.evaluation_configs else "evaluation_distractions"
     evaluation = [_recorded(config, f"{path}, {key}[{index}]") for index, config in enumerate(plan.evaluation)]
+    conditions = list(map(Condition.of, evaluation)) if file.evaluation_configs else []
+    for index, condition in enumerate(conditions):
+        if (first := conditions.index(condition)) < index:
+            raise ValueError(
+                f"{path}, {key}[{index}]: This has the same physics, distractions and perturbations as entry {first}, "
+                "so a report would pool them. Keep one."
+            )
     settings = {"config": training["config"]} if len(training["config"]) > 1 else {}  # it always has a version
     if any("distractions" in each for each in (training, *evaluation)):
         settings["distractions"] = training.get("distractions")

@@ -10,19 +10,25 @@ from typing import Any
 
 from mj_control.evaluation import configs
 from mj_control.evaluation.runs.monitor import Monitor
-from mj_control.evaluation.runs.run_folder import DONE, EVALUATION, TRAINING, Fingerprint, Record, write_json
+from mj_control.evaluation.runs.run_folder import DONE, EVALUATION, TRAINING, Record, write_json
 from mj_control.evaluation.runs.training_log import TrainingLog
+from mj_control.evaluation.runs.witness import fingerprint_before_changes
 from mj_control.evaluation.sweeps import resuming, seeds
 from mj_control.evaluation.sweeps.planning import Plan
 from mj_control.suite import EnvConfig
-from mj_control.suite.config import CONDITIONS
 from mj_control.suite.config_fields import CHECKS
 from mj_control.suite.wrappers.distractions import UNDISTRACTED
 from mj_control.utils import files, spelling
 
 CHECKPOINT, CHECKPOINT_VERSION = "run.checkpoint", 1
-_KEYS_IN_THE_FILE = {"seed": "number_of_runs", "task": "tasks", "pixels": "observation"}
-_KEYS_IN_THE_FILE |= {name: name for name in ("action_repeat", "videos", "colors")}
+_KEYS_IN_THE_FILE = {  # for the options that an agent may not give
+    "seed": "number_of_runs",
+    "task": "tasks",
+    "pixels": "observation",
+    "action_repeat": "action_repeat",
+    "videos": "videos",
+    "colors": "colors",
+}
 
 
 class Run:
@@ -53,7 +59,7 @@ class Run:
         )
         self.evaluation_distractions = tuple(dict.fromkeys(others))
         self._seeds_taken = {TRAINING: 0, EVALUATION: 0}
-        self._log = TrainingLog(folder, settings, Fingerprint.of(configs.example_of(self.config.without(*CONDITIONS))))
+        self._log = TrainingLog(folder, settings, fingerprint_before_changes(self.config))
         self._resumption = resuming.Resumption(folder, self._log)
         self._earlier_seeds = resuming.seeds_taken(folder)
         self._has_saved = False
@@ -154,17 +160,15 @@ class Run:
 
     def _take_config(self, options: dict[str, Any], episode_type: str) -> EnvConfig:
         """Returns the run's config with those options that describe one, and removes them from `options`."""
-        for name in options.keys() & _KEYS_IN_THE_FILE.keys():
+        if name := next((name for name in options if name in _KEYS_IN_THE_FILE), None):
             raise ValueError(f"The sweep sets {name}, by {_KEYS_IN_THE_FILE[name]!r} in its file. Leave it out here.")
         config = self.config if episode_type == TRAINING else self.evaluation_configs[0]
         if (asked := options.pop("config", None)) is not None:
             config = asked if asked in (self.config, *self.evaluation_configs) else self._plan.under(asked)
         if "distractions" in options:
             options["distractions"] = self._plan.distractions(options["distractions"])
-        steps, fields = (
-            options.pop("step_limit", None),
-            configs.of_flags(options.pop("size", None), options.pop("camera", None)),
-        )
+        steps = options.pop("step_limit", None)
+        fields = configs.of_flags(options.pop("size", None), options.pop("camera", None))
         fields |= {name: options.pop(name) for name in CHECKS if name in options}
         return configs.shortened(config.replace(**fields), steps)
 

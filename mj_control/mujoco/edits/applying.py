@@ -53,7 +53,13 @@ class Editor:
             outdated = edits.changed.within(changed).unlike(raw).over(self._entries_of([*newest, *edits.drawn]))
             by_hand.without(outdated).apply(raw)
         undo_episodes = from_episodes.without(self._requested).apply(raw)
-        return edits.replace(undo_changes=undo, changed=changed, requested=self._requested, undo_episodes=undo_episodes)
+        return edits.replace(
+            undo_changes=undo,
+            changed=changed,
+            requested=self._requested,
+            undo_episodes=undo_episodes,
+            written=undo_episodes.present(raw),
+        )
 
     def _write(self, edits: ModelEdits) -> None:
         every, model = (*edits.changes, *edits.drawn), self._model

@@ -50,7 +50,22 @@ def signature(values: Mapping[str, Any], edits: ModelEdits) -> Hashable:
     undo = edits.undo_changes.over(edits.undo_episodes) if edits.drawn else edits.undo_episodes
     rewound = (undo.onto(name, value) if name in undo.fields else value for name, value in values.items())
     contents = b"".join([np.asarray(each).tobytes() for each in rewound])
-    return hashlib.sha1(contents, usedforsecurity=False).digest(), edits.changes, edits.ranges
+    return (
+        hashlib.sha1(contents, usedforsecurity=False).digest(),
+        edits.changes,
+        edits.ranges,
+        is_overwritten(values, edits),
+    )
+
+
+def is_overwritten(values: Mapping[str, Any], edits: ModelEdits) -> bool:
+    """Returns whether these fields no longer have what episodes have written and drawn."""
+    expected = edits.written.over(edits.changed) if edits.drawn else edits.written
+    return any(
+        np.asarray(values[name]).flat[positions].tobytes() != written.tobytes()
+        for name, (positions, written) in expected.fields.items()
+        if name in values
+    )
 
 
 def of_model(model: Any, edits: ModelEdits, version: int) -> str:

@@ -27,6 +27,7 @@ class ModelEdits:
         changed: What they made of it. An entry that has another value since was edited by hand.
         requested: The part of `changed` that they name, and that a start may not overwrite. The rest follows from it.
         undo_episodes: What the model had before episodes wrote into it.
+        written: What they wrote. An entry that has another value since was edited by hand. Files do not keep it.
         task_values: The parameters that every start sets alike. Factors apply to those.
         seeded_fields: Fields that some seed was seen to build otherwise than the rest.
     """
@@ -40,6 +41,7 @@ class ModelEdits:
     changed: Patch = NO_PATCH
     requested: Patch = NO_PATCH
     undo_episodes: Patch = NO_PATCH
+    written: Patch = NO_PATCH
     task_values: Patch = NO_PATCH
     seeded_fields: tuple[str, ...] = ()
 
@@ -63,7 +65,8 @@ class ModelEdits:
 
     def as_record(self) -> dict[str, Any]:
         edits = {name: tuple(map(dataclasses.astuple, getattr(self, name))) for name in _EDITS}
-        return vars(self) | edits | {name: getattr(self, name).as_record() for name in _PATCHES}
+        own = {name: value for name, value in vars(self).items() if name != "written"}
+        return own | edits | {name: getattr(self, name).as_record() for name in _PATCHES}
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "ModelEdits":

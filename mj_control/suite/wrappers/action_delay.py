@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mj_control.mujoco import actions
+from mj_control.rl import wrapping
 from mj_control.suite.wrappers.perturbing import Perturbation
 from mj_control.utils import memory, spelling
 from mj_control.utils.vectors import Array
@@ -24,6 +25,13 @@ class Wrapper(Perturbation):
     def config_fields(self, config: Any) -> dict[str, Any]:
         return {"action_delay": self._memory["queue"].shape[1]}
 
+    def hold_actions_for(self, steps: int) -> None:
+        """`action_repeat.Wrapper` calls this on the wrappers inside it."""
+        if steps != wrapping.action_repeat_of(self):
+            raise ValueError(
+                "action_delay counts actions, so no action repeat can go around it. Put that in the config."
+            )
+
     def _before_step(self, action: Any, stepping: Array) -> Any:
         queue = self._memory["queue"]
         due, newest = queue[:, 0].copy(), np.zeros(queue[:, 0].shape)
@@ -41,6 +49,5 @@ class Wrapper(Perturbation):
         try:
             return np.broadcast_to(self._shaped(action), shape)
         except ValueError:
-            raise ValueError(
-                f"The action has shape {np.shape(action)}, but must have {shape[not self._is_batch :]}."
-            ) from None
+            wanted = shape if self._is_batch else shape[1:]
+            raise ValueError(f"The action has shape {np.shape(action)}, but must have {wanted}.") from None

@@ -26,6 +26,11 @@ class Wrapper(base.Wrapper):
         self._minimum, self._maximum = action_bounds(env)
         self._noise_std = scale * (self._maximum - self._minimum)
 
+    @property
+    def scale(self) -> float:
+        ranges = self._maximum - self._minimum
+        return float(f"{self._noise_std.sum() / ranges.sum():.12g}")
+
     def step(self, action: Any, **rows: Any) -> dm_env.TimeStep:
         action = self._shaped(action)
         if hasattr(self._env, "num_envs"):

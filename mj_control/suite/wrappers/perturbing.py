@@ -27,6 +27,8 @@ class Perturbation(base.Wrapper):
 
     def __init__(self, env: Any, **first_values: Any) -> None:
         """`first_values` has what each row's memory holds before its first episode."""
+        if any(type(layer) is type(self) for layer in wrapping.layers(env)):  # which no config could describe
+            raise ValueError(f"This environment has {type(self).__module__.rpartition('.')[2]} already. Give it once.")
         super().__init__(env)
         self._bare = base.unwrapped(env)
         self._is_batch = hasattr(self._bare, "num_envs")

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mj_control.rl.snapshot import Snapshot
 from mj_control.suite.wrappers.perturbing import Perturbation
 from mj_control.utils import spelling
 from mj_control.utils.vectors import Array
@@ -41,7 +42,7 @@ class Wrapper(Perturbation):
     not_saved = ("_pushes", "_bodies", "_seconds")
 
     def __init__(self, env: Any, body: str, rate: float, force: float, duration: float = 0.1) -> None:
-        super().__init__(env, begins_at=math.inf, ends_at=math.inf)  # as steps of the episode
+        super().__init__(env, begins_at=math.inf, ends_at=math.inf, force=np.zeros(3))  # times are steps of the episode
         self._pushes, rows = Pushes(body, rate, force, duration), range(len(self._generators))
         singles = [self._bare.prototype_of(row) for row in rows] if self._is_batch else [self._bare]
         self._bodies = [_movable_body(each.physics.model, body) for each in singles]
@@ -50,13 +51,35 @@ class Wrapper(Perturbation):
     def config_fields(self, config: Any) -> dict[str, Any]:
         return {"pushes": dataclasses.asdict(self._pushes)}
 
+    def snapshot(self, row: int | None = None) -> Snapshot:
+        """A push is kept in the memory alone, or an environment without this wrapper would never be rid of it."""
+        acting = self._acting(None)
+        for each in acting:
+            self._force(each)[:] = 0
+        try:
+            return super().snapshot(row)
+        finally:
+            self._apply(acting)
+
+    def restore(self, snapshot: Snapshot, mask: Any = None) -> None:
+        super().restore(snapshot, mask)
+        self._apply(self._acting(mask))
+
+    def _acting(self, mask: Any) -> list[int]:
+        return np.flatnonzero(self._chosen(mask) & (self._memory["ends_at"] < math.inf)).tolist()
+
+    def _apply(self, rows: Sequence[int]) -> None:
+        for row in rows:
+            self._force(row)[:] = self._memory["force"][row]
+
     def _before_step(self, action: Any, stepping: Array) -> Any:
         steps, begins_at, ends_at = self._bare.episode_steps, self._memory["begins_at"], self._memory["ends_at"]
         for row in np.flatnonzero(stepping & (steps >= ends_at)).tolist():
             self._force(row)[:], ends_at[row] = 0, math.inf
         for row in np.flatnonzero(stepping & (steps >= begins_at)).tolist():
             angle = self._generators[row].uniform(0, 2 * math.pi)
-            self._force(row)[:] = self._pushes.force * math.cos(angle), self._pushes.force * math.sin(angle), 0
+            self._memory["force"][row] = self._pushes.force * math.cos(angle), self._pushes.force * math.sin(angle), 0
+            self._apply([row])
             ends_at[row] = begins_at[row] + max(1.0, np.rint(self._pushes.duration / self._seconds[row]))
             begins_at[row] += self._steps_to_next(row)
         return action
