@@ -201,7 +201,7 @@ def test_a_sweep_trains_in_one_setting_and_evaluates_in_others(project):
     write_videos(Path("data/video_hard"))
     keys = {"agent": "distracted_agent.py:train", "observation": "pixels", "number_of_steps": 2, "videos": "data"}
     keys["evaluation_distractions"] = ["color_hard", "video_hard", "color_easy"]
-    with pytest.raises(ValueError, match=rr"evaluation_distractions\[1\]: .*nowhere"):
+    with pytest.raises(ValueError, match=r"evaluation_distractions\[1\]: .*nowhere"):
         evaluation.Sweep(write_sweep(**keys | {"videos": "nowhere"}))
     sweep = evaluation.Sweep(write_sweep(**keys))
     sweep.run()
