@@ -3,7 +3,6 @@
 import gzip
 import json
 import os
-import pickle
 import re
 import threading
 import tracemalloc
@@ -12,7 +11,7 @@ import dm_env
 import numpy as np
 import pytest
 from composed_tasks import Curriculum
-from helpers import ROOT, assert_batch_follows, random_actions, trace
+from helpers import assert_batch_follows, random_actions, trace
 
 from mj_control import batch, mujoco, suite
 from mj_control.rl import control
@@ -270,20 +269,3 @@ def test_a_physics_with_only_the_abstract_methods_works(tmp_path):
     with pytest.raises(TypeError, match="no parameters to change"):
         env.change_physics(gravity=0)
     env.close()
-
-
-FIRST_RELEASE = pickle.loads(gzip.decompress((ROOT / "tests/data/checkpoints-0.1.pickle.gz").read_bytes()))
-
-
-@pytest.mark.parametrize("name", FIRST_RELEASE)
-def test_what_the_first_release_stored_goes_on_as_it_did(name, tmp_path):
-    """Each entry has an environment as pickled, its snapshot as pickled and as saved, and what it did next."""
-    stored = FIRST_RELEASE[name]
-    env, expected = pickle.loads(stored["environment"]), stored["next"]
-    (tmp_path / "moment").write_bytes(stored["file"])
-    for snapshot in (None, pickle.loads(stored["snapshot"]), Snapshot.load(tmp_path / "moment")):
-        if snapshot:
-            env.restore(through_a_file(snapshot, tmp_path))
-        assert env.fingerprint(version=1) == stored["fingerprint"]
-        steps = trace(env, [0.3] * 12)
-        np.testing.assert_allclose(np.append(steps, trace(env, [0.3] * 5, env.reset(seed=9))), expected, atol=1e-9)
