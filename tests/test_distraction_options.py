@@ -296,7 +296,7 @@ def test_plots_name_them(runs):
     from mj_control.evaluation.reports import plots
 
     [comparison] = evaluation.report(runs / "davis").comparisons
-    assert b"With easy-static" in plots.draw_all(comparison)["aggregates"]
+    assert b"With easy-static" in plots.as_svg(plots.plots_of(comparison), plots.SCREEN)["aggregates"]
 
 
 def test_a_csv_file_may_name_them(tmp_path):

@@ -21,7 +21,7 @@ from mj_control.batch.environment import LAST, SEEDS, DivergenceError, require_s
 from mj_control.mujoco.actions import require_finite
 from mj_control.rl import wrapping
 from mj_control.utils import memory, warning
-from mj_control.utils.spelling import require_count
+from mj_control.utils.validation import check_int
 from mj_control.utils.vectors import Array
 
 _MOST_GROUPS = 4  # each has a model and threads of its own, and a few large ones step faster than many small ones
@@ -30,7 +30,7 @@ _COPIES_OF_OBSERVATIONS = 3  # a wrapper's, the one in the queue, and the caller
 
 def groups_of(num_envs: int, batch_size: int) -> list[range]:
     """Returns the rows of each of the plain batches."""
-    batch_size = require_count("batch_size", batch_size, 1, num_envs)
+    batch_size = check_int("batch_size", batch_size, 1, num_envs)
     size = batch_size * math.ceil(num_envs / (batch_size * _MOST_GROUPS))
     return [range(num_envs)[first : first + size] for first in range(0, num_envs, size)]
 
@@ -89,8 +89,8 @@ class AsyncBatch:
         self, make_batch: Callable[[int, int], Any], num_envs: int, batch_size: int, seed: int | None = None
     ) -> None:
         """`make_batch` builds a plain batch, wrapped or not, from its number of rows and the seed of its row 0."""
-        self.num_envs = num_envs = require_count("num_envs", num_envs, 1, MAX_ENVS)
-        self.batch_size = batch_size = require_count("batch_size", batch_size, 1, num_envs)
+        self.num_envs = num_envs = check_int("num_envs", num_envs, 1, MAX_ENVS)
+        self.batch_size = batch_size = check_int("batch_size", batch_size, 1, num_envs)
         seed = secrets.randbelow(SEEDS - num_envs) if seed is None else seed
         require_seed(seed, num_envs)
         self.seed = int(seed)

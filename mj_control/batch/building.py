@@ -17,8 +17,8 @@ from mj_control.batch.environment import SEEDS, BatchEnvironment, require_seed
 from mj_control.mujoco.physics import Physics
 from mj_control.mujoco.source import shared_textures
 from mj_control.rl import control, wrapping
-from mj_control.utils import memory, plain, warning, workers
-from mj_control.utils.spelling import require_count
+from mj_control.utils import memory, serialization, warning, workers
+from mj_control.utils.validation import check_int
 
 MAX_ENVS = 1 << 20
 MAX_THREADS = 1024
@@ -56,9 +56,9 @@ def build(
 
 def seeds_and_threads(num_envs: int, seed: int | None, num_threads: int | None) -> tuple[range, int]:
     """Checks these arguments of `build`, and returns the rows' seeds and the number of threads."""
-    num_envs = require_count("num_envs", num_envs, 1, MAX_ENVS)
+    num_envs = check_int("num_envs", num_envs, 1, MAX_ENVS)
     num_threads = workers.usable_cores() if num_threads is None else num_threads
-    num_threads = min(require_count("num_threads", num_threads, 1, MAX_THREADS), num_envs)
+    num_threads = min(check_int("num_threads", num_threads, 1, MAX_THREADS), num_envs)
     memory.require_addresses("threads", num_threads, threads.STACK_BYTES)
     seed = secrets.randbelow(SEEDS - num_envs) if seed is None else seed
     require_seed(seed, num_envs)
@@ -131,4 +131,4 @@ def _uses_textures(env: Any) -> bool:
 
 
 def _has_not_drawn(generator: np.random.RandomState, seed: int) -> bool:
-    return plain.same(generator.get_state(), np.random.RandomState(seed).get_state())
+    return serialization.same(generator.get_state(), np.random.RandomState(seed).get_state())

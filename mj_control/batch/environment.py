@@ -12,14 +12,14 @@ import numpy.typing as npt
 
 from mj_control.mujoco import actions as action_checks
 from mj_control.rendering import FrameSpec
-from mj_control.rendering.scenery import PLAIN, Scenery
+from mj_control.rendering.scenery import NO_SCENERY, Scenery
 from mj_control.rl import control, fingerprint, wrapping
 from mj_control.rl.interfaces import ChangeRequest, Record
 from mj_control.rl.snapshot import Snapshot, require_same_task
 from mj_control.rl.state import EpisodeState
 from mj_control.utils import memory
 from mj_control.utils.caching import Computed
-from mj_control.utils.spelling import require_count
+from mj_control.utils.validation import check_int
 from mj_control.utils.vectors import Array
 from mj_control.utils.workers import Workers
 
@@ -178,7 +178,7 @@ class BatchEnvironment(dm_env.Environment):
                 try:
                     frame = physics.render(*view, **options)
                 finally:
-                    physics.show(PLAIN)
+                    physics.show(NO_SCENERY)
             memory_of_frames[row * row_bytes : (row + 1) * row_bytes] = frame.data.cast("B")
 
         self._painters.map(render_row, range(self.num_envs))
@@ -204,7 +204,7 @@ class BatchEnvironment(dm_env.Environment):
         """Returns this moment of every row, or of one. That of one row also restores into a single environment."""
         self._require_open()
         if row is not None:
-            require_count("row", row, 0, self.num_envs - 1)
+            check_int("row", row, 0, self.num_envs - 1)
         rows = range(self.num_envs) if row is None else [int(row)]
         shared, states = self._capture(rows)
         return self._with_results(Snapshot(self.describe_task(), shared, tuple(states)), rows)
@@ -380,7 +380,7 @@ class BatchEnvironment(dm_env.Environment):
             return range(int(seed), int(seed) + self.num_envs)
         if len(seed) != self.num_envs:
             raise ValueError(f"There are {len(seed)} seeds for {self.num_envs} rows. Give one number, or one for each.")
-        return [None if each is None else require_count("A seed", each, 0, SEEDS - 1) for each in seed]
+        return [None if each is None else check_int("A seed", each, 0, SEEDS - 1) for each in seed]
 
     def _restart(self, rows: Array, seeds: RowSeeds = None) -> None:
         self._step_type[rows] = LAST  # a start that fails must not be stepped from
@@ -411,7 +411,7 @@ class BatchEnvironment(dm_env.Environment):
 
 
 def require_seed(seed: int, num_envs: int) -> None:
-    require_count(f"The seed of a batch of {num_envs}", seed, 0, SEEDS - num_envs)
+    check_int(f"The seed of a batch of {num_envs}", seed, 0, SEEDS - num_envs)
 
 
 def stacked(rows: list[Any]) -> Any:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from mj_control.cli import checking, results, running, standing_in, sweeping, tasks, watching
+from mj_control.cli import checking, listing, results, running, standing_in, sweeping, watching
 from mj_control.cli.common import Imports
 from mj_control.evaluation import user_code
 from mj_control.rendering import RenderError
@@ -14,8 +14,8 @@ from mj_control.utils import files
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command(context_settings={"allow_extra_args": True}, options_metavar="PROGRAM...")(standing_in.run)
-app.command("list")(tasks.list_tasks)
-app.command()(tasks.info)
+app.command("list")(listing.list_tasks)
+app.command()(listing.info)
 app.command()(watching.video)
 app.command()(watching.view)
 app.command()(checking.check)

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from mj_control.evaluation.user_code import import_user_module
-from mj_control.utils import nesting
+from mj_control.utils import validation
 
 
 def _import_all(names: list[str] | None) -> list[str] | None:
@@ -68,7 +68,7 @@ def parse_arguments(pairs: list[str] | None) -> dict[str, Any]:
         except ValueError:
             arguments[key] = text
         except RecursionError:
-            raise ValueError(f"In the argument {key}, {nesting.TOO_DEEP}.") from None
+            raise ValueError(f"In the argument {key}, {validation.TOO_DEEP}.") from None
     return arguments
 
 

@@ -3,7 +3,7 @@
 import functools
 import os
 
-from mj_control.utils import spelling, standing_in
+from mj_control.utils import standing_in, validation
 
 _VARIABLE, _CHOICES = "MJ_CONTROL_DOG", ("original", "primitives")
 
@@ -11,7 +11,7 @@ _VARIABLE, _CHOICES = "MJ_CONTROL_DOG", ("original", "primitives")
 def original_files() -> standing_in.ModelFiles | None:
     choice = os.environ.get(_VARIABLE, "").strip().lower() or "original"
     if choice not in _CHOICES:
-        raise ValueError(spelling.unknown(f"value of {_VARIABLE}:", choice, _CHOICES))
+        raise ValueError(validation.unknown(f"value of {_VARIABLE}:", choice, _CHOICES))
     return _read() if standing_in.is_on() and choice == "original" else None
 
 

@@ -44,9 +44,13 @@ class Finder:
             return None
         if name == HIDDEN:
             return self._package(name) if self._real.folder else None
-        if self._real.complaint is None or name.startswith(f"{HIDDEN}."):
+        if self._real.unsupported_reason is None or name.startswith(f"{HIDDEN}."):
             return real_package.spec_of(name, path)
-        return placeholders.spec_of(name, self._real.complaint) if within.partition(".")[0] in _OTHER_PACKAGES else None
+        return (
+            placeholders.spec_of(name, self._real.unsupported_reason)
+            if within.partition(".")[0] in _OTHER_PACKAGES
+            else None
+        )
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None
@@ -72,10 +76,10 @@ class Finder:
             return Alias(ours).spec(name)
         if name == ours and (path is None or PathFinder.find_spec(name, path)):
             return None
-        if self._real.has(within) and (self._real.complaint is None or within == _NEEDS_NO_MUJOCO):
+        if self._real.has(within) and (self._real.unsupported_reason is None or within == _NEEDS_NO_MUJOCO):
             return Alias(f"{HIDDEN}.{within}").spec(name)
-        if self._real.complaint and within in _OTHER_MODULES:
-            return placeholders.spec_of(name, self._real.complaint)
+        if self._real.unsupported_reason and within in _OTHER_MODULES:
+            return placeholders.spec_of(name, self._real.unsupported_reason)
         return None
 
     def _is_ours(self, name: str) -> bool:

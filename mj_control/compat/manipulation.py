@@ -12,7 +12,7 @@ import numpy as np
 
 from mj_control.compat.real_package import INSTALL_ADVICE
 from mj_control.rendering import RenderError, gl_platform, window
-from mj_control.utils import spelling
+from mj_control.utils import validation
 from mj_control.utils.vectors import Array
 
 EPISODE_STEPS = 250  # of every task: 10 s at 25 Hz
@@ -50,12 +50,12 @@ class Environment(dm_env.Environment):
     @step_limit.setter
     def step_limit(self, steps: int | None) -> None:
         name = "dm_control's manipulation episodes can only be shortened, so their number of steps"
-        self._step_limit = spelling.require_count(name, steps, 1, EPISODE_STEPS)
+        self._step_limit = validation.check_int(name, steps, 1, EPISODE_STEPS)
 
     def reset(self, *, seed: int | None = None) -> dm_env.TimeStep:
         """Starts an episode. With a seed it is the first of an environment loaded at that seed."""
         if seed is not None:  # seeding the generator is not enough: a task may remember earlier episodes
-            fresh = _manipulation().load(self._task, seed=spelling.require_count("A seed", seed, 0, 2**32 - 1))
+            fresh = _manipulation().load(self._task, seed=validation.check_int("A seed", seed, 0, 2**32 - 1))
             self.close()
             self.original, self._closed = fresh, False
         time_step = self.original.reset()

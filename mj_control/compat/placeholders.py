@@ -10,8 +10,8 @@ _TASK_LISTS = ("ALL", "TAGS")
 _DECORATORS = ("cached_property", "observable")  # which the bodies of subclasses use
 
 
-def spec_of(name: str, complaint: str) -> ModuleSpec:
-    return ModuleSpec(name, _Loader(complaint), is_package=True)  # type: ignore[arg-type]
+def spec_of(name: str, unsupported_reason: str) -> ModuleSpec:
+    return ModuleSpec(name, _Loader(unsupported_reason), is_package=True)  # type: ignore[arg-type]
 
 
 def is_placeholder(module: ModuleType) -> bool:
@@ -19,8 +19,8 @@ def is_placeholder(module: ModuleType) -> bool:
 
 
 class _Loader:
-    def __init__(self, complaint: str) -> None:
-        self._complaint = complaint
+    def __init__(self, unsupported_reason: str) -> None:
+        self._complaint = unsupported_reason
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None
@@ -33,9 +33,9 @@ class _Loader:
 class _Missing:
     """A function, a constant or a module: only its use could tell which."""
 
-    def __init__(self, path: str, complaint: str) -> None:
+    def __init__(self, path: str, unsupported_reason: str) -> None:
         self.__name__ = self.__qualname__ = path.rpartition(".")[2]
-        self._path, self._complaint = path, complaint
+        self._path, self._complaint = path, unsupported_reason
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -52,7 +52,7 @@ class _Missing:
 
 
 @functools.cache
-def _member(owner: str, complaint: str, name: str) -> Any:
+def _member(owner: str, unsupported_reason: str, name: str) -> Any:
     path = f"{owner}.{name}"
     if name.startswith("__"):
         raise AttributeError(name)
@@ -63,12 +63,14 @@ def _member(owner: str, complaint: str, name: str) -> Any:
     if name in _DECORATORS and owner.startswith("dm_control.composer") and not owner.endswith("observation"):
         return property
     if not name[0].isupper() or name.isupper():
-        return _Missing(path, complaint)
+        return _Missing(path, unsupported_reason)
 
     def refuse(*args: Any, **kwargs: Any) -> NoReturn:
-        raise ImportError(f"{path} {complaint}")
+        raise ImportError(f"{path} {unsupported_reason}")
 
-    return _MissingClass(name, (), {"__new__": refuse, "__module__": owner, "_stands_for": _Missing(path, complaint)})
+    return _MissingClass(
+        name, (), {"__new__": refuse, "__module__": owner, "_stands_for": _Missing(path, unsupported_reason)}
+    )
 
 
 class _MissingClass(abc.ABCMeta):

@@ -26,7 +26,7 @@ INSTALL_ADVICE = "Install mj_control's extra `manipulation`: in its clone, pip i
 
 class RealPackage(NamedTuple):
     folder: Path | None
-    complaint: str | None  # why it cannot be used
+    unsupported_reason: str | None  # why it cannot be used
 
     def has(self, module: str) -> bool:
         path = self.folder and self.folder.joinpath(*module.split("."))
@@ -39,10 +39,10 @@ def find() -> RealPackage:
     specs = (finder.find_spec("dm_control", None) for finder in others if hasattr(finder, "find_spec"))
     spec = next((spec for spec in specs if spec and spec.origin), None)
     if spec is None or spec.origin is None:
-        complaint = "is not part of the Control Suite, and comes only with dm_control itself."
-        return RealPackage(None, f"{complaint} {INSTALL_ADVICE}")
+        unsupported_reason = "is not part of the Control Suite, and comes only with dm_control itself."
+        return RealPackage(None, f"{unsupported_reason} {INSTALL_ADVICE}")
     folder = Path(spec.origin).parent
-    return RealPackage(folder, _complaint_of_age(folder))
+    return RealPackage(folder, _reason_if_too_old(folder))
 
 
 def spec_of(name: str, path: Sequence[str] | None) -> ModuleSpec | None:
@@ -90,7 +90,7 @@ def _introduce(module: ModuleType) -> None:
         Physics.register(module.Physics)
 
 
-def _complaint_of_age(folder: Path) -> str | None:
+def _reason_if_too_old(folder: Path) -> str | None:
     """Each dm_control is built for the MuJoCo that it names as its least, and reads that one's fields."""
     for found in importlib.metadata.distributions(name="dm_control", path=[str(folder.parent)]):
         least = re.search(r"^mujoco\s*\(?>=\s*(\d+)\.(\d+)", "\n".join(found.requires or ()), re.MULTILINE)

@@ -1,14 +1,13 @@
 """From a policy to a scored report: policies, evaluations, benchmarks, logs of training, reports and sweeps."""
 
 import importlib
-import importlib.util
 from typing import TYPE_CHECKING, Any
 
 from mj_control.evaluation.policies.factories import make_policy
 from mj_control.evaluation.policies.planner import Planner
 from mj_control.evaluation.running.evaluating import evaluate
 from mj_control.evaluation.running.outcome import Evaluation
-from mj_control.evaluation.running.pool import EpisodeFailure, Failure
+from mj_control.evaluation.running.pool import EpisodeFailure
 from mj_control.evaluation.running.recording import record_episode
 from mj_control.evaluation.running.starts import write_starts
 from mj_control.evaluation.running.viewing import view
@@ -27,7 +26,7 @@ from mj_control.evaluation.scoring.scores import Scores, score
 from mj_control.suite import UnknownTaskError
 
 if TYPE_CHECKING:
-    from mj_control.evaluation.reports.building import report
+    from mj_control.evaluation.reports.reporting import report
     from mj_control.evaluation.reports.result import Report
     from mj_control.evaluation.sweeps.run import Run
     from mj_control.evaluation.sweeps.sweeping import Sweep
@@ -37,7 +36,6 @@ __all__ = [
     "EpisodeFailure",
     "EpisodeScorer",
     "Evaluation",
-    "Failure",
     "LastEpisodes",
     "Monitor",
     "Planner",
@@ -64,7 +62,7 @@ __all__ = [
 
 # These bring in SciPy's statistics or pydantic, for which no worker or other command should have to wait.
 _ON_FIRST_USE = {
-    "report": "reports.building",
+    "report": "reports.reporting",
     "Report": "reports.result",
     "Run": "sweeps.run",
     "Sweep": "sweeps.sweeping",
@@ -74,6 +72,4 @@ _ON_FIRST_USE = {
 def __getattr__(name: str) -> Any:
     if name in _ON_FIRST_USE:
         return getattr(importlib.import_module(f"{__name__}.{_ON_FIRST_USE[name]}"), name)
-    if name.isidentifier() and not name.startswith("_") and importlib.util.find_spec(f"{__name__}.{name}"):
-        return importlib.import_module(f"{__name__}.{name}")  # such as `benchmarks`, which `compat.moved` finds
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -9,7 +9,7 @@ from mj_control.mujoco.source import shared_textures
 from mj_control.rendering.frame_spec import MAX_SIDE
 from mj_control.suite import EnvConfig
 from mj_control.suite.config import given_fields
-from mj_control.utils import json_files, spelling
+from mj_control.utils import json_files, validation
 
 OBSERVATIONS = ("state", "pixels")
 MAX_CONFIGS = 1000  # in one list
@@ -29,14 +29,14 @@ def read(configs: Configs, name: str = "config") -> tuple[dict[str, Fields], boo
         raise ValueError(f"{name}: the list has {len(content):,} configs, and must have from 1 to {MAX_CONFIGS:,}.")
     by_place = {f"{name}[{index}]": each for index, each in enumerate(content)} if is_list else {name: content}
     for place, each in by_place.items():
-        with spelling.at(place):
+        with validation.at(place):
             by_place[place] = given_fields(each)
     return by_place, is_list
 
 
 def of_flags(size: int | None = None, camera: Any = None, **others: Any) -> Fields:
     """Returns the fields for those flags that were given."""
-    size = size if size is None else spelling.require_count("size", size, 1, MAX_SIDE)
+    size = size if size is None else validation.check_int("size", size, 1, MAX_SIDE)
     fields = {"height": size, "width": size, "camera_id": camera, **others}
     return {name: value for name, value in fields.items() if value is not None}
 
@@ -45,7 +45,7 @@ def shortened(config: EnvConfig, steps: int | None) -> EnvConfig:
     """Returns a config whose episodes have at most so many environment steps."""
     if steps is None:
         return config
-    spelling.require_count("step_limit", steps, 1)
+    validation.check_int("step_limit", steps, 1)
     own = example_of(config).step_limit
     return config.replace(step_limit=steps) if own is None or steps < own else config
 

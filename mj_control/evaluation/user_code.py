@@ -15,7 +15,7 @@ from typing import Any
 import cloudpickle
 
 import mj_control
-from mj_control.utils import spelling
+from mj_control.utils import validation
 
 _OURS = os.path.dirname(mj_control.__file__) + os.sep, "<frozen", os.path.dirname(importlib.__file__)
 
@@ -58,7 +58,7 @@ def find_function(name: str) -> Callable[..., Any]:
     for part in path.split("."):
         if not hasattr(found, part):
             public = [key for key, value in vars(found).items() if callable(value) and not key.startswith("_")]
-            raise ValueError(spelling.unknown(f"function in {module_name}:", part, public))
+            raise ValueError(validation.unknown(f"function in {module_name}:", part, public))
         found = getattr(found, part)
     if not callable(found):
         raise ValueError(f"{name} is a {type(found).__name__}, not a function.")

@@ -10,7 +10,7 @@ from mj_control.gym.spec import LiveSpec
 from mj_control.rl import wrapping
 from mj_control.suite import EnvConfig, config_fields, wrappers
 from mj_control.suite.config import given_fields, split_seed
-from mj_control.utils import migrating, spelling
+from mj_control.utils import migrating, validation
 
 # Beside the fields of `EnvConfig`. Here `step_limit` counts actions, as Gymnasium's limits do.
 _OWN_KEYWORDS = ("config", "step_limit", "videos", "colors", "render_height", "render_width")
@@ -55,7 +55,7 @@ class Adapter:
         self, load: Callable[[EnvConfig, Any], Any], seed: Any, render_mode: str | None, keywords: dict[str, Any]
     ) -> None:
         if render_mode is not None and render_mode not in self.metadata["render_modes"]:
-            raise ValueError(spelling.unknown("render_mode", render_mode, self.metadata["render_modes"]))
+            raise ValueError(validation.unknown("render_mode", render_mode, self.metadata["render_modes"]))
         if "task_kwargs" in keywords:
             keywords["task_kwargs"], seed = split_seed(keywords["task_kwargs"], seed)
         config = _config_of(keywords)
@@ -81,13 +81,13 @@ def _config_of(keywords: dict[str, Any]) -> EnvConfig:
     if unknown := [keyword for keyword in keywords if keyword not in known]:
         # Python's own wording: TorchRL looks for it, and then tries again without that keyword.
         found = f"The environment got an unexpected keyword argument {unknown[0]!r}."
-        raise TypeError(f"{found} {spelling.unknown('option', unknown[0], known)}")
+        raise TypeError(f"{found} {validation.unknown('option', unknown[0], known)}")
     fields = {name: value for name, value in keywords.items() if name not in _OWN_KEYWORDS}
     if keywords.get("config") is not None:
         fields = given_fields(keywords["config"]) | fields
     elif fields.get("pixels"):
         fields = {"frame_stack": 1} | fields
-    if not fields.get("pixels") and spelling.require_count("frame_stack", keywords.get("frame_stack", 1), 1) > 1:
+    if not fields.get("pixels") and validation.check_int("frame_stack", keywords.get("frame_stack", 1), 1) > 1:
         raise ValueError("frame_stack stacks images, so it needs pixels=True.")
     sources = keywords.get("videos"), keywords.get("colors")
     fields["distractions"] = wrappers.Distractions.of(fields.get("distractions"), *sources)

@@ -17,7 +17,7 @@ from mj_control import batch, suite
 from mj_control.gym import tasks
 from mj_control.gym.spaces import space_of
 from mj_control.rl import control
-from mj_control.utils import spelling
+from mj_control.utils import validation
 
 BEFORE_RESET = -1  # as a failure's step
 _STEPS_WITHOUT_LIMIT = 1000
@@ -35,9 +35,6 @@ class CheckFailure(NamedTuple):
     def __str__(self) -> str:
         when = "before the first reset" if self.step == BEFORE_RESET else f"step {self.step}"
         return f"{self.check}: {when}, {self.key}: {self.problem}"
-
-
-Failure = CheckFailure  # the name in 0.1
 
 
 class InapplicableCheckWarning(UserWarning):
@@ -63,9 +60,9 @@ def check_task(task: str, seed: int = 0, steps: int | None = None) -> list[Check
         seed: For the starts and the actions.
         steps: Shortens the episodes to this.
     """
-    spelling.require_count("seed", seed, 0, 2**32 - 2)
+    validation.check_int("seed", seed, 0, 2**32 - 2)
     if steps is not None:
-        spelling.require_count("steps", steps, 2)
+        validation.check_int("steps", steps, 2)
     checker, inapplicable = _Checker(tasks.parse_task(task), seed, steps), inapplicable_checks(task)
     for name, reason in inapplicable.items():
         warnings.warn(f"The check {name!r} does not apply to {task}: {reason}.", InapplicableCheckWarning, stacklevel=2)

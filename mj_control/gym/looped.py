@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from mj_control.gym.single import Env
 from mj_control.gym.vector import parse_autoreset_mode
-from mj_control.utils import memory, spelling
+from mj_control.utils import memory, validation
 
 _LEAST_ROW_BYTES = 10_000_000  # of a manipulation task, with its meshes
 
@@ -39,11 +39,11 @@ def make_looped(
         env = Env(task, None if seed is None else int(seed) + row, **options)
         if max_episode_steps is None or max_episode_steps == -1:
             return env
-        return gymnasium.wrappers.TimeLimit(env, spelling.require_count("max_episode_steps", max_episode_steps, 1))
+        return gymnasium.wrappers.TimeLimit(env, validation.check_int("max_episode_steps", max_episode_steps, 1))
 
     if seed is not None:
-        spelling.require_count("A seed", seed, 0)
-    memory.require_room("environments", spelling.require_count("num_envs", num_envs, 1), _LEAST_ROW_BYTES)
+        validation.check_int("A seed", seed, 0)
+    memory.require_room("environments", validation.check_int("num_envs", num_envs, 1), _LEAST_ROW_BYTES)
     rows = [functools.partial(make_row, row) for row in range(num_envs)]
     envs = _Looped(rows, autoreset_mode=parse_autoreset_mode(autoreset_mode))
     if seed is not None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mj_control.batch.environment import SEEDS
-from mj_control.utils import spelling
+from mj_control.utils import validation
 
 
 def for_task(seed: Any) -> Any:
@@ -15,7 +15,7 @@ def for_task(seed: Any) -> Any:
         return seed  # None, or what the environment will refuse
     if 0 <= int(seed) < SEEDS:
         return seed
-    return int(np.random.SeedSequence(spelling.require_count("A seed", seed, 0)).generate_state(1)[0])
+    return int(np.random.SeedSequence(validation.check_int("A seed", seed, 0)).generate_state(1)[0])
 
 
 def for_rows(seed: Any, num_envs: int) -> Any:

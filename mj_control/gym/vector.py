@@ -15,7 +15,7 @@ from mj_control.gym.adapter import Adapter
 from mj_control.gym.spaces import row_of, space_of
 from mj_control.gym.tasks import with_task
 from mj_control.suite import EnvConfig
-from mj_control.utils import spelling
+from mj_control.utils import validation
 from mj_control.utils.vectors import Array
 
 Info = dict[str, Any]
@@ -40,7 +40,7 @@ class VectorEnv(Adapter, gymnasium.vector.VectorEnv[Any, Any, Array]):
     ) -> None:
         """`seed` is for the first reset, at `seed + i` in row i, and for the action spaces."""
         self.autoreset_mode = parse_autoreset_mode(autoreset_mode)
-        first = seeds.for_rows(seed, spelling.require_count("num_envs", num_envs, 1))
+        first = seeds.for_rows(seed, validation.check_int("num_envs", num_envs, 1))
         if isinstance(first, list) and np.isscalar(seed):  # a batch is built at consecutive seeds only
             self._first_seeds, first = first, 0
         self._build(
@@ -59,7 +59,7 @@ class VectorEnv(Adapter, gymnasium.vector.VectorEnv[Any, Any, Array]):
 
         self._max_steps = None  # as Gymnasium's TimeLimit, which can only cut the task's own episodes short
         if max_episode_steps not in (None, -1):
-            self._max_steps = spelling.require_count("max_episode_steps", max_episode_steps, 1)
+            self._max_steps = validation.check_int("max_episode_steps", max_episode_steps, 1)
         self._elapsed = np.zeros(self.num_envs, int)
         self._ended: Array | None = None  # the rows that await a reset, if there are any
         self._started = False
@@ -145,7 +145,7 @@ class MixedVectorEnv(VectorEnv):
     """Different tasks in one vector environment. The attributes are those of `suite.load_mixed`'s batch."""
 
     def __init__(self, tasks: Iterable[Any], envs_per_task: int = 1, seed: int | None = None, **options: Any) -> None:
-        self._envs_per_task = spelling.require_count("envs_per_task", envs_per_task, 1)
+        self._envs_per_task = validation.check_int("envs_per_task", envs_per_task, 1)
         listed: Any = tasks if isinstance(tasks, Sized) else list(tasks)
         super().__init__(listed, max(1, len(listed)) * envs_per_task, seed, **options)
         self.tasks, self.task_ids = self.presented.tasks, self.presented.task_ids
@@ -158,5 +158,5 @@ class MixedVectorEnv(VectorEnv):
 def parse_autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
     modes = {each.value: each for each in AutoresetMode}
     if getattr(mode, "value", mode) not in modes:
-        raise ValueError(spelling.unknown("autoreset_mode", mode, modes))
+        raise ValueError(validation.unknown("autoreset_mode", mode, modes))
     return AutoresetMode(mode)

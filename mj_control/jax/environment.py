@@ -14,13 +14,13 @@ from mj_control.batch.environment import SEEDS
 from mj_control.jax import engines, filming
 from mj_control.jax.engines.interface import Engine, Options
 from mj_control.jax.host import single
-from mj_control.jax.layout import Wire
+from mj_control.jax.layout import Codec
 from mj_control.jax.starts import Starts
 from mj_control.jax.state import Episode, State
-from mj_control.jax.together import select, together
+from mj_control.jax.vmapping import batched_call, select
 from mj_control.mujoco.actions import within_reach
 from mj_control.suite import EnvConfig
-from mj_control.utils.spelling import require_count
+from mj_control.utils.validation import check_int
 from mj_control.utils.vectors import Array
 
 _FLAGS = ("truncation", "termination", "diverged", "overflow")
@@ -44,7 +44,7 @@ class Environment:
             raise ValueError(f"JAX environments have no {unknown[0]}. Use config.without({unknown[0]!r}), or a batch.")
         if config.float32 and jnp.result_type(float) != np.float32:
             raise ValueError("This config asks for float32, but jax_enable_x64 is on. Leave out one of them.")
-        self._options, self._seed, self._auto_reset = options, require_count("seed", seed, 0, SEEDS - 65), auto_reset
+        self._options, self._seed, self._auto_reset = options, check_int("seed", seed, 0, SEEDS - 65), auto_reset
         self._build(config, pool_size)
         self._step_limit: int | None = self._starts.example.step_limit
 
@@ -71,8 +71,8 @@ class Environment:
         """Returns a row for each seed, which begins as `suite.load(..., seed=seed)` does. Call it outside `jit`."""
         self._begin_use()
         seeds = np.asarray(seeds)
-        listed = [require_count("A seed", seed, 0, SEEDS - 1) for seed in seeds.ravel().tolist()]
-        words = self._wire.encode(self._starts.at_seeds(listed)).reshape(*seeds.shape, self._wire.size)
+        listed = [check_int("A seed", seed, 0, SEEDS - 1) for seed in seeds.ravel().tolist()]
+        words = self._codec.encode(self._starts.at_seeds(listed)).reshape(*seeds.shape, self._codec.size)
         keys = np.stack([np.zeros_like(seeds), seeds], axis=-1).astype(np.uint32)
         return self._jitted_first_state(words, keys)
 
@@ -143,14 +143,14 @@ class Environment:
         if engine is not None:
             self._engine = engines.choose(self._starts, dataclasses.replace(self._options, engine=engine))
         if step_limit is not None:
-            self._step_limit = require_count("step_limit", step_limit, 1, _MOST_STEPS)
+            self._step_limit = check_int("step_limit", step_limit, 1, _MOST_STEPS)
             self.config = self.config.replace(step_limit=step_limit)
         if action_repeat is not None:
             self.config = self.config.replace(action_repeat=action_repeat)
         if auto_reset is not None:
             self._auto_reset = auto_reset
         layout = self._starts.layout
-        self.engine, self._wire = self._engine.name, Wire(layout, self._engine.is_exact)
+        self.engine, self._codec = self._engine.name, Codec(layout, self._engine.is_exact)
         (self.action_size,) = self.action_spec().shape
         self.dt = self._starts.example.control_timestep() * self.action_repeat
         shapes, columns = {key: slot.shape for key, slot in layout.slots["obs"].items()}, layout.columns["obs"]
@@ -159,7 +159,7 @@ class Environment:
         self._jitted_reset = jax.jit(lambda key: self._reset(key))
         self._jitted_step = jax.jit(lambda state, action: self._step(state, action))
         self._jitted_first_state = jax.jit(lambda words, key: self._first_state(words, key))
-        self._restart_where_done = together(lambda rows: self._restart(*rows))
+        self._restart_where_done = batched_call(lambda rows: self._restart(*rows))
 
     def _change(self, change: Any) -> None:
         if self._is_in_use:
@@ -172,7 +172,7 @@ class Environment:
         self._build(self.config.replace(physics=changed.physics, random_physics=changed.random_physics), self.pool_size)
 
     def _begin_use(self) -> None:
-        if jnp.result_type(float) != self._wire.float:
+        if jnp.result_type(float) != self._codec.float:
             raise RuntimeError("jax_enable_x64 has changed since this environment was loaded. Load it anew.")
         self._is_in_use = True
 
@@ -185,16 +185,16 @@ class Environment:
 
         def from_pool(draws: Any, wanted: Any) -> Array:
             draws, wanted = np.asarray(draws), np.asarray(wanted)
-            words = np.zeros((*draws.shape, self._wire.size), np.uint32)
-            words[wanted] = self._wire.encode(self._starts.draw(draws[wanted]))
+            words = np.zeros((*draws.shape, self._codec.size), np.uint32)
+            words[wanted] = self._codec.encode(self._starts.draw(draws[wanted]))
             return words
 
         return jax.pure_callback(
-            from_pool, self._wire.result_type(*draws.shape), draws, wanted, vmap_method="broadcast_all"
+            from_pool, self._codec.result_type(*draws.shape), draws, wanted, vmap_method="broadcast_all"
         )
 
     def _start_in(self, words: Any) -> tuple[Episode, Any]:
-        episode, numbers = self._wire.decode(words)
+        episode, numbers = self._codec.decode(words)
         return episode, self._shown(numbers[..., self._starts.layout.columns["obs"]])
 
     def _shown(self, flat: Any) -> Any:
@@ -206,13 +206,13 @@ class Environment:
 
     def _first_state(self, words: Any, key: Any) -> State:
         episode, obs = self._start_in(words)
-        zero, steps = jnp.zeros(words.shape[:-1], self._wire.float), jnp.zeros(words.shape[:-1], np.int32)
+        zero, steps = jnp.zeros(words.shape[:-1], self._codec.float), jnp.zeros(words.shape[:-1], np.int32)
         metrics = dict.fromkeys(self._starts.layout.slots["metrics"], zero)
         info = {**dict.fromkeys(_FLAGS, zero), "discount": zero + 1, "steps": steps, "final_obs": obs}
         return State(**vars(episode), obs=obs, reward=zero, done=zero, metrics=metrics, info=info, steps=steps, key=key)
 
     def _step(self, state: State, action: Any) -> State:
-        action, zero = jnp.asarray(action, self._wire.float), jnp.zeros((), self._wire.float)
+        action, zero = jnp.asarray(action, self._codec.float), jnp.zeros((), self._codec.float)
         if self.config.scale_actions:
             spec = self._starts.example.action_spec()
             low, high = within_reach(spec.minimum, spec.maximum)
@@ -245,8 +245,8 @@ class Environment:
         before = state.data, state.exact, state.obs
         data, exact, obs = select(failed, before, (outcome.data, outcome.exact, self._shown(outcome.obs)))
         reward, metrics = jax.tree.map(lambda value: jnp.where(failed, 0, value), (outcome.reward, outcome.metrics))
-        flags = jnp.stack([out_of_time, terminated, diverged, outcome.overflow]).astype(self._wire.float)
-        discount = jnp.where(terminated, outcome.final_discount, 1 - failed.astype(self._wire.float))
+        flags = jnp.stack([out_of_time, terminated, diverged, outcome.overflow]).astype(self._codec.float)
+        discount = jnp.where(terminated, outcome.final_discount, 1 - failed.astype(self._codec.float))
         info = {**dict(zip(_FLAGS, flags, strict=True)), "discount": discount, "steps": steps, "final_obs": obs}
         return state.replace(
             **{"data": data, "exact": exact, "obs": obs, "reward": reward, "done": flags.max(), "steps": steps},

@@ -55,10 +55,10 @@ class Layout:
         return Episode(data, model, task, exact)
 
 
-class Wire:
+class Codec:
     """Carries vectors through callbacks as 32-bit words, which JAX leaves alone whatever its precision.
 
-    The words are the numbers in JAX's float type, and then, if the wire keeps them, an episode's in float64.
+    The words are the numbers in JAX's float type, and then, if the codec keeps them, an episode's in float64.
     """
 
     def __init__(self, layout: Layout, keeps_exact: bool) -> None:

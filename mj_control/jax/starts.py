@@ -10,7 +10,7 @@ from mj_control.jax.host import HostRows, UnforeseenWriteError, single
 from mj_control.jax.layout import Layout
 from mj_control.suite import EnvConfig
 from mj_control.utils import memory
-from mj_control.utils.spelling import require_count
+from mj_control.utils.validation import check_int
 from mj_control.utils.vectors import Array
 
 MAX_POOL_SIZE = 1 << 24
@@ -88,7 +88,7 @@ class Starts:
         return self.host_rows(_ROWS)
 
     def _begin_pool(self, first: int, size: int) -> None:
-        size, row_bytes = require_count("pool_size", size, 1, MAX_POOL_SIZE), 8 * self.layout.size
+        size, row_bytes = check_int("pool_size", size, 1, MAX_POOL_SIZE), 8 * self.layout.size
         is_lazy = self.config.is_built_in
         count = min(size, _MOST_KEPT_BYTES // row_bytes) if is_lazy else size
         memory.require_room("starts in the pool", count, row_bytes, "Give a smaller pool_size")

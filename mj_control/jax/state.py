@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import jax
 
-from mj_control.utils import spelling
+from mj_control.utils import validation
 
 
 @jax.tree_util.register_dataclass
@@ -22,7 +22,7 @@ class Fields:
     def __getattr__(self, name: str) -> Any:
         arrays = vars(self).get("arrays", {})
         if name not in arrays:
-            raise AttributeError(spelling.unknown("field in this state", name, arrays))
+            raise AttributeError(validation.unknown("field in this state", name, arrays))
         return arrays[name]
 
     def replace(self, **arrays: Any) -> "Fields":

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mj_control.mujoco.wrapper import MjModel
-from mj_control.utils import spelling
+from mj_control.utils import validation
 
 # The kind of element that each size counts.
 _KIND_OF_SIZE = {
@@ -72,7 +72,7 @@ class Axis:
     def convert_key_item(self, item: Any) -> Any:
         if isinstance(item, str):
             if item not in self._place_of:
-                raise KeyError(spelling.unknown(self._kind, item, self._place_of))
+                raise KeyError(validation.unknown(self._kind, item, self._place_of))
             return self._place_of[item]
         if isinstance(item, range) and item.stop == sys.maxsize:
             return slice(item.start, None)

@@ -7,7 +7,7 @@ from typing import Any
 
 import mujoco
 
-from mj_control.utils import spelling
+from mj_control.utils import validation
 
 _GETTERS = {name.removeprefix("get_"): getattr(mujoco, name) for name in dir(mujoco) if name.startswith("get_mjcb_")}
 _C_FUNCTION = ctypes.CFUNCTYPE(None).__base__ or object
@@ -50,5 +50,5 @@ def without_python() -> Iterator[None]:
 
 def _known(name: str) -> str:
     if name not in _GETTERS:
-        raise AttributeError(spelling.unknown("callback", name, _GETTERS))
+        raise AttributeError(validation.unknown("callback", name, _GETTERS))
     return name

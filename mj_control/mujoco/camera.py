@@ -11,7 +11,7 @@ import numpy.typing as npt
 from mj_control import rendering
 from mj_control.mujoco.physics import Physics
 from mj_control.rendering import scene as scenes
-from mj_control.rendering.scenery import PLAIN
+from mj_control.rendering.scenery import NO_SCENERY
 from mj_control.utils.vectors import Array
 
 
@@ -85,7 +85,7 @@ class Camera:
             self.height, self.width, depth, segmentation, overlays, render_flag_overrides, renderer
         )
         model, data, option = self._physics.model.ptr, self._physics.data.ptr, scene_option or self.option
-        draw, scenery = self._renderer().render, getattr(self._physics, "scenery", PLAIN)
+        draw, scenery = self._renderer().render, getattr(self._physics, "scenery", NO_SCENERY)
         return draw(model, data, self._render_camera, frame_spec, option, self._callback, self.scene, scenery)
 
     @property

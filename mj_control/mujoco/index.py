@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mj_control.mujoco import axes, fields
-from mj_control.utils import spelling
+from mj_control.utils import validation
 from mj_control.utils.vectors import Array
 
 
@@ -150,7 +150,7 @@ class StructIndexer:
         if name.startswith("_"):
             raise AttributeError(name)
         if name not in self._extents:
-            raise AttributeError(spelling.unknown("array field", name, self._extents))
+            raise AttributeError(validation.unknown("array field", name, self._extents))
         array = getattr(self._struct, name)
         rows, *others = self._extents[name]
         columns = self._row_axis(others[0]) if others and isinstance(others[0], str) else None

@@ -19,7 +19,7 @@ from mj_control.mujoco.replayable import Replayable
 from mj_control.mujoco.wrapper.core import Assets, MjData, MjModel
 from mj_control.rendering import scene
 from mj_control.rendering.opengl import Contexts
-from mj_control.rendering.scenery import PLAIN, Scenery, Write, write_into
+from mj_control.rendering.scenery import NO_SCENERY, Scenery, Write, write_into
 from mj_control.rl import control
 from mj_control.rl.interfaces import CompiledHooks
 from mj_control.utils.batching import batched
@@ -48,7 +48,7 @@ class Physics(Replayable):
     model: MjModel
     data: MjData
     named: index.NamedIndexStructs
-    scenery: Scenery = PLAIN
+    scenery: Scenery = NO_SCENERY
     is_traced = False
     _under_scenery: Sequence[Write] = ()
     _renderer: rendering.Renderer | None = None
@@ -95,7 +95,7 @@ class Physics(Replayable):
     def _reload_from_data(self, data: MjData) -> None:
         if data is vars(self).get("data"):  # as in a copy
             return
-        self.show(PLAIN)
+        self.show(NO_SCENERY)
         self._attach(data)
         self._carry_edits_over()
         with contextlib.suppress(control.PhysicsError):  # as at a reset, the default state need not be valid
@@ -161,7 +161,9 @@ class Physics(Replayable):
     def compile_hooks(self, task: Any, flat_observation: bool) -> CompiledHooks | None:
         try:
             return compiling.compile_hooks(task, self, flat_observation)
-        except Exception:  # as with a method that the user has replaced. The plain hooks will say what they have to.
+        except (
+            Exception
+        ):  # as with a method that the user has replaced. The uncompiled hooks will say what they have to.
             return None
 
     def with_arrays(self, model: Any, data: Any, row_axis: Callable[[Any], axes.Axis]) -> Self:

@@ -18,7 +18,7 @@ from mj_control.mujoco.edits.resizing import Inertials
 from mj_control.mujoco.edits.watcher import ModelWatcher
 from mj_control.mujoco.state import SimulationState
 from mj_control.mujoco.wrapper import MjData, MjModel
-from mj_control.rendering.scenery import PLAIN
+from mj_control.rendering.scenery import NO_SCENERY
 from mj_control.rl import control
 from mj_control.rl.interfaces import ChangeRequest, Record, SimulationRecord
 
@@ -120,7 +120,7 @@ class Replayable(control.Physics):
 
     def model_fingerprint(self, at_several_seeds: Sequence["Replayable"], version: int) -> str:
         twin: Any = self.copy()
-        twin.show(PLAIN)
+        twin.show(NO_SCENERY)
         if version == 1:
             twin.forget_episodes(at_several_seeds)
         else:

@@ -7,7 +7,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from mj_control.utils import memory, spelling
+from mj_control.utils import memory, validation
 
 MAX_SIDE = 8192  # pixels
 _SMALL = 1 << 20  # pixels
@@ -39,9 +39,9 @@ class TextOverlay:
 
     def __init__(self, title: str = "", body: str = "", style: str = "normal", position: str = "top left") -> None:
         if style not in _FONTS:
-            raise KeyError(spelling.unknown("style", style, _FONTS))
+            raise KeyError(validation.unknown("style", style, _FONTS))
         if position not in _CORNERS:
-            raise KeyError(spelling.unknown("position", position, _CORNERS))
+            raise KeyError(validation.unknown("position", position, _CORNERS))
         self.title, self.body, self.style, self.position = title, body, _FONTS[style], _CORNERS[position]
 
     def draw(self, context: Any, rect: Any) -> None:
@@ -72,12 +72,9 @@ class FrameSpec:
             raise ValueError("overlays and render_flag_overrides apply to colour only, not to depth or segmentation.")
         for flag in self.flags or ():
             if flag not in RENDER_FLAGS:
-                raise KeyError(spelling.unknown("render flag", flag, RENDER_FLAGS))
+                raise KeyError(validation.unknown("render flag", flag, RENDER_FLAGS))
 
     def frame_type(self) -> tuple[tuple[int, ...], np.dtype[Any]]:
         """Returns the frame's shape and dtype."""
         channels, dtype = ((), "f4") if self.depth else ((2,), "i4") if self.segmentation else ((3,), "u1")
         return (self.height, self.width, *channels), np.dtype(dtype)
-
-
-Shot = FrameSpec  # the name in 0.1

@@ -10,7 +10,7 @@ from concurrent import futures
 from typing import Any
 
 from mj_control.rendering.frame_spec import RenderError
-from mj_control.utils import spelling, warning
+from mj_control.utils import validation, warning
 
 _PLATFORMS = {"linux": ("egl", "osmesa", "glfw"), "darwin": ("cgl", "glfw")}.get(sys.platform, ("glfw",))
 # The other values that MuJoCo accepts in MUJOCO_GL.
@@ -87,7 +87,7 @@ def _candidates() -> tuple[str, ...]:
     if chosen in _NONE:
         raise RenderError(f"OpenGL is switched off by MUJOCO_GL={chosen}. Unset the variable to use it.")
     if chosen not in _PLATFORMS:
-        raise RenderError(spelling.unknown("platform in MUJOCO_GL:", chosen, _PLATFORMS))
+        raise RenderError(validation.unknown("platform in MUJOCO_GL:", chosen, _PLATFORMS))
     return (chosen,)
 
 

@@ -8,7 +8,7 @@ import mujoco
 from mj_control.rendering.opengl import OpenGLRenderer
 from mj_control.rendering.raycast.atlas import Atlas
 from mj_control.rendering.raycast.caster import RayCaster
-from mj_control.utils import forks, spelling
+from mj_control.utils import forks, validation
 
 
 class Painters:
@@ -50,7 +50,7 @@ class Painters:
             mujoco.mjr_uploadMesh: ("mesh", model.nmesh),
             mujoco.mjr_uploadHField: ("height field", model.nhfield),  # which every frame reads anew
         }[function]
-        index = spelling.require_count(f"The id of a {kind} of this model", index, 0, count - 1)
+        index = validation.check_int(f"The id of a {kind} of this model", index, 0, count - 1)
         with self._lock:
             if kind == "texture":
                 self._suspects.add(index)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import Any, NamedTuple, Protocol
 
 from mj_control.rendering.raycast import images
-from mj_control.utils import forks, memory, spelling, warning
+from mj_control.utils import forks, memory, validation, warning
 from mj_control.utils.vectors import Array
 
 CACHE_VARIABLE = "MJ_CONTROL_PICTURE_CACHE_MB"
@@ -84,7 +84,7 @@ _reading = [forks.Lock() for _ in range(64)]
 def cache_limit() -> int:
     """Returns the most bytes that this process keeps of prepared pictures."""
     setting = os.environ.get(CACHE_VARIABLE, "").strip() or str(_default_megabytes())
-    return 10**6 * spelling.require_count(CACHE_VARIABLE, int(setting) if setting.isdecimal() else setting, 0)
+    return 10**6 * validation.check_int(CACHE_VARIABLE, int(setting) if setting.isdecimal() else setting, 0)
 
 
 @functools.cache

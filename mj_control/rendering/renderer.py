@@ -14,8 +14,8 @@ from mj_control.rendering.opengl import Contexts, OpenGLRenderer
 from mj_control.rendering.painters import Painters
 from mj_control.rendering.raycast import images, limits
 from mj_control.rendering.raycast.caster import SceneArrays
-from mj_control.rendering.scenery import PLAIN, Scenery
-from mj_control.utils import spelling, standing_in, warning
+from mj_control.rendering.scenery import NO_SCENERY, Scenery
+from mj_control.utils import standing_in, validation, warning
 from mj_control.utils.vectors import Array
 
 RAYCAST, OPENGL = RENDERERS = "raycast", "opengl"
@@ -46,35 +46,37 @@ class Renderer:
         model: Any,
         data: Any,
         camera: Any,
-        shot: FrameSpec,
+        frame_spec: FrameSpec,
         option: Any = None,
         scene_callback: Callable[[Any], None] | None = None,
         scene: Any = None,
-        scenery: Scenery = PLAIN,
+        scenery: Scenery = NO_SCENERY,
     ) -> Array:
         """Returns what `camera` sees. It runs no forward pass: poses are taken from `data` as they are.
 
         Of the scenery it shows the textures and the backdrop. The writes are the caller's to make.
         """
-        arrays, name, obstacle = self._prepare(model, data, camera, shot, option, scene_callback, scene)
+        arrays, name, obstacle = self._prepare(model, data, camera, frame_spec, option, scene_callback, scene)
         if _unannounced and standing_in.is_on():
             _announce(name)
-        if shot.depth or shot.segmentation:
-            scenery = PLAIN
+        if frame_spec.depth or frame_spec.segmentation:
+            scenery = NO_SCENERY
         if name == RAYCAST:
-            frame = self._painters.ray_caster().draw(model, arrays, shot, scenery.textures)
+            frame = self._painters.ray_caster().draw(model, arrays, frame_spec, scenery.textures)
         else:
             if scene_callback:
                 scene_callback(arrays.scene)
-            frame = self._opengl_because_of(obstacle).draw(model, arrays.scene, shot, scenery.textures)
+            frame = self._opengl_because_of(obstacle).draw(model, arrays.scene, frame_spec, scenery.textures)
         if scenery.backdrop is not None:
-            backdrop = pictures.Stretched(scenery.backdrop, shot.height, shot.width)
+            backdrop = pictures.Stretched(scenery.backdrop, frame_spec.height, frame_spec.width)
             images.replace_green(frame, pictures.prepared(backdrop, frame.nbytes))
         return frame
 
-    def choose(self, model: Any, data: Any, camera: Any, shot: FrameSpec, option: Any, scene_callback: Any) -> str:
+    def choose(
+        self, model: Any, data: Any, camera: Any, frame_spec: FrameSpec, option: Any, scene_callback: Any
+    ) -> str:
         """Returns the name of the renderer that `render` would use."""
-        return self._prepare(model, data, camera, shot, option, scene_callback, None)[1]
+        return self._prepare(model, data, camera, frame_spec, option, scene_callback, None)[1]
 
     def refresh_assets(self, with_opengl: bool = True) -> None:
         """Takes up the model's textures and meshes as they are now."""
@@ -137,5 +139,5 @@ def _announce(name: str) -> None:
 def _wanted(argument: str | None) -> str | None:
     name = argument or os.environ.get(_VARIABLE, "").strip()
     if name and str(name).lower() not in RENDERERS:
-        raise ValueError(spelling.unknown("renderer" if argument else f"renderer in {_VARIABLE}:", name, RENDERERS))
+        raise ValueError(validation.unknown("renderer" if argument else f"renderer in {_VARIABLE}:", name, RENDERERS))
     return name.lower() or None

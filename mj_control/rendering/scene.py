@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 
 from mj_control.rendering.frame_spec import RENDER_FLAGS
-from mj_control.utils import spelling
+from mj_control.utils import validation
 
 FREE_CAMERA = -1
 _ROOM_FOR_DECORATIONS = 1000  # geoms
@@ -72,7 +72,7 @@ def overridden_flags(scene: Any, overrides: Mapping[str, bool]) -> Iterator[None
     try:
         for name, value in overrides.items():
             if name not in RENDER_FLAGS:
-                raise KeyError(spelling.unknown("render flag", name, RENDER_FLAGS))
+                raise KeyError(validation.unknown("render flag", name, RENDER_FLAGS))
             scene.flags[RENDER_FLAGS[name]] = value
         yield
     finally:
@@ -89,7 +89,7 @@ def make_camera(model: Any, camera_id: int | str) -> Any:
     if isinstance(camera_id, str):
         index = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_CAMERA, camera_id)
         if index < 0:
-            raise ValueError(spelling.unknown("camera", camera_id, _camera_names(model)))
+            raise ValueError(validation.unknown("camera", camera_id, _camera_names(model)))
     elif not isinstance(camera_id, int | np.integer) or not FREE_CAMERA <= camera_id < model.ncam:
         choices = "".join(f", {index} ({name})" for index, name in enumerate(_camera_names(model)))
         raise ValueError(f"There is no camera {camera_id!r}. Choose from: {FREE_CAMERA} (the free camera){choices}.")

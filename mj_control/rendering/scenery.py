@@ -38,7 +38,7 @@ class Scenery:
     backdrop: Picture | None = None
 
 
-PLAIN = Scenery()
+NO_SCENERY = Scenery()
 
 
 def write_into(writes: Sequence[Write], model: Any, data: Any) -> list[Write]:

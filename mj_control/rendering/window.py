@@ -12,7 +12,7 @@ from typing import Any
 import mujoco
 
 from mj_control.rendering.frame_spec import RenderError
-from mj_control.utils import spelling
+from mj_control.utils import validation
 
 _DRAWS_A_SECOND = 60
 
@@ -89,7 +89,7 @@ class Window:
         names = [model.camera(index).name for index in range(model.ncam)]
         camera = names.index(self._camera_id) if self._camera_id in names else self._camera_id
         if not isinstance(camera, int) or not -1 <= camera < model.ncam:
-            raise ValueError(spelling.unknown("camera", self._camera_id, names))
+            raise ValueError(validation.unknown("camera", self._camera_id, names))
         self._model, self._data, others = model, copy.copy(data), set(threading.enumerate())
         self._viewer = viewer.launch_passive(model, self._data, show_left_ui=False, show_right_ui=False)
         self._threads = set(threading.enumerate()) - others

@@ -14,7 +14,7 @@ from mj_control.rl.attributes import GENERATOR, Attributes, UnsavableError
 from mj_control.rl.interfaces import Record
 from mj_control.rl.state import EpisodeState
 from mj_control.rl.watching import CONTAINERS, GENERATORS, Contents
-from mj_control.utils import frozen, migrating, plain, warning
+from mj_control.utils import frozen, migrating, serialization, warning
 from mj_control.utils.frozen import Frozen, Kind
 
 __getattr__ = migrating.for_pickles(__name__, "Origin")
@@ -51,9 +51,12 @@ class AsBuilt:
     def of(cls, stored: Attributes, present: Mapping[str, Any]) -> "AsBuilt":
         values = stored.freeze(present, most_bytes=_MOST_BYTES_AS_BUILT)
         arguments = {
-            label.removeprefix("task."): plain.freeze(value)
+            label.removeprefix("task."): serialization.freeze(value)
             for label, value in present.items()
-            if label.startswith("task.") and label != GENERATOR and plain.is_plain(value) and not _is_generator(value)
+            if label.startswith("task.")
+            and label != GENERATOR
+            and serialization.is_serializable(value)
+            and not _is_generator(value)
         }
         objects = {k: v for k, v in present.items() if getattr(values.values[k], "kind", None) is Kind.OBJECT}
         return cls(values, arguments, objects)
@@ -98,7 +101,7 @@ class Account:
         """That release kept only the task's plain data as it was built. The rest is taken as it is now."""
         labels = frozenset(f"task.{name}" for name in written)
         values = {label: value for label, value in stored.read().items() if label not in labels}
-        values |= {f"task.{name}": plain.thaw(value) for name, value in built_with.items()}
+        values |= {f"task.{name}": serialization.thaw(value) for name, value in built_with.items()}
         return cls(AsBuilt.of(stored, values), labels)
 
     def note_writes(self, labels: Sequence[str]) -> None:
@@ -117,7 +120,7 @@ class Account:
         built = self.as_built.values.values
         suspects = (k for k in values.values if k in written or (k in built and values.has(k, Kind.OBJECT, Kind.CODE)))
         changed = (k for k in suspects if k in written or not frozen.same(values.values[k], built[k]))
-        reasons = {label: known.complaint(values, label) for label in changed}
+        reasons = {label: known.unsupported_reason(values, label) for label in changed}
         return {label: reason for label, reason in reasons.items() if reason}
 
     def plan_restore(self, stored: Attributes, state: EpisodeState) -> Callable[[], None]:
@@ -126,9 +129,9 @@ class Account:
         changed = stored.changed_since(saved, [built.values])
         present = stored.read(self.written)
         if state.written is None:
-            gone = [k for k, v in present.items() if k.startswith("task.") and plain.is_plain(v)]
+            gone = [k for k, v in present.items() if k.startswith("task.") and serialization.is_serializable(v)]
         else:
-            gone = [k for k, v in present.items() if k in self.written or plain.is_plain(v)]
+            gone = [k for k, v in present.items() if k in self.written or serialization.is_serializable(v)]
 
         def restore() -> None:
             into = {k: v for k, v in present.items() if v is built.objects.get(k) or _is_generator(v)}

@@ -79,7 +79,7 @@ class Attributes:
             if label.partition(".")[0] not in self.owners:
                 raise UnsavableError(label, "this environment is of another class", "restored")
             from_elsewhere = any(node.kind is Kind.CODE and node.original is None for node in saved.nodes[label])
-            if (saved.from_file or from_elsewhere) and (reason := known.complaint(saved, label)):
+            if (saved.from_file or from_elsewhere) and (reason := known.unsupported_reason(saved, label)):
                 raise UnsavableError(label, f"it has another value here, and {reason}", "restored")
         return changed
 

@@ -28,7 +28,7 @@ from mj_control.rl.interfaces import (
 from mj_control.rl.snapshot import Snapshot, require_same_task
 from mj_control.rl.state import EpisodeState
 from mj_control.rl.watching import WriteWatch
-from mj_control.utils import migrating, spelling
+from mj_control.utils import migrating, validation
 from mj_control.utils.batching import steps_with_our_code
 from mj_control.utils.caching import Computed
 from mj_control.utils.frozen import Kind, Links
@@ -91,11 +91,11 @@ class Environment(dm_env.Environment):
             if n_sub_steps is not None:
                 raise ValueError("Give control_timestep or n_sub_steps, not both.")
             n_sub_steps = compute_n_steps(control_timestep, physics.timestep())
-        n_sub_steps = spelling.require_count("n_sub_steps", 1 if n_sub_steps is None else n_sub_steps, 1)
+        n_sub_steps = validation.check_int("n_sub_steps", 1 if n_sub_steps is None else n_sub_steps, 1)
         if math.isnan(time_limit):
             raise ValueError("time_limit is NaN. Give seconds, or float('inf') for no limit.")
         if on_divergence not in ("raise", "end"):
-            raise ValueError(spelling.unknown("on_divergence", on_divergence, ("raise", "end")))
+            raise ValueError(validation.unknown("on_divergence", on_divergence, ("raise", "end")))
 
         physics.legacy_step = legacy_step
         self._physics = physics
@@ -120,7 +120,7 @@ class Environment(dm_env.Environment):
 
     @step_limit.setter
     def step_limit(self, steps: int | None) -> None:
-        self._step_limit = math.inf if steps is None else float(spelling.require_count("step_limit", steps, 1))
+        self._step_limit = math.inf if steps is None else float(validation.check_int("step_limit", steps, 1))
 
     @property
     def episode_steps(self) -> int:
@@ -334,7 +334,7 @@ class Environment(dm_env.Environment):
 
     def rewind_to_seed(self, seed: int) -> None:
         """Undoes what earlier episodes have left in the model and on the task, and takes up the seed."""
-        seed = spelling.require_count("A seed", seed, 0, 2**32 - 1)
+        seed = validation.check_int("A seed", seed, 0, 2**32 - 1)
         if GENERATOR not in self.stored().read():
             raise TypeError(f"{type(self._task).__name__} has no generator to seed. Derive it from suite.base.Task.")
         built = self.account.as_built

@@ -10,7 +10,7 @@ import numpy as np
 from mj_control.rl.attributes import GENERATOR, Attributes
 from mj_control.rl.interfaces import Record, with_defaults
 from mj_control.rl.watching import CONTAINERS, GENERATORS
-from mj_control.utils import plain, spelling
+from mj_control.utils import serialization, validation
 from mj_control.utils.frozen import ATOMS, Frozen, Kind, files
 
 VERSION = 2
@@ -30,13 +30,13 @@ def describe_task(env: Any) -> Record:
 
 def fingerprint(env: Any, version: int) -> str:
     """Version 1 is here for the results that were stored with it. It covers less."""
-    spelling.require_count("The version of a fingerprint", version, 1, VERSION)
+    validation.check_int("The version of a fingerprint", version, 1, VERSION)
     built, description = env.account.as_built, describe_task(env)
     description["arguments"] = _present_arguments(env, description["arguments"])
     description["step_limit"] = env.step_limit
     samples = built.at_sampled_seeds + (built.at_own_seed if version > 1 else [])
     description["physics"] = with_defaults(env.physics).model_fingerprint([each.physics for each in samples], version)
-    contents = plain.to_json(description)
+    contents = serialization.to_json(description)
     if version > 1:
         contents += [_short_name(type(env.physics)), _attributes(env)]
     return hashlib.sha256(json.dumps(contents).encode()).hexdigest()[:12]
@@ -66,7 +66,9 @@ def _present_arguments(env: Any, as_built: Record) -> Record:
     """Returns the numbers as the user has left them, then the containers as they were built."""
     present, written = env.stored().read(), env.account.written
     return {
-        name: value if f"task.{name}" in written or not plain.is_plain(now) else plain.freeze(now)
+        name: value
+        if f"task.{name}" in written or not serialization.is_serializable(now)
+        else serialization.freeze(now)
         for name, value in as_built.items()
         if isinstance(value, bool | int | float | str | tuple | np.generic)
         for now in [present.get(f"task.{name}", value)]

@@ -26,7 +26,7 @@ class ChangeRequest(NamedTuple):
 
 
 # Takes the task, the physics, whether observations are flat and whether one is wanted. It returns the reward, the
-# observation and what `get_termination` would, or None if the plain hooks have to be asked.
+# observation and what `get_termination` would, or None if the uncompiled hooks have to be asked.
 CompiledHooks: TypeAlias = Callable[[Any, Any, bool, bool], tuple[Any, Any, Any] | None]
 
 

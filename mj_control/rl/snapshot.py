@@ -12,7 +12,7 @@ from typing import Any
 from mj_control.rl.attributes import UnsavableError
 from mj_control.rl.interfaces import Record
 from mj_control.rl.state import EpisodeState
-from mj_control.utils import files, memory, plain
+from mj_control.utils import files, memory, serialization
 from mj_control.utils.memory import LimitError
 
 FORMAT, VERSION = "mj_control snapshot", 2
@@ -55,8 +55,8 @@ class Snapshot:
         for row in self.rows:
             for label, reason in row.not_portable.items():
                 raise UnsavableError(label, reason, "saved to a file")
-        contents = {"format": FORMAT, "version": VERSION, "task": plain.to_json(self.task)}
-        return contents | {"shared": plain.to_json(self.shared), "rows": [row.to_json() for row in self.rows]}
+        contents = {"format": FORMAT, "version": VERSION, "task": serialization.to_json(self.task)}
+        return contents | {"shared": serialization.to_json(self.shared), "rows": [row.to_json() for row in self.rows]}
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Snapshot":
@@ -79,8 +79,8 @@ class Snapshot:
     @classmethod
     def from_json(cls, contents: Any) -> "Snapshot":
         rows = contents["rows"]
-        rows = plain.from_json(rows) if contents["version"] == 1 else tuple(map(EpisodeState.from_json, rows))
-        return cls(plain.from_json(contents["task"]), plain.from_json(contents["shared"]), rows)
+        rows = serialization.from_json(rows) if contents["version"] == 1 else tuple(map(EpisodeState.from_json, rows))
+        return cls(serialization.from_json(contents["task"]), serialization.from_json(contents["shared"]), rows)
 
     def for_rows(self, rows: Any, num_envs: int) -> Iterator[tuple[Any, EpisodeState]]:
         """Yields (some of `rows`, their state). One state serves all rows; a batch's go each to its own."""
@@ -109,7 +109,7 @@ def require_same_task(snapshot: Any, description: Record) -> None:
         theirs = snapshot.task.get(key, "")
         # A script's classes are in "__main__" in one process, and under the script's name in another.
         renamed = key == "class" and "__main__" in ours + theirs and ours.split(".")[1:] == theirs.split(".")[1:]
-        if not (renamed or plain.same(theirs, ours)):
+        if not (renamed or serialization.same(theirs, ours)):
             raise ValueError(
                 f"This snapshot is from another task: its {key} is {theirs}, and the environment's is {ours}. "
                 "Load the task with the arguments that the snapshot was taken with."

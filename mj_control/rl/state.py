@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from mj_control.rl.interfaces import Record, SimulationRecord
-from mj_control.utils import frozen, plain
+from mj_control.utils import frozen, serialization
 from mj_control.utils.frozen import Frozen, files
 
 
@@ -41,20 +41,10 @@ class EpisodeState:
     def remembering(self, key: str, value: Any) -> "EpisodeState":
         return dataclasses.replace(self, memory={**self.memory, key: value})
 
-    def __getitem__(self, key: str) -> Any:
-        """Returns a wrapper's memory, or one of the fields."""
-        return {**vars(self), **self.memory}[key]
-
-    def get(self, key: str, default: Any = None) -> Any:
-        return self.memory.get(key, vars(self).get(key, default))
-
-    def __contains__(self, key: str) -> bool:
-        return key in self.memory or key in vars(self)
-
     def to_json(self) -> Any:
         simulation = self.simulation if isinstance(self.simulation, dict) else self.simulation.as_record()
         return {
-            "simulation": plain.to_json(simulation),
+            "simulation": serialization.to_json(simulation),
             "attributes": files.to_json(self.attributes),
             "written": None if self.written is None else sorted(self.written),
             "step_count": self.step_count,
@@ -67,13 +57,13 @@ class EpisodeState:
     def from_json(cls, contents: Any) -> "EpisodeState":
         memory = dict(contents["memory"])
         return cls(
-            plain.from_json(contents["simulation"]),
+            serialization.from_json(contents["simulation"]),
             files.from_json(contents["attributes"]),
             None if contents["written"] is None else frozenset(contents["written"]),
             int(contents["step_count"]),
             bool(contents["ended"]),
             bool(contents["diverged"]),
-            {k: files.from_json(v) if isinstance(v, dict) else plain.from_json(v) for k, v in memory.items()},
+            {k: files.from_json(v) if isinstance(v, dict) else serialization.from_json(v) for k, v in memory.items()},
         )
 
     @classmethod
@@ -88,6 +78,6 @@ class EpisodeState:
 def _memory_to_json(key: str, value: Any) -> Any:
     if isinstance(value, Frozen):
         return files.to_json(value)
-    if not plain.is_plain(value):
+    if not serialization.is_serializable(value):
         raise TypeError(f"The snapshot's entry {key!r} cannot be saved: it is not made of numbers, text and arrays.")
-    return plain.to_json(plain.freeze(value))
+    return serialization.to_json(serialization.freeze(value))

@@ -9,7 +9,7 @@ import numpy as np
 from mj_control.rl import attributes
 from mj_control.rl.attributes import Attributes, UnsavableError
 from mj_control.rl.snapshot import Snapshot, require_same_task
-from mj_control.utils import frozen, plain
+from mj_control.utils import frozen, serialization
 from mj_control.utils.frozen import Frozen, Links
 
 
@@ -90,7 +90,7 @@ def with_attributes(wrapper: Any, snapshot: Snapshot) -> Snapshot:
         return snapshot
     attributes.require_savable(values)
     known = stored.known_code([values])
-    reasons = {label: reason for label in values.values if (reason := known.complaint(values, label))}
+    reasons = {label: reason for label in values.values if (reason := known.unsupported_reason(values, label))}
     # They are the whole batch's, so one row carries them.
     first, *others = snapshot.rows
     first = dataclasses.replace(first, not_portable={**first.not_portable, **reasons})
@@ -113,7 +113,9 @@ def plan_restore(wrapper: Any, snapshot: Any, mask: Any) -> Callable[[], None]:
     def restore() -> None:
         generators = {k: v for k, v in present.items() if isinstance(v, np.random.RandomState | np.random.Generator)}
         stored.thaw(saved, changed, into=generators)
-        stored.write({}, remove=[k for k, v in present.items() if k not in saved.values and plain.is_plain(v)])
+        stored.write(
+            {}, remove=[k for k, v in present.items() if k not in saved.values and serialization.is_serializable(v)]
+        )
 
     return restore
 

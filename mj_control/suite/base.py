@@ -9,7 +9,7 @@ import numpy as np
 from mj_control.mujoco import actions, source
 from mj_control.rl import control
 from mj_control.suite import meanings
-from mj_control.utils import arrays, spelling
+from mj_control.utils import arrays, validation
 from mj_control.utils.batching import batched
 
 Seed: TypeAlias = int | np.random.RandomState | None
@@ -123,7 +123,7 @@ def make_environment(
 ) -> control.Environment:
     """Returns a task's environment. The user's `environment_kwargs` win over the domain's own settings."""
     options = dict(environment_kwargs or {})
-    spelling.check_keywords("keyword in environment_kwargs:", options, control.Environment)
+    validation.check_keywords("keyword in environment_kwargs:", options, control.Environment)
     options.setdefault("time_limit", time_limit)
     if options.get("n_sub_steps") is None and options.get("control_timestep") is None:
         options["control_timestep"] = control_timestep

@@ -20,7 +20,7 @@ from mj_control.rl.interfaces import ChangeRequest
 from mj_control.suite import base, config_fields, registry, wrappers
 from mj_control.suite.base import Kwargs, Seed
 from mj_control.suite.config_fields import CHECKS, NO_LIMIT, calls_in
-from mj_control.utils import json_files, spelling
+from mj_control.utils import json_files, validation
 
 VERSION = 1
 
@@ -251,7 +251,7 @@ class EnvConfig:
             arguments["random"] = seed
         if self.environment_kwargs:
             arguments["environment_kwargs"] = dict(self.environment_kwargs)
-        spelling.check_keywords(f"keyword in the task_kwargs of {self.task}:", arguments, self.factory)
+        validation.check_keywords(f"keyword in the task_kwargs of {self.task}:", arguments, self.factory)
         return arguments
 
     def _requests(self, name: str) -> list[ChangeRequest]:
@@ -292,7 +292,7 @@ def given_fields(config: Any) -> dict[str, Any]:
     if not isinstance(config, Mapping):
         raise ValueError(f'A config is a mapping, such as {{"action_delay": 1}}, but this is {config!r}.')
     fields = json_files.without_repeats([(str(key).strip().lower(), value) for key, value in config.items()])
-    if spelling.require_count("version", fields.pop("version", VERSION), 1) > VERSION:
+    if validation.check_int("version", fields.pop("version", VERSION), 1) > VERSION:
         raise ValueError("This config has a later version of the format: upgrade mj_control to read it.")
     return {name: _checked(name, value) for name, value in fields.items()}
 
@@ -308,7 +308,7 @@ def split_seed(task_kwargs: Kwargs, seed: Any) -> tuple[dict[str, Any], Any]:
 
 def _checked(name: str, value: Any) -> Any:
     if name not in CHECKS:
-        raise ValueError(spelling.unknown("field of a config", name, CHECKS))
+        raise ValueError(validation.unknown("field of a config", name, CHECKS))
     return None if value is None and _DEFAULTS[name] is None else CHECKS[name](name, value)
 
 

@@ -14,7 +14,7 @@ from mj_control.rendering.frame_spec import MAX_SIDE
 from mj_control.suite import registry
 from mj_control.suite.wrappers import action_delay, pushes
 from mj_control.suite.wrappers.distractions import Distractions
-from mj_control.utils import spelling
+from mj_control.utils import validation
 
 NO_LIMIT = -1  # as a step limit
 
@@ -73,7 +73,7 @@ def _flag(name: str, value: Any) -> bool:
 
 def _count(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
     is_whole = isinstance(value, float) and value.is_integer()  # such as 1e3 in a file
-    return spelling.require_count(name, int(value) if is_whole else value, least, most)
+    return validation.check_int(name, int(value) if is_whole else value, least, most)
 
 
 def _step_limit(name: str, value: Any) -> int:
@@ -99,7 +99,7 @@ def _call(name: str, keywords: Any) -> Mapping[str, Any]:
     call: dict[str, Any] = {"scale": True} if _flag(f"{name}.scale", keywords.get("scale", False)) else {}
     for parameter, request in ((key, value) for key, value in keywords.items() if key != "scale"):
         if parameter not in PARAMETERS:
-            raise ValueError(spelling.unknown(f"parameter in {name}:", parameter, [*PARAMETERS, "scale"]))
+            raise ValueError(validation.unknown(f"parameter in {name}:", parameter, [*PARAMETERS, "scale"]))
         place, kind, least = f"{name}.{parameter}", PARAMETERS[parameter].kind, PARAMETERS[parameter].least
         if not kind:
             call[parameter] = _numbers(place, request, least)
@@ -121,7 +121,7 @@ def _pushes(name: str, value: Any) -> Mapping[str, Any]:
     if not isinstance(value, Mapping):
         raise ValueError(f'{name} must be such as {{"body": "torso", "rate": 1, "force": 50}}, but it is {value!r}.')
     if unknown := [key for key in value if key not in known]:
-        raise ValueError(spelling.unknown(f"key in {name}:", unknown[0], known))
+        raise ValueError(validation.unknown(f"key in {name}:", unknown[0], known))
     if missing := [key for key in ("body", "rate", "force") if key not in value]:
         raise ValueError(f"{name} needs a body, a rate (a second) and a force (in newtons), and lacks {missing[0]}.")
     return _ReadOnly(dataclasses.asdict(pushes.Pushes(**value)))
@@ -142,7 +142,7 @@ CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "physics": _physics,
     "random_physics": _physics,
     "action_delay": functools.partial(_count, least=0, most=action_delay.MAX_DELAY),
-    "observation_noise": spelling.require_number,
+    "observation_noise": validation.check_number,
     "pushes": _pushes,
     **dict.fromkeys(("visualize_reward", "scale_actions", "flat_observation", "float32", "as_gymnasium"), _flag),
     **dict.fromkeys(("pixels", "pixels_only", "channels_first"), _flag),

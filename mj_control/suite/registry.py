@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import Any
 
 from mj_control.suite import task_names
-from mj_control.utils import containers, spelling
+from mj_control.utils import containers, validation
 
 TaskList = tuple[tuple[str, str], ...]
 
@@ -25,7 +25,7 @@ def tasks_tagged(tag: str | None, *, extras: bool = False) -> TaskList:
     """
     known = sorted({tag for domain in (*_domains().values(), *EXTRA_DOMAINS.values()) for tag in domain.SUITE.tags()})
     if tag is not None and tag not in known:
-        raise ValueError(spelling.unknown("tag", tag, known))
+        raise ValueError(validation.unknown("tag", tag, known))
     tasks = tasks_in(_domains(), tag)
     return tuple(dict.fromkeys(tasks + tasks_in(EXTRA_DOMAINS, tag))) if extras or not tasks else tasks
 
@@ -57,12 +57,12 @@ def find_tasks(domain_name: str, task_name: str) -> containers.TaggedTasks:
     """Returns the `SUITE` that holds a task. A user's domain comes before an extra one of the same name."""
     suites = [group[domain_name].SUITE for group in (_domains(), EXTRA_DOMAINS) if domain_name in group]
     if not suites:
-        raise ValueError(spelling.unknown("domain", domain_name, [*_domains(), *EXTRA_DOMAINS]))
+        raise ValueError(validation.unknown("domain", domain_name, [*_domains(), *EXTRA_DOMAINS]))
     for tasks in suites:
         if task_name in tasks:
             return tasks
     hint = task_names.among_extras(f"{domain_name}-{task_name}", tasks_in(EXTRA_DOMAINS, None))
-    raise ValueError(spelling.unknown(f"{domain_name} task", task_name, suites[0]) + hint)
+    raise ValueError(validation.unknown(f"{domain_name} task", task_name, suites[0]) + hint)
 
 
 def find_factory(domain_name: str, task_name: str) -> containers.Factory:

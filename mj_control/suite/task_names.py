@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 
-from mj_control.utils import spelling
+from mj_control.utils import validation
 
 _SHORT_DOMAINS = {"ball_in_cup": "cup", "tdmpc2_ball_in_cup": "tdmpc2_cup"}
 _PREFIX = re.compile(r"dmc[:_-]|(mj|dm)_control/", re.IGNORECASE)
@@ -52,7 +52,9 @@ def match_task(
             "mj_control. `mj-control list` shows the tasks."
         )
     hint = among_extras(forms[-1], extras)
-    raise UnknownTaskError(f"Unknown task {forms[-1]!r}.{hint}" if hint else spelling.unknown("task", forms[-1], pairs))
+    raise UnknownTaskError(
+        f"Unknown task {forms[-1]!r}.{hint}" if hint else validation.unknown("task", forms[-1], pairs)
+    )
 
 
 def among_extras(name: str, extras: Iterable[tuple[str, str]]) -> str:
@@ -68,7 +70,7 @@ def match_domain(name: str, domains: Collection[str], extras: Collection[str] = 
     for group in (domains, extras):
         if fitting := [domain for domain in group if _letters(name) in _loose_spellings(domain)]:
             return _the_one("domain", name, fitting)
-    raise UnknownTaskError(spelling.unknown("domain", name, [*domains, *extras]))
+    raise UnknownTaskError(validation.unknown("domain", name, [*domains, *extras]))
 
 
 def _without_affixes(name: str) -> list[str]:

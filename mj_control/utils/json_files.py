@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from mj_control.utils import nesting
+from mj_control.utils import validation
 
 MAX_BYTES = 10_000_000
 
@@ -28,11 +28,11 @@ def parse(text: str, origin: str) -> Any:
         advice = "JSON has straight double quotes, no comments, and no comma after a last entry."
         raise ValueError(f"{origin}, line {error.lineno}, column {error.colno}: {error.msg}. {advice}") from None
     except RecursionError:
-        raise ValueError(f"{origin}: {nesting.TOO_DEEP}.") from None
+        raise ValueError(f"{origin}: {validation.TOO_DEEP}.") from None
     except ValueError as error:
         raise ValueError(f"{origin}: {error}") from None
-    if nesting.is_too_deep(content):
-        raise ValueError(f"{origin}: {nesting.TOO_DEEP}.")
+    if validation.is_too_deep(content):
+        raise ValueError(f"{origin}: {validation.TOO_DEEP}.")
     return content
 
 

@@ -18,12 +18,12 @@ _TOUCH_EVERY, _PATIENCE = 10, 90  # seconds. Slurm starts a requeued job after 1
 
 
 class LockedFile(io.FileIO):
-    """Is open for appending, with no buffer. Raises a BlockingIOError with the `complaint` if the file is taken."""
+    """Is open for appending, with no buffer. Raises a BlockingIOError with the `message` if the file is taken."""
 
     _claim: "_Claim | None" = None
     _torn_at: int | None = None
 
-    def __init__(self, path: Path, complaint: str) -> None:
+    def __init__(self, path: Path, message: str) -> None:
         self._path = path
         with files.naming(path):
             super().__init__(os.fspath(path), "a+b")
@@ -32,7 +32,7 @@ class LockedFile(io.FileIO):
                     self._claim = _Claim(path)
             except BlockingIOError as error:
                 self.close()
-                raise BlockingIOError(complaint + getattr(error, "advice", "")) from None
+                raise BlockingIOError(message + getattr(error, "advice", "")) from None
             except BaseException:
                 self.close()
                 raise

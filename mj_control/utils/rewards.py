@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mj_control.utils import arrays, spelling, vectors
+from mj_control.utils import arrays, validation, vectors
 from mj_control.utils.arrays import FLOATS, NUMBER_TYPES, Array, Scalar
 
 _DEFAULT_VALUE_AT_MARGIN = 0.1
@@ -123,7 +123,7 @@ def _sigmoids(x: Any, value_at_1: float, sigmoid: str) -> Any:
 @functools.lru_cache(maxsize=256)
 def _scaled_sigmoid(name: str, value_at_1: float) -> tuple[_Sigmoid, float]:
     if name not in _SIGMOIDS:
-        raise ValueError(spelling.unknown("sigmoid", name, _SIGMOIDS))
+        raise ValueError(validation.unknown("sigmoid", name, _SIGMOIDS))
     shape = _SIGMOIDS[name]
     if not (0 < value_at_1 < 1 or (value_at_1 == 0 and shape.reaches_zero)):
         lowest = "at least" if shape.reaches_zero else "above"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent import futures
 from typing import Any, TypeVar
 
-from mj_control.utils.spelling import require_count
+from mj_control.utils.validation import check_int
 
 THREADS_VARIABLE = "MJ_CONTROL_THREADS"
 
@@ -18,7 +18,7 @@ def usable_cores() -> int:
     """Returns how many cores this process may use: fewer than the machine has under Slurm, taskset or a limit."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     limit = os.environ.get(THREADS_VARIABLE) or str(cores)
-    return min(cores, require_count(THREADS_VARIABLE, int(limit) if limit.isdecimal() else limit, 1))
+    return min(cores, check_int(THREADS_VARIABLE, int(limit) if limit.isdecimal() else limit, 1))
 
 
 class Workers:

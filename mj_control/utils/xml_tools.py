@@ -5,7 +5,7 @@ from typing import IO, Any
 
 from lxml import etree
 
-from mj_control.utils import spelling
+from mj_control.utils import validation
 
 Element = Any  # lxml ships no types
 _DEEPEST = 496
@@ -22,7 +22,7 @@ def find_element(root: Element, tag: str, name: str) -> Element:
     for element in candidates:
         if element.get("name") == name:
             return element
-    raise ValueError(spelling.unknown(tag, name, (element.get("name") for element in candidates)))
+    raise ValueError(validation.unknown(tag, name, (element.get("name") for element in candidates)))
 
 
 def remove_elements(root: Element, tag: str, *names: str) -> None:

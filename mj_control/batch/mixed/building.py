@@ -10,7 +10,7 @@ from mj_control.batch.mixed.of_batches import MixedBatches
 from mj_control.batch.mixed.of_singles import MixedSingles
 from mj_control.mujoco.source import shared_textures
 from mj_control.utils import memory
-from mj_control.utils.spelling import require_count
+from mj_control.utils.validation import check_int
 
 MAX_TASKS = 1024
 _MOST_SINGLES = 4  # for each task. A batch's Python takes about as long as that of so many single environments.
@@ -18,8 +18,8 @@ _MOST_SINGLES = 4  # for each task. A batch's Python takes about as long as that
 
 def build(configs: Sequence[Any], envs_per_task: int, seed: int | None, num_threads: int | None) -> MixedEnvironment:
     """`configs` has a `suite.EnvConfig` for each task."""
-    require_count("The number of tasks", len(configs), 1, MAX_TASKS)
-    count = require_count("envs_per_task", envs_per_task, 1, building.MAX_ENVS // len(configs))
+    check_int("The number of tasks", len(configs), 1, MAX_TASKS)
+    count = check_int("envs_per_task", envs_per_task, 1, building.MAX_ENVS // len(configs))
     seeds, num_threads = building.seeds_and_threads(count * len(configs), seed, num_threads)
     names, firsts = [config.task for config in configs], list(zip(configs, seeds[::count], strict=True))
     if count > _MOST_SINGLES:

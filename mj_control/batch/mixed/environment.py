@@ -17,7 +17,7 @@ from mj_control.rl import fingerprint, meaning, wrapping
 from mj_control.rl.interfaces import ChangeRequest, Record
 from mj_control.rl.snapshot import Snapshot, require_same_task
 from mj_control.rl.state import EpisodeState
-from mj_control.utils.spelling import require_count
+from mj_control.utils.validation import check_int
 from mj_control.utils.vectors import Array
 
 _MIXED = "a mixed batch"
@@ -136,7 +136,7 @@ class MixedEnvironment(BatchEnvironment):
         """Returns this moment of every row. That of one row is an ordinary snapshot of its task."""
         self._require_open()
         if row is not None:
-            return self._with_results(self._snapshot_of_row(require_count("row", row, 0, self.num_envs - 1)), [row])
+            return self._with_results(self._snapshot_of_row(check_int("row", row, 0, self.num_envs - 1)), [row])
         taken = list(map(wrapping.snapshot_of, self.parts))
         states = [state.remembering(_ORIGIN, index) for index, each in enumerate(taken) for state in each.rows]
         shared = {"origins": [(each.task, each.shared) for each in taken]}

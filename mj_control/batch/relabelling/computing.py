@@ -15,7 +15,13 @@ from mj_control.batch.backends.threads.physics import BatchPhysics
 from mj_control.batch.backends.threads.simulations import Simulations
 from mj_control.batch.building import MAX_THREADS
 from mj_control.batch.relabelling import dependence
-from mj_control.batch.relabelling.dependence import OBSERVATION, REWARD, Examiner, Findings, NotRelabellableError
+from mj_control.batch.relabelling.dependence import (
+    OBSERVATION,
+    REWARD,
+    DependencyChecker,
+    Findings,
+    NotRelabellableError,
+)
 from mj_control.batch.relabelling.reading import Reader
 from mj_control.mujoco import timers
 from mj_control.mujoco.physics import Physics
@@ -24,7 +30,7 @@ from mj_control.mujoco.state import integration_state
 from mj_control.rl import control, flattening
 from mj_control.utils import frozen, memory, warning, workers
 from mj_control.utils.batching import steps_with_our_code
-from mj_control.utils.spelling import require_count
+from mj_control.utils.validation import check_int
 from mj_control.utils.vectors import Array
 
 _CHUNK = 1024  # states. Enough to hide the cost of NumPy's calls, and few enough to stay in the cache.
@@ -78,17 +84,17 @@ def relabel(
 ) -> Relabelled:
     """Does `suite.relabel`. Calls with the same `key` promise the same task, which is then examined only once."""
     threads = workers.usable_cores() if num_threads is None else num_threads
-    threads = require_count("num_threads", threads, 1, MAX_THREADS)
+    threads = check_int("num_threads", threads, 1, MAX_THREADS)
     hooks = (REWARD, OBSERVATION) if observe else (REWARD,)
     with shared_textures():
         env = _started(make_env(), name)
         states, actions = _checked(env.physics, name, states, actions)
         key = (key, hooks, actions is None) if key and steps_with_our_code(env.task) else None
-        examiner = None
+        checker = None
         if (findings := _known.get(key)) is None:
-            examiner = Examiner(make_env, name, hooks, actions is not None)
-            examiner.examine()
-            findings = examiner.findings
+            checker = DependencyChecker(make_env, name, hooks, actions is not None)
+            checker.check()
+            findings = checker.findings
             if key:
                 _known[key] = findings
     if findings.forces:
@@ -102,8 +108,8 @@ def relabel(
         _fill_on_threads(results, env, _chunks(states, actions), findings, threads)
     except requirements.NotVectorizableError as reason:
         warning.warn(f"Relabelling takes the states one by one, which is slower, because {reason}")
-        examiner = examiner or Examiner(make_env, name, hooks, actions is not None)
-        _fill_one_by_one(results, env, _chunks(states, actions), examiner)
+        checker = checker or DependencyChecker(make_env, name, hooks, actions is not None)
+        _fill_one_by_one(results, env, _chunks(states, actions), checker)
     return results.finished()
 
 
@@ -215,9 +221,9 @@ def _check_some(results: _Results, env: Any, chunk: _Chunk, rows: set[int]) -> N
                 )
 
 
-def _fill_one_by_one(results: _Results, env: Any, chunks: Iterator[_Chunk], examiner: Examiner) -> None:
+def _fill_one_by_one(results: _Results, env: Any, chunks: Iterator[_Chunk], checker: DependencyChecker) -> None:
     """Such code may branch, so a state at which it reads something new is examined too."""
-    reader, known = Reader(env), examiner.findings.labels
+    reader, known = Reader(env), checker.findings.labels
     asked: dict[str, set[str]] = {hook: set() for hook in results.hooks}
     before = dependence.frozen_values(env).values
     for chunk in chunks:
@@ -227,12 +233,12 @@ def _fill_one_by_one(results: _Results, env: Any, chunks: Iterator[_Chunk], exam
                 results.store_one(hook, chunk.rows.start + row, reader.call(hook))
                 asked[hook] |= reader.reads.attributes
                 if not known.issuperset(labels := reader.reads.labels()):
-                    examiner.examine(*chunk.at(row))
+                    checker.check(*chunk.at(row))
                     known |= labels
         now = dependence.frozen_values(env).values
         for hook, labels in asked.items():
             for label in sorted(k for k in labels if not frozen.same(before.get(k), now.get(k))):
-                raise examiner.refusal(hook, f"reads {label}, which earlier states have changed.")
+                raise checker.refusal(hook, f"reads {label}, which earlier states have changed.")
 
 
 def _load(physics: Any, chunk: _Chunk, row: int) -> None:

@@ -55,7 +55,7 @@ class _Call(NamedTuple):
     stored: Frozen  # as it was before the call
 
 
-class Examiner:
+class DependencyChecker:
     """Raises a NotRelabellableError that gives the reason, unless states are enough for these hooks."""
 
     def __init__(self, make_env: Callable[[], Any], name: str, hooks: tuple[str, ...], has_actions: bool) -> None:
@@ -66,20 +66,20 @@ class Examiner:
         for hook in hooks:  # what a hook looks up once, and keeps, is then in both
             _call(self._given, hook)
 
-    def examine(self, state: Array | None = None, action: Array | None = None) -> None:
+    def check(self, state: Array | None = None, action: Array | None = None) -> None:
         """Tries the episodes' own states, or this one in the midst of each."""
         physics = self._played.env.physics
-        objections: dict[str, str] = {}
+        reasons: dict[str, str] = {}
         for own_action in self._moments(plays_to_the_end=state is None):
             if state is not None:
                 physics.set_state(state)
             if action is not None:
                 physics.set_control(action)
-            objections |= self._compare(own_action if action is None else action)
-            if REWARD in objections:
+            reasons |= self._compare(own_action if action is None else action)
+            if REWARD in reasons:
                 break
-        for hook in (hook for hook in self._hooks if hook in objections):
-            raise self.refusal(hook, objections[hook])
+        for hook in (hook for hook in self._hooks if hook in reasons):
+            raise self.refusal(hook, reasons[hook])
 
     def refusal(self, hook: str, reason: str) -> NotRelabellableError:
         what = "reward" if hook == REWARD else "observation"
@@ -105,7 +105,7 @@ class Examiner:
                 yield action
 
     def _compare(self, action: Array) -> dict[str, str]:
-        """Returns the objection to each hook that has one."""
+        """Returns the reason to each hook that has one."""
         played, given = self._played.env.physics, self._given.env.physics
         with played.suppress_physics_errors(), given.suppress_physics_errors():
             load_state(given, played.get_state(), action if self._has_actions else None)
@@ -113,11 +113,11 @@ class Examiner:
             played.forward()
             with_actuators = _call(self._played, REWARD).reads.values
             played.after_reset()
-        lost, objections = _lost(played, given), {}
+        lost, reasons = _lost(played, given), {}
         for hook in self._hooks:
             there, here = _call(self._played, hook), _call(self._given, hook)
-            if objection := self._objection(there, here, lost):
-                objections[hook] = objection
+            if reason := self._unsupported_reason(there, here, lost):
+                reasons[hook] = reason
                 continue
             for call in (there, here):
                 if isinstance(call.result, Exception):
@@ -126,9 +126,9 @@ class Examiner:
             self.findings.data_fields |= here.reads.data_fields
             if hook == REWARD:
                 self.findings.forces.update(_differing(with_actuators, there.reads.values))
-        return objections
+        return reasons
 
-    def _objection(self, there: _Call, here: _Call, lost: list[str]) -> str | None:
+    def _unsupported_reason(self, there: _Call, here: _Call, lost: list[str]) -> str | None:
         asked = sorted(there.reads.attributes | here.reads.attributes)
         stored = [k for k in asked if not frozen.same(there.stored.values.get(k), here.stored.values.get(k))]
         read = _differing(there.reads.values, here.reads.values)
@@ -139,7 +139,7 @@ class Examiner:
             cause = f" Episodes write {_listed(lost)}." if lost else ""
             return f"reads {_listed(others)}, which the states do not determine.{cause}"
         ties = [k for k in asked if k in here.stored.values and here.stored.has(k, Kind.LINK, Kind.MEMORY)]
-        if lost and (far := [*sorted(there.reads.far_reaching | here.reads.far_reaching), *ties]):
+        if lost and (far := [*sorted(there.reads.nonlocal_reads | here.reads.nonlocal_reads), *ties]):
             return (
                 f"reads {_listed(far)}, which may depend on {_listed(lost)}. Episodes write that, and the states do "
                 "not hold it."

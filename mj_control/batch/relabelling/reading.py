@@ -31,18 +31,18 @@ class Reads:
     Attributes:
         values: Copies of the entries of the model and the data, as they were first read.
         attributes: The stored values that it asked for, be they there or not.
-        far_reaching: Reads that any part of the model may change at some states only, as an obstacle does a contact
+        nonlocal_reads: Reads that any part of the model may change at some states only, as an obstacle does a contact
             force; and structures, such as `data.ptr`, in which there is no telling what was read.
         data_fields: The names of the data's arrays among them.
     """
 
     values: dict[str, Array] = dataclasses.field(default_factory=dict)
     attributes: set[str] = dataclasses.field(default_factory=set)
-    far_reaching: set[str] = dataclasses.field(default_factory=set)
+    nonlocal_reads: set[str] = dataclasses.field(default_factory=set)
     data_fields: set[str] = dataclasses.field(default_factory=set)
 
     def labels(self) -> set[str]:
-        return {*self.values, *self.attributes, *self.far_reaching}
+        return {*self.values, *self.attributes, *self.nonlocal_reads}
 
 
 class Reader:
@@ -68,7 +68,7 @@ class Reader:
                 object.__setattr__(owner, "__class__", cls)
 
     def note(self, part: str, field: str, value: Any, key: str = "", sensors: Any = False) -> None:
-        """`sensors` says whether any entry of `sensordata` that was read is far-reaching."""
+        """`sensors` says whether any entry of `sensordata` that was read is nonlocal."""
         label, reads = f"{part}.{field}{key}", self.reads
         if label in reads.values or field in _ONLY_NAMES:
             return
@@ -78,9 +78,9 @@ class Reader:
         if part == "data" and field in fields.DATA_EXTENTS:
             reads.data_fields.add(field)
         if not is_plain or (part == "data" and (field not in _SMOOTH_FIELDS or (field == "sensordata" and sensors))):
-            reads.far_reaching.add(label)
+            reads.nonlocal_reads.add(label)
 
-    def far_reaching_sensors(self) -> Array:
+    def nonlocal_sensors(self) -> Array:
         """Returns a mask over `sensordata`."""
         model = vars(self.env.physics)["model"].ptr
         forces = model.sensor_needstage == int(mujoco.mjtStage.mjSTAGE_ACC)
@@ -115,7 +115,7 @@ class _Struct:
         if name == "opt":
             return _Struct(self._reader, "model.opt", value)
         self._reader.note(
-            self._part, name, value, sensors=name == "sensordata" and self._reader.far_reaching_sensors().any()
+            self._part, name, value, sensors=name == "sensordata" and self._reader.nonlocal_sensors().any()
         )
         return value
 
@@ -141,7 +141,7 @@ class _Field:
     def __getitem__(self, key: Any) -> Any:
         value, sensors = self._real[key], False
         if self._name == "sensordata":
-            sensors = bool(index.FieldIndexer(self._name, self._reader.far_reaching_sensors(), self.axes)[key].any())
+            sensors = bool(index.FieldIndexer(self._name, self._reader.nonlocal_sensors(), self.axes)[key].any())
         shown = ", ".join(map(repr, key)) if isinstance(key, tuple) else repr(key)
         self._reader.note(self._part, self._name, np.asarray(value), f"[{shown}]", sensors)
         return value

@@ -12,7 +12,7 @@ import numpy as np
 from mj_control.evaluation import user_code
 from mj_control.evaluation.policies.baselines import LqrPolicy, RandomPolicy, ZeroPolicy
 from mj_control.evaluation.policies.planner import Planner
-from mj_control.utils import batching, spelling
+from mj_control.utils import batching, validation
 
 Policy = Callable[[dm_env.TimeStep], Any]
 Factory = Callable[..., Policy]
@@ -38,7 +38,7 @@ def make_policy(name: str, env: Any, seed: int | None = None, arguments: Mapping
 def find_factory(name: str, arguments: Mapping[str, Any]) -> Factory:
     """Returns the factory of that name, having checked that it takes an environment and these keywords."""
     if ":" not in name and name not in BUILT_IN:
-        raise ValueError(f"{spelling.unknown('policy', name, BUILT_IN)} Name your own as file.py:factory.")
+        raise ValueError(f"{validation.unknown('policy', name, BUILT_IN)} Name your own as file.py:factory.")
     factory = BUILT_IN.get(name) or user_code.find_function(name)
     check_arguments(name, factory, arguments)
     return factory
@@ -46,7 +46,7 @@ def find_factory(name: str, arguments: Mapping[str, Any]) -> Factory:
 
 def check_arguments(name: str, factory: Factory, arguments: Mapping[str, Any]) -> None:
     try:
-        spelling.check_keywords("argument", arguments, factory)
+        validation.check_keywords("argument", arguments, factory)
         inspect.signature(factory).bind(None, **arguments)
     except TypeError as error:
         raise ValueError(f"Cannot call {name} with an environment and the policy's arguments: {error}") from None

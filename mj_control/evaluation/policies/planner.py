@@ -12,7 +12,7 @@ from mj_control.mujoco import actions
 from mj_control.rl.account import copy_of
 from mj_control.rl.attributes import GENERATOR
 from mj_control.suite.wrappers.base import unwrapped
-from mj_control.utils import memory, spelling
+from mj_control.utils import memory, validation
 from mj_control.utils.vectors import Array
 
 
@@ -155,13 +155,13 @@ class Planner:
 
 def _checked(defaults: Settings, changes: dict[str, Any]) -> Settings:
     for name in changes.keys() - Settings._fields:
-        raise ValueError(spelling.unknown("setting of the planner:", name, Settings._fields))
+        raise ValueError(validation.unknown("setting of the planner:", name, Settings._fields))
     settings = defaults._replace(**changes)
-    spelling.require_count("samples", settings.samples, 3, 1 << 16)
-    spelling.require_count("horizon", settings.horizon, 1, 10_000)
-    spelling.require_count("replan_every", settings.replan_every, 1, settings.horizon)
-    spelling.require_count("knot_every", settings.knot_every, 1)
-    spelling.require_count("hold", settings.hold, 1)
+    validation.check_int("samples", settings.samples, 3, 1 << 16)
+    validation.check_int("horizon", settings.horizon, 1, 10_000)
+    validation.check_int("replan_every", settings.replan_every, 1, settings.horizon)
+    validation.check_int("knot_every", settings.knot_every, 1)
+    validation.check_int("hold", settings.hold, 1)
     for name, value in (("noise", settings.noise), ("least_noise", settings.least_noise)):
         if not isinstance(value, int | float) or not 0 < value < math.inf:
             raise ValueError(f"{name} must be a positive number, but it is {value!r}.")

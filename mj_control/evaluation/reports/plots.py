@@ -14,8 +14,7 @@ from matplotlib import ticker
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from mj_control.evaluation.reports.findings import Comparison
-from mj_control.evaluation.reports.plot_points import Plot, plots_of
+from mj_control.evaluation.reports.plot_points import Plot
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6f4c9b", "#8c6d31")
 TITLES = {"mean": "Mean", "median": "Median", "iqm": "Interquartile mean", "optimality_gap": "Optimality gap"}
@@ -64,11 +63,6 @@ class Layout:
 SCREEN = Layout(11, 9, 4, 46, in_browser=True)
 PHONE = Layout(3.25, 7.5, 2, 18, in_browser=True)
 COLUMN = Layout(3.25, 7, 2, 18, in_browser=False)
-
-
-def draw_all(comparison: Comparison, layout: Layout = SCREEN) -> dict[str, bytes]:
-    """Returns those plots that have something to show, each as an SVG file."""
-    return as_svg(plots_of(comparison), layout)
 
 
 def as_svg(plots: Mapping[str, Plot], layout: Layout) -> dict[str, bytes]:

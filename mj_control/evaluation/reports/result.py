@@ -8,11 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from mj_control.evaluation.reports import csv_files, latex, tables
-from mj_control.evaluation.reports.findings import Agent, Comparison, Findings
+from mj_control.evaluation.reports.findings import Findings
 from mj_control.evaluation.reports.statistics import CONFIDENCE, METRICS, THRESHOLDS, Estimate
 from mj_control.utils import files
-
-__all__ = ["JSON_VERSION", "Agent", "Comparison", "Report"]
 
 JSON_VERSION = 1
 _ABOUT = ("agent", "published", "observation", "env_steps")

@@ -51,9 +51,6 @@ class TaskRuns:
         return [(log.env_steps[rows], log.returns[rows]) for log, rows in shown if rows.any()]
 
 
-Folders = Table = TaskRuns  # the names in 0.1
-
-
 @dataclasses.dataclass
 class Series:
     identity: Identity

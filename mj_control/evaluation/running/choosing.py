@@ -14,7 +14,7 @@ from mj_control.evaluation.scoring.benchmarks import Benchmark, benchmark_spec
 from mj_control.suite import EnvConfig
 from mj_control.suite.config import CONDITIONS
 from mj_control.suite.wrappers.distractions import Distractions, Location
-from mj_control.utils import spelling
+from mj_control.utils import validation
 
 Tasks = Iterable[str | tuple[str, str]]
 
@@ -28,7 +28,7 @@ class Selection(NamedTuple):
     own_task: str | None  # if the config names one
 
     def naming_mistakes(self) -> contextlib.AbstractContextManager[None]:
-        return contextlib.nullcontext() if self.place is None else spelling.at(self.place)
+        return contextlib.nullcontext() if self.place is None else validation.at(self.place)
 
 
 def choose(

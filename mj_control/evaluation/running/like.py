@@ -10,7 +10,7 @@ from mj_control.evaluation.runs.renderers import renderer_of
 from mj_control.evaluation.runs.witness import described, shapes_of
 from mj_control.suite import EnvConfig
 from mj_control.suite.config import CONDITIONS
-from mj_control.utils import spelling
+from mj_control.utils import validation
 
 _INSTEAD = "Describe the task with --config instead."
 
@@ -38,7 +38,7 @@ class TrainedAs(NamedTuple):
         if keeps_condition and (last.get("edited") or any(line["task"] == last["task"] for line in others)):
             cause = f"was edited {last['edited']}" if last.get("edited") else "varied between episodes"
             raise ValueError(f"The physics in {folder} {cause}. Add --config, with the condition to test under.")
-        with spelling.at(str(folder)):
+        with validation.at(str(folder)):
             config = EnvConfig.from_dict(last["config"])
         _require_same_form(folder, config.without(*CONDITIONS))
         return cls(folder, config if keeps_condition else config.presentation(), last.get("distractions"))

@@ -9,7 +9,7 @@ from mj_control.batch.environment import SEEDS
 from mj_control.evaluation import policies, user_code
 from mj_control.evaluation.running import policy_files
 from mj_control.evaluation.runs import run_folder
-from mj_control.utils import spelling
+from mj_control.utils import validation
 from mj_control.utils.workers import usable_cores
 
 MAX_EPISODES = 1_000_000  # for each task
@@ -70,11 +70,11 @@ class EpisodeOptions:
     def of(
         cls, episodes: int, seed: int, batch_size: int | None, videos: int, trace: bool, *, pixels: bool
     ) -> "EpisodeOptions":
-        spelling.require_count("episodes", episodes, 1, MAX_EPISODES)
-        seeds = range(spelling.require_count("seed", seed, 0, SEEDS - episodes), seed + episodes)
+        validation.check_int("episodes", episodes, 1, MAX_EPISODES)
+        seeds = range(validation.check_int("seed", seed, 0, SEEDS - episodes), seed + episodes)
         batch_size = (8 if pixels else 32) if batch_size is None else batch_size
-        batch_size = spelling.require_count("batch_size", batch_size, 1, _MAX_BATCH_SIZE)
-        return cls(seeds, batch_size, seeds[: spelling.require_count("videos", videos, 0)], bool(trace))
+        batch_size = validation.check_int("batch_size", batch_size, 1, _MAX_BATCH_SIZE)
+        return cls(seeds, batch_size, seeds[: validation.check_int("videos", videos, 0)], bool(trace))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -87,7 +87,7 @@ class WorkerOptions:
 
     @classmethod
     def of(cls, workers: int | None, timeout: float | None, imports: Iterable[str]) -> "WorkerOptions":
-        count = usable_cores() if workers is None else spelling.require_count("workers", workers, 1)
+        count = usable_cores() if workers is None else validation.check_int("workers", workers, 1)
         if timeout is not None and not timeout > 0:
             raise ValueError(f"The timeout must be a positive number of seconds, but it is {timeout}.")
         return cls(min(count, usable_cores()), timeout, list(imports))

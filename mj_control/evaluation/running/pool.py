@@ -32,9 +32,6 @@ class EpisodeFailure(NamedTuple):
     reason: str  # a traceback, if there is one
 
 
-Failure = EpisodeFailure  # the name in 0.1
-
-
 class _Worker:
     def __init__(self, threads: int, shipment: Shipment) -> None:
         self.connection, theirs = multiprocessing.Pipe()

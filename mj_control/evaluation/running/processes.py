@@ -8,7 +8,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from mj_control.utils import lifelines, workers
+from mj_control.utils import subprocesses, workers
 
 THREAD_VARIABLES = (
     workers.THREADS_VARIABLE,
@@ -34,7 +34,7 @@ def start(
         raise RuntimeError("Your file starts a run when it is imported. Put that under `if __name__ == '__main__':`.")
     ours = dict.fromkeys(THREAD_VARIABLES, str(threads)) | {_CHILD_VARIABLE: "importing"}
     # In a session of its own, Ctrl-C reaches only the parent, and `kill` reaches what the child has started too.
-    return lifelines.start(
+    return subprocesses.start(
         [sys.executable, "-P", "-u", "-m", module, *map(str, arguments)],
         env={**os.environ, **ours, **(variables or {})},
         pass_fds=inherited,
@@ -51,7 +51,7 @@ def kill(process: subprocess.Popen[bytes]) -> None:
 
 def die_with_parent() -> None:
     """In a child: takes with it all that it has started, since it leads a session."""
-    lifelines.die_with_parent()
+    subprocesses.die_with_parent()
 
 
 def finish_importing() -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from mj_control.evaluation.policies.factories import Policy
 from mj_control.rendering import RenderError, window
 from mj_control.suite.wrappers import pixels
-from mj_control.utils import spelling
+from mj_control.utils import validation
 
 
 def view(env: Any, policy: Policy, camera_id: int | str | None = None, episodes: int | None = None) -> list[float]:
@@ -19,7 +19,7 @@ def view(env: Any, policy: Policy, camera_id: int | str | None = None, episodes:
         episodes: Closes the window after so many.
     """
     if episodes is not None:
-        spelling.require_count("episodes", episodes, 1)
+        validation.check_int("episodes", episodes, 1)
     if not window.has_display():
         raise RenderError("There is no display to open a window on. Film the episode with `mj-control video` instead.")
     returns: list[float] = []

@@ -23,7 +23,7 @@ from mj_control.evaluation.runs.witness import Witness, described, fingerprint_b
 from mj_control.rendering.renderer import RENDERERS
 from mj_control.rl import wrapping
 from mj_control.suite.wrappers import base
-from mj_control.utils import spelling
+from mj_control.utils import validation
 
 
 class Monitor(base.Wrapper):
@@ -86,7 +86,7 @@ class Monitor(base.Wrapper):
             loaders = "suite.load, suite.load_batch, gym.make or gym.make_vec"
             raise TypeError(f"A Monitor takes what {loaders} gives, not a {type(env).__name__}.")
         if renderer not in (None, *RENDERERS):
-            raise ValueError(spelling.unknown("renderer", renderer, RENDERERS))
+            raise ValueError(validation.unknown("renderer", renderer, RENDERERS))
         super().__init__(env)
         self._shapes = shapes_of(env)
         self.episode_type = episode_type
@@ -115,7 +115,7 @@ class Monitor(base.Wrapper):
     @episode_type.setter
     def episode_type(self, name: str) -> None:
         if name not in (TRAINING, EVALUATION):
-            raise ValueError(spelling.unknown("type of episode", name, (TRAINING, EVALUATION)))
+            raise ValueError(validation.unknown("type of episode", name, (TRAINING, EVALUATION)))
         for log in vars(self).get("_logs", {}).values() if name == TRAINING else ():  # the constructor has none yet
             log.agree_on_distractions(described(self._env), in_training=True)
             log.note_shapes(self._shapes)
@@ -197,7 +197,7 @@ class Monitor(base.Wrapper):
                 settings["task"] = suite.canonical_task(settings["task"])
         if stored:
             run_folder.require_same(folder, stored, {"kind": TRAINING, "settings": settings, "fingerprints": {}})
-        checkpoint = None if isinstance(resume, bool) else spelling.require_count("resume", resume, 0)
+        checkpoint = None if isinstance(resume, bool) else validation.check_int("resume", resume, 0)
         log = TrainingLog.join(folder) or TrainingLog(folder, settings, _fingerprint(bare, stored))
         try:
             if settings["observation"] == "pixels":
@@ -247,8 +247,8 @@ def _checked(settings: Record) -> Record:
     if not isinstance(settings["task"], str):
         raise ValueError("This environment was not loaded from the suite, so name its task: task='walker-walk'.")
     if settings["observation"] not in OBSERVATIONS:
-        raise ValueError(spelling.unknown("kind of observation", settings["observation"], OBSERVATIONS))
+        raise ValueError(validation.unknown("kind of observation", settings["observation"], OBSERVATIONS))
     counts = {
-        name: spelling.require_count(name, settings[name], least) for name, least in (("seed", 0), ("sub_sample", 1))
+        name: validation.check_int(name, settings[name], least) for name, least in (("seed", 0), ("sub_sample", 1))
     }
     return run_folder.as_stored(settings | counts | {"agent": str(settings["agent"])}, "A run's params")

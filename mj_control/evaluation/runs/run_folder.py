@@ -13,7 +13,7 @@ import numpy as np
 
 import mj_control
 from mj_control.evaluation.runs.conditions import Condition, Description
-from mj_control.utils import files, locks, nesting, standing_in
+from mj_control.utils import files, locks, standing_in, validation
 
 FORMAT, VERSION = "mj_control run", 3
 HEADER, EPISODES = "run.json", "episodes.jsonl"
@@ -159,8 +159,8 @@ def read_header(folder: Path) -> Record:
     header = _parse(path.read_bytes())
     if header is None or header.get("format") != FORMAT or not isinstance(header.get("version"), int):
         raise ValueError(f"{path} is not the header of a run, or is damaged.")
-    if nesting.is_too_deep(header, 2 * nesting.MAX_DEPTH):  # it has users' values a few levels down
-        raise ValueError(f"In {path}, {nesting.TOO_DEEP}.")
+    if validation.is_too_deep(header, 2 * validation.MAX_DEPTH):  # it has users' values a few levels down
+        raise ValueError(f"In {path}, {validation.TOO_DEEP}.")
     if header["version"] > VERSION:
         raise ValueError(f"{path} has format version {header['version']}: upgrade mj_control to read it.")
     for name, expected in (("kind", str), ("settings", dict), ("fingerprints", dict), ("started", int | float)):
@@ -211,8 +211,8 @@ def read_episodes_with_ends(folder: Path) -> Iterator[tuple[Record, int]]:
 
 def as_stored(value: Any, what: str) -> Any:
     """Returns a value as it will be read back, with paths as text and NumPy's numbers as Python's."""
-    if nesting.is_too_deep(value):
-        raise ValueError(f"{what} are stored as JSON, and in these {nesting.TOO_DEEP}.")
+    if validation.is_too_deep(value):
+        raise ValueError(f"{what} are stored as JSON, and in these {validation.TOO_DEEP}.")
     return _through_json(value, what)
 
 
@@ -242,8 +242,8 @@ def read_note(path: Path, key: str, default: Any = None) -> Any:
     return note[key]
 
 
-def open_locked(path: Path, complaint: str) -> locks.LockedFile:
-    return locks.LockedFile(path, complaint)
+def open_locked(path: Path, message: str) -> locks.LockedFile:
+    return locks.LockedFile(path, message)
 
 
 def _dog_entry(tasks: Iterable[str]) -> Record:

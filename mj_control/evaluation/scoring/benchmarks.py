@@ -13,7 +13,7 @@ from mj_control import suite
 from mj_control.evaluation.configs import OBSERVATIONS
 from mj_control.suite import AmbiguousTaskError, EnvConfig, UnknownTaskError, canonical_task
 from mj_control.suite.wrappers.distractions import UNDISTRACTED, Choice, Distractions
-from mj_control.utils import spelling
+from mj_control.utils import validation
 from mj_control.utils.vectors import Array
 
 HIGHEST_RETURN = 1000.0
@@ -81,7 +81,7 @@ class Benchmark:
         except UnknownTaskError:
             task = env_id
         if task not in self.task_groups:
-            raise UnknownTaskError(spelling.unknown(f"task of the benchmark {self.id}:", env_id, self.task_groups))
+            raise UnknownTaskError(validation.unknown(f"task of the benchmark {self.id}:", env_id, self.task_groups))
         return task
 
     def budget(self, env_id: str) -> int:
@@ -141,7 +141,6 @@ class Benchmark:
 
 
 _REGISTRY: dict[str, Benchmark] = {}  # by id, in lower case
-GIVING_WAY: list[Benchmark] = []  # ours that came after 0.1, whose ids a user's program may register for itself
 
 
 def register_benchmark(
@@ -172,12 +171,12 @@ def register_benchmark(
     """
     if not isinstance(id, str) or not id.strip():
         raise ValueError(f"A benchmark's id is a name, such as 'my-benchmark', which {id!r} is not.")
-    if id.lower() in _REGISTRY and not replace and _REGISTRY[id.lower()] not in GIVING_WAY:
+    if id.lower() in _REGISTRY and not replace:
         raise ValueError(f"A benchmark with the id {id!r} exists already. Choose another id, or give replace=True.")
     if isinstance(scorer, type) or not (hasattr(scorer, "score_evaluation") and hasattr(scorer, "score_benchmark")):
         raise ValueError(f"{scorer!r} is not a scorer. Give one such as LastEpisodes(10) or WholeTraining().")
     if observation is not None and observation not in OBSERVATIONS:
-        raise ValueError(spelling.unknown("kind of observation", observation, OBSERVATIONS))
+        raise ValueError(validation.unknown("kind of observation", observation, OBSERVATIONS))
     tested = Distractions.of(distractions)
     trained = tested if training_distractions is None else Distractions.of(training_distractions)
     if (tested or trained) and observation != "pixels":
@@ -189,7 +188,7 @@ def register_benchmark(
         action_repeat = {} if action_repeat is None else dict.fromkeys(groups, action_repeat)
     benchmark = Benchmark(id, scorer, groups, description, observation, repeats := {}, tested, trained)
     for task, repeat in action_repeat.items():
-        repeats[benchmark.task_named(task)] = spelling.require_count("action_repeat", repeat, 1)
+        repeats[benchmark.task_named(task)] = validation.check_int("action_repeat", repeat, 1)
     _REGISTRY[id.lower()] = benchmark
     return benchmark
 
@@ -197,7 +196,7 @@ def register_benchmark(
 def benchmark_spec(id: str) -> Benchmark:
     """Returns the benchmark with this id."""
     if str(id).lower() not in _REGISTRY:
-        raise UnknownBenchmarkError(spelling.unknown("benchmark", id, [known.id for known in _REGISTRY.values()]))
+        raise UnknownBenchmarkError(validation.unknown("benchmark", id, [known.id for known in _REGISTRY.values()]))
     return _REGISTRY[id.lower()]
 
 
@@ -215,8 +214,8 @@ def _trials(task: str, trials: Any) -> list[Trial]:
 def _trial(task: str, /, **fields: Any) -> Trial:
     known = [field.name for field in dataclasses.fields(Trial)]
     for name in fields.keys() - known:
-        raise ValueError(spelling.unknown(f"key in a trial of {task}:", name, known))
-    seeds, timesteps = (spelling.require_count(f"{name} of {task}", fields.get(name), 1) for name in known[:2])
+        raise ValueError(validation.unknown(f"key in a trial of {task}:", name, known))
+    seeds, timesteps = (validation.check_int(f"{name} of {task}", fields.get(name), 1) for name in known[:2])
     floor, ceiling = fields.get("reward_floor", 0.0), fields.get("reward_ceiling")
     ceiling = _highest_return(task) if ceiling is None else ceiling
     if not all(isinstance(end, numbers.Real) and math.isfinite(end) for end in (floor, ceiling)) or floor >= ceiling:

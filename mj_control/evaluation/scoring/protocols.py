@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from mj_control import suite
-from mj_control.evaluation.scoring.benchmarks import GIVING_WAY, HIGHEST_RETURN, register_benchmark
+from mj_control.evaluation.scoring.benchmarks import HIGHEST_RETURN, register_benchmark
 from mj_control.evaluation.scoring.scorers import LastEpisodes
 
 _PLANET_REPEATS = {
@@ -73,15 +73,13 @@ def _add(
 def _add_in_order(id: str, ceilings: Mapping[str, float], repeat: int, steps: int, seeds: int, about: str) -> None:
     """For a paper in which a task's position is its index."""
     groups = {task: [{"seeds": seeds, "timesteps": steps, "reward_ceiling": top}] for task, top in ceilings.items()}
-    benchmark = register_benchmark(id, LastEpisodes(10), groups, about, observation="state", action_repeat=repeat)
-    GIVING_WAY.append(benchmark)
+    register_benchmark(id, LastEpisodes(10), groups, about, observation="state", action_repeat=repeat)
 
 
 def _add_distracted(id: str, repeats: Mapping[str, int], steps: Mapping[str, int], about: str, **shown: Any) -> None:
     groups = {task: [{"seeds": 5, "timesteps": steps[task]}] for task in repeats}
     scorer = LastEpisodes(100)
-    benchmark = register_benchmark(id, scorer, groups, about, observation="pixels", action_repeat=repeats, **shown)
-    GIVING_WAY.append(benchmark)
+    register_benchmark(id, scorer, groups, about, observation="pixels", action_repeat=repeats, **shown)
 
 
 def _add_distracting_control() -> None:

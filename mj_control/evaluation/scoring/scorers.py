@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mj_control.evaluation.scoring.benchmarks import Benchmark, ScoreMap, Trial
-from mj_control.utils import spelling
+from mj_control.utils import validation
 from mj_control.utils.vectors import Array
 
 _TYPES = ("training", "evaluation", "t", "e")
@@ -62,7 +62,7 @@ class LastEpisodes(EpisodeScorer):
     """Scores the last evaluation episodes, or the last episodes if none is marked as one."""
 
     def __init__(self, num_episodes: int = 10) -> None:
-        self.num_episodes = spelling.require_count("num_episodes", num_episodes, 1, 1_000_000)
+        self.num_episodes = validation.check_int("num_episodes", num_episodes, 1, 1_000_000)
 
     def choose(self, is_evaluation: Array, affordable: int) -> Array:
         eligible = np.flatnonzero(is_evaluation[:affordable]) if is_evaluation.any() else np.arange(affordable)
@@ -83,7 +83,7 @@ def _checked(lengths: Any, returns: Any, types: Any, times: Any, start: Any) -> 
     if len(set(shapes)) > 1 or lengths.ndim != 1:
         raise ValueError(f"Lengths, rewards, types and timestamps need one entry an episode, but have shapes {shapes}.")
     for wrong in types[~np.isin(types, _TYPES)]:
-        raise ValueError(spelling.unknown("type of episode", str(wrong), _TYPES))
+        raise ValueError(validation.unknown("type of episode", str(wrong), _TYPES))
     for wrong in np.flatnonzero(~(np.isfinite(returns) & (lengths >= 0))):
         raise ValueError(f"Episode {wrong} cannot be scored: length {lengths[wrong]:g}, return {returns[wrong]:g}.")
     seconds = None if times is None or start is None else np.subtract(times, start)

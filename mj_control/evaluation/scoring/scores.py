@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from mj_control.evaluation.runs.run_folder import Record
-from mj_control.evaluation.scoring import agents, runs
+from mj_control.evaluation.scoring import agents
 from mj_control.evaluation.scoring.agents import Inputs
-from mj_control.evaluation.scoring.agents import as_paths as as_paths
 from mj_control.evaluation.scoring.benchmarks import Benchmark, benchmark_spec
-from mj_control.evaluation.scoring.logs import Log, Notes
+from mj_control.evaluation.scoring.logs import Notes
 from mj_control.evaluation.scoring.scorers import task_score
 
 
@@ -49,14 +48,6 @@ def score(folders: Inputs, benchmark: str, *, step_column: str | None = None) ->
     if not figures:
         raise ValueError(" ".join([f"No run counts towards {spec.id}.", *notes.lines()]))
     return Scores(spec.id, dict(sorted(figures.items(), key=lambda item: -item[1]["score"])), notes.lines())
-
-
-def scored(log: Log, benchmark: Benchmark, notes: Notes) -> Record:
-    """Returns the scorer's result for one run, and notes how the run departs from the protocol."""
-    run = runs.on_benchmark(log, benchmark)
-    for phrase in run.departures.values():
-        notes.add(phrase.capitalize(), log.folder)
-    return run.result
 
 
 def _figures(agent: agents.AgentScores, benchmark: Benchmark) -> dict[str, Any]:

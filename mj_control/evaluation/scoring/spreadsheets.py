@@ -21,7 +21,7 @@ from mj_control.evaluation.scoring.columns import LIKE_STEPS, NO_STEPS, USUAL_ST
 from mj_control.evaluation.scoring.logs import NEARLY, SHEET, Log, Notes
 from mj_control.suite import AmbiguousTaskError, UnknownTaskError, canonical_task
 from mj_control.suite.wrappers import Distractions
-from mj_control.utils import memory, spelling
+from mj_control.utils import memory, validation
 from mj_control.utils.vectors import Array
 
 MAX_BYTES = 500_000_000
@@ -187,7 +187,7 @@ class _Sheet:
         elif "env_steps" in names:  # as one of several files may have
             return names
         elif self._step_column is not None:
-            raise self._error(spelling.unknown("step column", self._step_column, spelt).removesuffix("."))
+            raise self._error(validation.unknown("step column", self._step_column, spelt).removesuffix("."))
         elif usual := [name for name in USUAL_STEP_NAMES if name in names]:
             place = names.index(usual[0])
             self._notes.add(

@@ -15,7 +15,7 @@ from mj_control.evaluation.sweeps.sweep_file import SweepFile
 from mj_control.suite import EnvConfig
 from mj_control.suite.config import given_fields
 from mj_control.suite.wrappers.distractions import Choice, Distractions
-from mj_control.utils import migrating, spelling
+from mj_control.utils import migrating, validation
 
 _SET_BY_THE_SWEEP = ("task", "pixels", "action_repeat")  # a run has one of each
 
@@ -63,7 +63,7 @@ class Plan:
 
 
 def own_fields(file: SweepFile, path: Path) -> configs.Fields:
-    with spelling.at(f"{path}, config"):
+    with validation.at(f"{path}, config"):
         return given_fields(file.config or {})
 
 
@@ -83,21 +83,21 @@ def plan_of(task: str, file: SweepFile, path: Path, benchmark: Benchmark | None)
     fields = base.fields() | fields | keys | {"task": task}
     shown = fields.pop("distractions", None)
     sources = (each and os.path.abspath(os.path.expanduser(each)) for each in (file.videos, file.colors))
-    with spelling.at(f"{path}, config"):
+    with validation.at(f"{path}, config"):
         plan = Plan(EnvConfig(**fields), (), *sources)
-    with spelling.at(f"{path}, distractions"):
+    with validation.at(f"{path}, distractions"):
         training = plan.training.replace(distractions=plan.distractions(shown))
 
     evaluation, tested = [], benchmark.distractions if benchmark else None
     for index, entry in enumerate(file.evaluation_configs or ()):
-        with spelling.at(f"{path}, evaluation_configs[{index}]"):
+        with validation.at(f"{path}, evaluation_configs[{index}]"):
             evaluation.append(plan.under({"distractions": tested} | given_fields(entry)))
     usual = [] if evaluation else [tested or training.distractions]
     for index, choice in enumerate(file.evaluation_distractions or usual):
-        with spelling.at(f"{path}, evaluation_distractions[{index}]"):
+        with validation.at(f"{path}, evaluation_distractions[{index}]"):
             evaluation.append(training.replace(distractions=plan.distractions(choice)))
     if not any(config.distractions for config in (training, *evaluation)):
-        with spelling.at(f"{path}, {'videos' if file.videos else 'colors'}"):
+        with validation.at(f"{path}, {'videos' if file.videos else 'colors'}"):
             Distractions.of(None, file.videos, file.colors)  # which refuses either
     return dataclasses.replace(plan, training=training, evaluation=tuple(dict.fromkeys(evaluation)))
 
@@ -128,5 +128,5 @@ def _recorded(config: EnvConfig, place: str) -> Record:
     rest = config.without(*_SET_BY_THE_SWEEP, "distractions")
     if not (rest.fields() or config.distractions):
         return recorded(rest, None)
-    with spelling.at(place):
+    with validation.at(place):
         return recorded(rest, described(config.wrap(configs.example_of(config))))

@@ -18,7 +18,7 @@ from mj_control.evaluation.sweeps.planning import Plan
 from mj_control.suite import EnvConfig
 from mj_control.suite.config_fields import CHECKS
 from mj_control.suite.wrappers.distractions import UNDISTRACTED
-from mj_control.utils import files, spelling
+from mj_control.utils import files, validation
 
 CHECKPOINT, CHECKPOINT_VERSION = "run.checkpoint", 1
 _KEYS_IN_THE_FILE = {  # for the options that an agent may not give
@@ -126,7 +126,7 @@ class Run:
 
         Call it before the first step of training; with 0, the log starts over. Later, it takes back no step.
         """
-        if env_steps := spelling.require_count("env_steps", env_steps, 0):
+        if env_steps := validation.check_int("env_steps", env_steps, 0):
             self._resumption.declare(int(env_steps), math.inf)
         else:
             self._resumption.declare_start()
@@ -142,7 +142,7 @@ class Run:
         seed = self._take_seeds(num_envs, episode_type)
         config = self._take_config(options, episode_type)
         load = config.load if num_envs is None else functools.partial(config.load_batch, num_envs)
-        spelling.check_keywords("option", options, load)
+        validation.check_keywords("option", options, load)
         env = load(seed, **options)
         return Monitor(self._with_own_seeds(env, episode_type), self.folder, episode_type=episode_type)
 
@@ -176,7 +176,7 @@ class Run:
         """Returns the first of a consecutive seed for each row. Once the run's share is used up, it starts over."""
         count = 1 if num_envs is None else num_envs
         share = seeds.share_of(self.seed, episode_type == TRAINING)
-        spelling.require_count(f"num_envs, for {episode_type} in a sweep,", count, 1, len(share))
+        validation.check_int(f"num_envs, for {episode_type} in a sweep,", count, 1, len(share))
         if self._resumption.goes_on:  # or training would meet its first starts again
             self._seeds_taken[TRAINING], self._earlier_seeds = max(self._seeds_taken[TRAINING], self._earlier_seeds), 0
         taken = self._seeds_taken[episode_type]

@@ -6,7 +6,7 @@ import dm_env
 import numpy as np
 
 from mj_control.suite.wrappers import base
-from mj_control.utils import spelling
+from mj_control.utils import validation
 
 _FIRST = 100_000_000  # those below are left to `mj-control eval`
 _OF_A_RUN, _OF_TRAINING = 40_000, 32_768  # so 100,000 runs fit into 2**32
@@ -30,7 +30,7 @@ class OwnSeeds(base.Wrapper):
         if seed is None:
             return self._env.reset(*args, **kwargs)
         if hasattr(self._env, "num_envs") and not np.ndim(seed):
-            first = spelling.require_count("A seed", seed, 0)
+            first = validation.check_int("A seed", seed, 0)
             seed = range(first, first + self._env.num_envs)
         mapped = list(map(self._mapped, seed)) if np.ndim(seed) else self._mapped(seed)
         return self._env.reset(*args, seed=mapped, **kwargs)
@@ -38,4 +38,4 @@ class OwnSeeds(base.Wrapper):
     def _mapped(self, seed: int | None) -> int | None:
         if seed is None:
             return None
-        return self._share[spelling.require_count("A seed", seed, 0) % len(self._share)]
+        return self._share[validation.check_int("A seed", seed, 0) % len(self._share)]

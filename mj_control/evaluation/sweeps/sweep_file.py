@@ -12,7 +12,7 @@ import pydantic
 from pydantic import BeforeValidator, Field
 
 from mj_control.evaluation.runs import run_folder
-from mj_control.utils import json_files, spelling
+from mj_control.utils import json_files, validation
 
 _Model = TypeVar("_Model", bound=pydantic.BaseModel)
 
@@ -127,7 +127,7 @@ def checked(model: type[_Model], content: Mapping[str, Any], origin: str) -> _Mo
     place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])[1:]
     if problem["type"] == "extra_forbidden":
         known = (SlurmOptions if len(problem["loc"]) > 1 else model).model_fields
-        cause = spelling.unknown("key", problem["loc"][-1], known)
+        cause = validation.unknown("key", problem["loc"][-1], known)
     elif problem["type"] == "missing":
         cause = 'It is missing. Name the function that trains, such as "agent.py:train".'
     elif problem["type"] == "too_short":

@@ -17,7 +17,7 @@ from mj_control.evaluation.running import processes
 from mj_control.evaluation.runs import run_folder
 from mj_control.evaluation.sweeps import agents, cluster, grid, local, sweep_file
 from mj_control.evaluation.sweeps.jobs import DISK_FULL, NOTHING_LOGGED, OUTPUT, Job
-from mj_control.utils import files, locks, memory, spelling, warning
+from mj_control.utils import files, locks, memory, validation, warning
 from mj_control.utils.workers import usable_cores
 
 DONE, RUNNING, WAITING, FAILED, NOT_STARTED = ("done", "running", "waiting", "failed", "not started")
@@ -83,7 +83,7 @@ class Sweep:
 
     def run(self, workers: int | None = None, progress: Progress = None) -> list[RunStatus]:
         """Does the runs that failed or have not started, so many at a time: by default one for each core."""
-        workers = usable_cores() if workers is None else spelling.require_count("workers", workers, 1, 1024)
+        workers = usable_cores() if workers is None else validation.check_int("workers", workers, 1, 1024)
         at_once = max(1, min(workers, len(self.jobs)))
         memory.require_room("workers", at_once, processes.LEAST_BYTES, processes=at_once)
         with self._claim("local") as jobs:
@@ -149,8 +149,8 @@ class Sweep:
         """Yields the runs that are left, which nobody else can start meanwhile."""
         with files.naming(self.out):
             self.out.mkdir(parents=True, exist_ok=True)
-        complaint = f"The sweep in {self.out} is running already. See --status, --wait or --cancel."
-        with locks.LockedFile(self.out / _LOCK, complaint) as lock:
+        message = f"The sweep in {self.out} is running already. See --status, --wait or --cancel."
+        with locks.LockedFile(self.out / _LOCK, message) as lock:
             lock.truncate(0)
             lock.append(json.dumps({"on": on, "host": socket.gethostname(), "process": os.getpid()}).encode())
             self._submissions.require_all_recorded()

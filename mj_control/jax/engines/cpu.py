@@ -11,7 +11,7 @@ from jax.experimental.buffer_callback import buffer_callback
 
 from mj_control.jax.engines.interface import Options, Outcome
 from mj_control.jax.host import HostRows
-from mj_control.jax.layout import Wire, rows_of
+from mj_control.jax.layout import Codec, rows_of
 from mj_control.jax.starts import Starts
 from mj_control.jax.state import Episode
 from mj_control.utils.vectors import Array
@@ -25,17 +25,17 @@ class CpuEngine:
 
     def __init__(self, starts: Starts) -> None:
         self._starts, self._layout = starts, starts.layout
-        self._wire, self._lock = Wire(starts.layout, keeps_exact=True), threading.Lock()
+        self._codec, self._lock = Codec(starts.layout, keeps_exact=True), threading.Lock()
         self._rows = functools.lru_cache(_SIZES_KEPT)(self._new_rows)
 
     def advance(self, episode: Episode, action: Any) -> Outcome:
-        wire, layout = self._wire, self._layout
-        sent = wire.send(episode, action)
+        codec, layout = self._codec, self._layout
+        sent = codec.send(episode, action)
         if jax.default_backend() == "cpu":  # where JAX can lend us its own buffers, which spares several copies
-            words = buffer_callback(self._step_into, wire.result_type(), vmap_method="expand_dims")(sent)
+            words = buffer_callback(self._step_into, codec.result_type(), vmap_method="expand_dims")(sent)
         else:
-            words = jax.pure_callback(self._step, wire.result_type(), sent, vmap_method="expand_dims")
-        after, numbers = wire.decode(words)
+            words = jax.pure_callback(self._step, codec.result_type(), sent, vmap_method="expand_dims")
+        after, numbers = codec.decode(words)
         obs, metrics, outcome = (
             numbers[layout.columns["obs"]],
             *(layout.unpack(g, numbers) for g in ("metrics", "outcome")),
@@ -43,15 +43,15 @@ class CpuEngine:
         return Outcome(after.data, after.exact, obs, metrics=metrics, overflow=jnp.array(False), **outcome)
 
     def _step(self, words: Any) -> Array:
-        result = np.empty((*words.shape[:-1], self._wire.size), np.uint32)
+        result = np.empty((*words.shape[:-1], self._codec.size), np.uint32)
         self._step_into(None, result, words)
         return result
 
     def _step_into(self, _: Any, result: Any, words: Any) -> None:
-        episodes, actions = self._wire.receive(rows_of(words))
+        episodes, actions = self._codec.receive(rows_of(words))
         with self._lock:  # each of several devices calls from a thread of its own
             numbers = self._rows(len(episodes)).step(self._layout, episodes, actions)
-        self._wire.encode(numbers, rows_of(result))
+        self._codec.encode(numbers, rows_of(result))
 
     def _new_rows(self, count: int) -> HostRows:
         rows = self._starts.host_rows(count)

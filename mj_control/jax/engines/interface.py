@@ -5,7 +5,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 from mj_control.jax.state import Episode, Fields
 from mj_control.mujoco.fields import DATA_EXTENTS
-from mj_control.utils import spelling
+from mj_control.utils import validation
 
 ENGINES = ("warp", "mjx", "cpu")
 
@@ -26,15 +26,15 @@ class Options:
 
     def __post_init__(self) -> None:
         if self.engine is not None and self.engine not in ENGINES:
-            raise ValueError(spelling.unknown("engine", self.engine, ENGINES))
+            raise ValueError(validation.unknown("engine", self.engine, ENGINES))
         if isinstance(self.data_fields, str):
             raise TypeError(f'data_fields must be a tuple of names. For one name, write ("{self.data_fields}",).')
         for name in self.data_fields:
             if name not in DATA_EXTENTS:
-                raise ValueError(spelling.unknown("field of the data", name, DATA_EXTENTS))
+                raise ValueError(validation.unknown("field of the data", name, DATA_EXTENTS))
         for name in ("max_contacts", "max_constraints"):
             if getattr(self, name) is not None:
-                spelling.require_count(name, getattr(self, name), 1, 1 << 16)
+                validation.check_int(name, getattr(self, name), 1, 1 << 16)
 
 
 class Outcome(NamedTuple):

@@ -105,7 +105,7 @@ class Guards:
 
 
 def _is_our_cache(value: Any) -> bool:
-    """The plain hooks get the cached results too, whatever becomes of the function behind them."""
+    """The uncompiled hooks get the cached results too, whatever becomes of the function behind them."""
     return type(value) is _CACHED and value.__wrapped__.__globals__["__name__"].startswith(_OURS)
 
 

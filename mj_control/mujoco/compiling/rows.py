@@ -13,7 +13,7 @@ from mj_control.utils.vectors import Array
 
 
 class CompiledRows:
-    """Its methods give None where the plain hooks have to run: after a change, or to raise or to warn."""
+    """Its methods give None where the uncompiled hooks have to run: after a change, or to raise or to warn."""
 
     def __init__(self, task: Any, physics: Any, flat: bool) -> None:
         """Raises if the hooks cannot be traced. Nothing on the task may differ by row."""

@@ -102,7 +102,7 @@ class Symbols(abc.ABC):
         return Symbol(self, add(*map(self.terms, values)))
 
     def rule_out(self, condition: Symbol) -> None:
-        """Leaves the steps at which a condition holds to the plain hooks, which raise there."""
+        """Leaves the steps at which a condition holds to the uncompiled hooks, which raise there."""
         self.source.exits += condition.terms.flat
 
     # NumPy's.

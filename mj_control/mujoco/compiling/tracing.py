@@ -39,11 +39,11 @@ def trace(symbols: Symbols, task: Any, physics: Any, flat: bool, varying: Callab
     return Trace(guards.conditions(), reward, discount, observation)
 
 
-def require_same(compiled: Any, plain: Any) -> None:
+def require_same(compiled: Any, uncompiled: Any) -> None:
     """Raises unless two results have the same type, shape and bits."""
-    facts = [(type(each), np.shape(each), np.asarray(each).tobytes()) for each in (compiled, plain)]
+    facts = [(type(each), np.shape(each), np.asarray(each).tobytes()) for each in (compiled, uncompiled)]
     if facts[0] != facts[1]:
-        raise ValueError("The compiled hooks differ from the plain ones.")
+        raise ValueError("The compiled hooks differ from the uncompiled ones.")
 
 
 class _Arrays:

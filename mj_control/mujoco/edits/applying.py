@@ -6,7 +6,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from mj_control.mujoco.edits import compiling
+from mj_control.mujoco.edits import recompiling
 from mj_control.mujoco.edits.layers import ModelEdits
 from mj_control.mujoco.edits.parameters import Edit, positions
 from mj_control.mujoco.edits.patch import NO_PATCH, Entries, Patch
@@ -65,11 +65,11 @@ class Editor:
         every, model = (*edits.changes, *edits.drawn), self._model
         if not every:
             return
-        traits = compiling.traits(model.source)
+        traits = recompiling.traits(model.source)
         sizes = self._resize([edit for edit in edits.changes if edit.parameter == "size"], edits.task_values)
         self._set(edits, _READ_BY_COMPILER)
         if model.source and traits.has_dependents and any(edit.parameter in _READ_BY_COMPILER for edit in every):
-            self._take_over(compiling.dependents(model.source, self._inertials, sizes, model.ptr))
+            self._take_over(recompiling.dependents(model.source, self._inertials, sizes, model.ptr))
         self._set(edits, {edit.parameter for edit in every} - {"size", *_READ_BY_COMPILER})
         mujoco.mj_setConst(model.ptr, self._spare_data)
         if model.nv and not traits.fixes_mean_inertia:  # the solver's scale, which only the compiler sets
@@ -92,7 +92,7 @@ class Editor:
                     self._model.ptr.body_inertia[bodies] *= (masses / self._model.ptr.body_mass[bodies])[:, None]
                 patch.apply(self._model.ptr)
 
-    def _resize(self, edits: Sequence[Edit], task_values: Patch) -> compiling.Sizes:
+    def _resize(self, edits: Sequence[Edit], task_values: Patch) -> recompiling.Sizes:
         model = self._model
         if not edits:
             return ()
@@ -100,10 +100,10 @@ class Editor:
             raise ValueError("Changing a size compiles the MJCF again, so the model must have been loaded from MJCF.")
         wanted = self._request(edits, task_values).over(task_values).onto("geom_size", model.geom_size)
         sizes = tuple({e.element: tuple(wanted[model.name2id(e.element, "geom")].tolist()) for e in edits}.items())
-        self._take_over(compiling.resized(model.source, self._inertials, sizes))
+        self._take_over(recompiling.resized(model.source, self._inertials, sizes))
         return sizes
 
-    def _take_over(self, recompiled: compiling.Recompiled) -> None:
+    def _take_over(self, recompiled: recompiling.Recompiled) -> None:
         for name in recompiled.before.unlike(self._model.ptr).fields.keys() & _COMPILED:
             raise ValueError(
                 f"This change has the compiler work out {name} anew, but the model's is no longer what its MJCF says, "

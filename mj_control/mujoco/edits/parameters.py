@@ -12,7 +12,7 @@ import numpy as np
 from mj_control.mujoco.fields import read_field
 from mj_control.mujoco.wrapper import MjModel
 from mj_control.rl.interfaces import ChangeRequest
-from mj_control.utils import spelling
+from mj_control.utils import validation
 from mj_control.utils.vectors import Array
 
 
@@ -70,7 +70,7 @@ def parse(model: MjModel, change: ChangeRequest) -> tuple[Edit, ...]:
     for parameter, request in requests.items():
         if parameter not in allowed:
             why = " Sizes need a new compilation, so they cannot be drawn." if parameter == "size" else ""
-            raise TypeError(spelling.unknown("parameter", parameter, allowed) + why)
+            raise TypeError(validation.unknown("parameter", parameter, allowed) + why)
         for element, value in _elements(model, parameter, request):
             numbers = checked_numbers(
                 f"The {parameter} of {element or 'the world'!r}", value, PARAMETERS[parameter].least
@@ -134,7 +134,7 @@ def _elements(model: MjModel, parameter: str, request: Any) -> Iterator[tuple[st
     for pattern, value in request.items():
         matches = [name for name in names if name == pattern or fnmatch.fnmatchcase(name, str(pattern))]
         if not matches:
-            raise ValueError(spelling.unknown(kind, pattern, names))
+            raise ValueError(validation.unknown(kind, pattern, names))
         if parameter == "mass":
             matches = [name for name in matches if name != "world" and model.body(name).mass[0] > 0]
             if not matches:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mj_control.mujoco.edits import compiling
+from mj_control.mujoco.edits import recompiling
 from mj_control.mujoco.edits.layers import ModelEdits
 from mj_control.mujoco.edits.parameters import PARAMETERS, Edit, positions
 from mj_control.mujoco.edits.patch import Patch
@@ -57,7 +57,7 @@ def task_values(model: MjModel, task_name: str, edits: Sequence[Edit], started: 
 
 def warn_of_overruled_compiler(model: MjModel, edits: Sequence[Edit]) -> None:
     """The value that was asked for is set, though the compiler would have set another."""
-    traits = compiling.traits(model.source)
+    traits = recompiling.traits(model.source)
     for edit in edits:
         rules = traits.mass_rules if edit.parameter == "mass" else ()
         if edit.parameter in ("damping", "stiffness") and edit.element in traits.sprung_joints:

@@ -7,7 +7,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from mj_control.utils import spelling
+from mj_control.utils import validation
 from mj_control.utils.arrays import Array
 
 Compiler = Callable[[mujoco.MjSpec], Any]
@@ -53,7 +53,7 @@ def resize(
 def _resizable_geom(spec: mujoco.MjSpec, name: str) -> Any:
     geom = spec.geom(name)
     if geom is None:
-        raise ValueError(spelling.unknown("geom", name, [geom.name for geom in spec.geoms if geom.name]))
+        raise ValueError(validation.unknown("geom", name, [geom.name for geom in spec.geoms if geom.name]))
     if geom.meshname or geom.hfieldname:
         raise ValueError(f"The size of {name!r} comes from its mesh or height field. Scale that in the MJCF instead.")
     return geom

@@ -22,8 +22,7 @@ from mj_control.rendering.scene import MjvFigure as MjvFigure
 from mj_control.rendering.scene import MjvOption as MjvOption
 from mj_control.rendering.scene import MjvPerturb as MjvPerturb
 from mj_control.rendering.scene import MjvScene as MjvScene
-from mj_control.utils import files, spelling
-from mj_control.utils.keywords import formerly
+from mj_control.utils import files, validation
 from mj_control.utils.vectors import Array
 
 Assets = Mapping[str, bytes | str] | None
@@ -79,7 +78,6 @@ class MjModel(_Struct):
     shares_textures: bool
     has_used_textures: bool = False  # whether any of their fields has been asked for
 
-    @formerly("ptr", now="model_ptr")
     def __init__(self, model_ptr: Any, source: Source | None = None, shares_textures: bool = False) -> None:
         vars(self).update(ptr=model_ptr, source=source, shares_textures=shares_textures, _names={})
 
@@ -89,12 +87,10 @@ class MjModel(_Struct):
         return cls._parse(Source(text, _frozen(assets)))
 
     @classmethod
-    @formerly("file_path", now="xml_path")
     def from_xml_path(cls, xml_path: str | os.PathLike[str], assets: Assets = None) -> "MjModel":
         return cls._parse(Source(None, _frozen(assets), os.path.abspath(xml_path)))
 
     @classmethod
-    @formerly("file_path", now="binary_path")
     def from_binary_path(cls, binary_path: str | os.PathLike[str]) -> "MjModel":
         return cls(mujoco.MjModel.from_binary_path(os.fspath(binary_path)))
 
@@ -139,7 +135,7 @@ class MjModel(_Struct):
         kind = _as_kind(object_type)
         index: int = mujoco.mj_name2id(self.ptr, kind, name)
         if index < 0:
-            raise Error(spelling.unknown(mujoco.mju_type2Str(kind), name, self.names_of(kind)))
+            raise Error(validation.unknown(mujoco.mju_type2Str(kind), name, self.names_of(kind)))
         return index
 
     def id2name(self, object_id: int, object_type: Kind) -> str:
@@ -163,7 +159,7 @@ class MjModel(_Struct):
         before = disabled = copy.copy(self.opt.disableflags)
         for flag in flags:
             if isinstance(flag, str) and flag not in _DISABLE_FLAGS:
-                raise ValueError(spelling.unknown("flag", flag, _DISABLE_FLAGS))
+                raise ValueError(validation.unknown("flag", flag, _DISABLE_FLAGS))
             disabled = disabled | (_DISABLE_FLAGS[flag] if isinstance(flag, str) else int(flag))
         self.opt.disableflags = disabled
         try:
@@ -193,7 +189,6 @@ class MjData(_Struct):
     _fixed = frozenset(fields.DATA_EXTENTS)
     model: MjModel
 
-    @formerly("model", now="model_or_data")
     def __init__(self, model_or_data: MjModel | Any, ptr: Any = None) -> None:
         """Makes new data for a model, or wraps a `mujoco.MjData` together with its model."""
         model = model_or_data
@@ -268,7 +263,7 @@ def _as_kind(object_type: Kind) -> Any:
     if not isinstance(object_type, str):
         return object_type
     if object_type not in _KINDS:
-        raise Error(spelling.unknown("kind of element", object_type, _KINDS))
+        raise Error(validation.unknown("kind of element", object_type, _KINDS))
     return _KINDS[object_type]
 
 

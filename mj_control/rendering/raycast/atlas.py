@@ -137,9 +137,6 @@ class Atlas:
             self._table = Table([texture.mipmap for texture in self._textures])
 
 
-atlas_of = Atlas  # the name in 0.1
-
-
 class Table:
     """The TEXTURE records for one frame. It keeps their texels alive."""
 

@@ -9,7 +9,7 @@ import numba
 from llvmlite import binding as llvm
 
 from mj_control.rendering.raycast import layout, loader
-from mj_control.utils import lifelines
+from mj_control.utils import subprocesses
 
 # numba's functions take two more pointers, for a result and an exception, neither of which the parts have.
 _ENTRY = """
@@ -51,7 +51,7 @@ def machine_code(part: str) -> bytes:
 
 
 if __name__ == "__main__":
-    lifelines.die_with_parent()
+    subprocesses.die_with_parent()
     gc.disable()  # numba makes millions of objects, and this process is about to end
     for _, name in (part.split(".") for part in loader.ALL_PARTS):
         llvm.add_symbol(f"mj_control_{name}", 1)  # numba links what it compiles, though none of it runs here

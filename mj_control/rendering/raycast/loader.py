@@ -19,7 +19,7 @@ from typing import Any
 
 from mj_control.rendering.frame_spec import RenderError
 from mj_control.rendering.raycast import layout
-from mj_control.utils import files, forks, lifelines
+from mj_control.utils import files, forks, subprocesses
 from mj_control.utils.workers import Workers
 
 # The kernel's parts, in two shares that take about as long to compile.
@@ -115,7 +115,7 @@ def _compile() -> bytes:
 
     def compile_share(_: int, parts: tuple[str, ...]) -> bytes:
         command = [sys.executable, "-P", "-m", f"{__package__}.compiler", *parts]
-        result = lifelines.run(command, env=variables)
+        result = subprocesses.run(command, env=variables)
         if result.returncode:
             raise RenderError(f"The renderer could not be compiled:\n{result.stderr.decode(errors='replace')[-4000:]}")
         return result.stdout

@@ -8,7 +8,7 @@ import numpy as np
 from mj_control.mujoco import actions
 from mj_control.rl import wrapping
 from mj_control.suite.wrappers.perturbing import Perturbation
-from mj_control.utils import memory, spelling
+from mj_control.utils import memory, validation
 from mj_control.utils.vectors import Array
 
 MAX_DELAY = 10_000
@@ -18,7 +18,7 @@ class Wrapper(Perturbation):
     """Applies each action `delay` actions later. Until an episode's first one arrives, the action is zero."""
 
     def __init__(self, env: Any, delay: int) -> None:
-        shape = spelling.require_count("action_delay", delay, 1, MAX_DELAY), *env.action_spec().shape
+        shape = validation.check_int("action_delay", delay, 1, MAX_DELAY), *env.action_spec().shape
         memory.require_room("queues of actions", getattr(env, "num_envs", 1), 8 * int(np.prod(shape)))
         super().__init__(env, queue=np.zeros(shape))
 

@@ -11,7 +11,7 @@ from mj_control.batch.backends.threads.environment import VectorizedEnvironment
 from mj_control.rl import control, wrapping
 from mj_control.rl.snapshot import Snapshot
 from mj_control.suite.wrappers import base
-from mj_control.utils import spelling
+from mj_control.utils import validation
 
 
 class Wrapper(base.Wrapper):
@@ -24,7 +24,7 @@ class Wrapper(base.Wrapper):
 
     def __init__(self, env: Any, num_repeats: int) -> None:
         super().__init__(env)
-        self._num_repeats = spelling.require_count("num_repeats", num_repeats, 1)
+        self._num_repeats = validation.check_int("num_repeats", num_repeats, 1)
         self._rewards: Any = 0.0  # the last that a batch returned
         for layer in wrapping.layers(env):
             if hasattr(type(layer), "hold_actions_for"):  # it counts the agent's actions, and sees only steps
@@ -44,7 +44,7 @@ class Wrapper(base.Wrapper):
     @step_limit.setter
     def step_limit(self, steps: int | None) -> None:
         self._env.step_limit = (
-            None if steps is None else spelling.require_count("step_limit", steps, 1) * self._num_repeats
+            None if steps is None else validation.check_int("step_limit", steps, 1) * self._num_repeats
         )
 
     def step(self, action: Any, **rows: Any) -> dm_env.TimeStep:

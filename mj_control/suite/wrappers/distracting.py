@@ -17,7 +17,7 @@ from mj_control.suite.wrappers import pixels
 from mj_control.suite.wrappers.visual import video_sets
 from mj_control.suite.wrappers.visual.base import Memory, Row, SceneryWrapper, sky_of
 from mj_control.suite.wrappers.visual.orbit import STRAIGHT_DOWN, Orbit, Sight
-from mj_control.utils import spelling, warning
+from mj_control.utils import validation, warning
 
 
 class Difficulty(NamedTuple):
@@ -84,7 +84,7 @@ class Wrapper(SceneryWrapper):
             raise ValueError(f"dynamic must be True or False, but it is {dynamic!r}.")
         kinds = [kinds] if isinstance(kinds, str) else list(kinds)
         for kind in [kind for kind in kinds if kind not in KINDS][:1]:
-            raise ValueError(spelling.unknown("kind of distraction", kind, KINDS))
+            raise ValueError(validation.unknown("kind of distraction", kind, KINDS))
         self._kinds = [kind for kind in KINDS if kind in kinds]
         self._scale, self._dynamic = scale, bool(dynamic)
         self._sources = {"videos": videos, "split": split, "num_videos": num_videos}
@@ -100,7 +100,7 @@ class Wrapper(SceneryWrapper):
         self._camera_id = pixels.default_camera(env) if camera_id is None else camera_id
         self._set_stages(functools.partial(self._stage, floor_alpha=floor_alpha), self._camera_id)
         if "background" in kinds:
-            count = count if num_videos is None else spelling.require_count("num_videos", num_videos, 1)
+            count = count if num_videos is None else validation.check_int("num_videos", num_videos, 1)
             self._videos, self._settings["videos"] = video_sets.for_distracting(videos, split, count)
 
     def describe_distractions(self) -> dict[str, Any]:
@@ -202,10 +202,10 @@ def canonical_difficulty(difficulty: Any) -> str | float:
     if isinstance(difficulty, str):
         if difficulty not in DIFFICULTIES:
             raise ValueError(
-                f"{spelling.unknown('difficulty', difficulty, DIFFICULTIES)} Or give a number, such as 0.05."
+                f"{validation.unknown('difficulty', difficulty, DIFFICULTIES)} Or give a number, such as 0.05."
             )
         return difficulty
-    strength = spelling.require_number("The strength of the distractions", difficulty, most=1)
+    strength = validation.check_number("The strength of the distractions", difficulty, most=1)
     return next((name for name, named in DIFFICULTIES.items() if named.scale == strength), strength)
 
 

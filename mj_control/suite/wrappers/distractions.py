@@ -11,7 +11,7 @@ import numpy as np
 
 from mj_control.suite.wrappers import distracting, generalization
 from mj_control.suite.wrappers.visual.video_sets import Location as Videos
-from mj_control.utils import spelling
+from mj_control.utils import validation
 
 Location = str | os.PathLike[str] | None
 
@@ -61,11 +61,11 @@ class Distractions:
         if not isinstance(self.level, str):
             vars(self)["level"] = distracting.canonical_difficulty(self.level)
         elif self.level not in (levels := (*distracting.DIFFICULTIES, *_MODES, _NONE)):
-            raise ValueError(spelling.unknown("level of distractions", self.level, levels))
+            raise ValueError(validation.unknown("level of distractions", self.level, levels))
         if not isinstance(self.dynamic, bool):
             raise ValueError(f"dynamic must be true or false, but it is {self.dynamic!r}.")
         if self.num_videos is not None:
-            spelling.require_count("num_videos", self.num_videos, 1)
+            validation.check_int("num_videos", self.num_videos, 1)
         tidied = {"kinds": _kinds(self.kinds), "split": _split(self.split)}
         tidied |= {"videos": _absolute("videos", self.videos), "colors": _absolute("colors", self.colors)}
         vars(self).update(tidied)
@@ -124,7 +124,7 @@ def _fields_of(choice: Any) -> dict[str, Any]:
         )
     known = [field.name for field in dataclasses.fields(Distractions)]
     for key in (key for key in choice if key not in known):
-        raise ValueError(spelling.unknown("setting of distractions", key, known))
+        raise ValueError(validation.unknown("setting of distractions", key, known))
     if not isinstance(choice.get("level"), str | numbers.Real):
         raise ValueError("These distractions need a 'level', such as 'easy' or 'video_hard'.")
     named = _fields_of(choice["level"])
@@ -143,10 +143,10 @@ def _parse(name: str) -> dict[str, Any]:
     is_strength = re.fullmatch(r"-?[\d.]+", level)
     if level not in distracting.DIFFICULTIES and not is_strength:
         usual = [f"{level}-{motion}" for level in distracting.DIFFICULTIES for motion in _MOTIONS]
-        raise ValueError(spelling.unknown("distractions", name, [*usual, *_MODES, _NONE]))
+        raise ValueError(validation.unknown("distractions", name, [*usual, *_MODES, _NONE]))
     for word in (word for word in words if word not in (*_MOTIONS, *_SPLITS, *distracting.KINDS, "only")):
         known = (*_MOTIONS, *_SPLITS, *distracting.KINDS, "only")
-        raise ValueError(spelling.unknown(f"word in the distractions {name!r}:", word, known))
+        raise ValueError(validation.unknown(f"word in the distractions {name!r}:", word, known))
     motions, splits, kinds = ([w for w in group if w in words] for group in (_MOTIONS, _SPLITS, distracting.KINDS))
     for first, second, *_ in (found for found in (motions, splits) if len(found) > 1):
         raise ValueError(f"The distractions {name!r} are both {first} and {second}. Keep one.")
@@ -160,7 +160,7 @@ def _parse(name: str) -> dict[str, Any]:
 def _kinds(kinds: Any) -> tuple[str, ...]:
     listed = list(kinds) if isinstance(kinds, list | tuple | set | frozenset) else [kinds]
     for kind in (kind for kind in listed if kind not in distracting.KINDS):
-        raise ValueError(spelling.unknown("kind of distraction", kind, distracting.KINDS))
+        raise ValueError(validation.unknown("kind of distraction", kind, distracting.KINDS))
     if not listed:
         raise ValueError(f"kinds is empty. Name some of {', '.join(distracting.KINDS)}, or ask for the level 'none'.")
     return tuple(kind for kind in distracting.KINDS if kind in listed)
@@ -170,7 +170,7 @@ def _split(split: Any) -> Any:
     if isinstance(split, list | tuple) and all(isinstance(name, str) for name in split):
         return tuple(split)
     if split not in (None, *_SPLITS):
-        raise ValueError(f"{spelling.unknown('split', split, _SPLITS)} It may also be a list of the videos' names.")
+        raise ValueError(f"{validation.unknown('split', split, _SPLITS)} It may also be a list of the videos' names.")
     return split
 
 

@@ -12,7 +12,7 @@ from dm_env import specs
 from mj_control.rl import meaning, wrapping
 from mj_control.rl.snapshot import Snapshot
 from mj_control.suite.wrappers import base
-from mj_control.utils import memory, spelling
+from mj_control.utils import memory, validation
 from mj_control.utils.vectors import Array
 
 _COPIES = 3  # ours, the observation, and the one before, which the caller still holds
@@ -32,12 +32,12 @@ class Wrapper(base.Wrapper):
         self, env: Any, num_frames: int = 3, channels_first: bool = True, observation_key: str = "pixels"
     ) -> None:
         super().__init__(env)
-        self._num_frames = spelling.require_count("num_frames", num_frames, 1)
+        self._num_frames = validation.check_int("num_frames", num_frames, 1)
         self._channels_first = channels_first
         self._observation_key = observation_key
         inner: Any = env.observation_spec()
         if not isinstance(inner, Mapping) or observation_key not in inner:
-            message = spelling.unknown("observation", observation_key, inner if isinstance(inner, Mapping) else ())
+            message = validation.unknown("observation", observation_key, inner if isinstance(inner, Mapping) else ())
             raise ValueError(f"{message} To stack frames, put pixels.Wrapper inside this one.")
         frame = inner[observation_key]
         if len(frame.shape) not in (2, 3):
@@ -83,7 +83,7 @@ class Wrapper(base.Wrapper):
         height, width, channels = self._frame_shape
         shape = (self._num_frames, *((channels, height, width) if self._channels_first else self._frame_shape))
         key, count = f"frames of {self._observation_key}", getattr(self._env, "num_envs", 1)
-        if any(np.shape(state.get(key, ())) != shape and not state.ended for state in snapshot.rows):
+        if any(np.shape(state.memory.get(key, ())) != shape and not state.ended for state in snapshot.rows):
             raise ValueError(
                 f"This snapshot has no stack of frames of shape {shape}. Take it through the same wrappers."
             )
@@ -96,8 +96,10 @@ class Wrapper(base.Wrapper):
         dtype = self._observation_spec[self._observation_key].dtype
         self._frames = self._frames or list(np.zeros((self._num_frames, count, *shape[1:]), dtype))
         for some, state in parts:
-            if np.shape(state.get(key, ())) == shape:  # else its episode is over, and the next step fills the stack
-                for frame, saved in zip(self._frames, state[key], strict=True):
+            if (
+                np.shape(state.memory.get(key, ())) == shape
+            ):  # else its episode is over, and the next step fills the stack
+                for frame, saved in zip(self._frames, state.memory[key], strict=True):
                     frame[some] = saved
 
     def _stacked(self, time_step: dm_env.TimeStep, stepped: Any) -> dm_env.TimeStep:

@@ -14,12 +14,12 @@ from lxml import etree
 from mj_control.mujoco import callbacks
 from mj_control.mujoco.wrapper import MjModel
 from mj_control.rendering.footage import Frame, Video
-from mj_control.rendering.scenery import PLAIN, Painting, Scenery, Write
+from mj_control.rendering.scenery import NO_SCENERY, Painting, Scenery, Write
 from mj_control.rl import wrapping
 from mj_control.suite import common
 from mj_control.suite.wrappers.visual import colour_tables, video_sets
 from mj_control.suite.wrappers.visual.base import Memory, Row, SceneryWrapper, sky_of
-from mj_control.utils import spelling
+from mj_control.utils import validation
 from mj_control.utils.vectors import Array
 
 MODES = ("train", "color_easy", "color_hard", "video_easy", "video_hard")
@@ -59,12 +59,12 @@ class Wrapper(SceneryWrapper):
         """
         super().__init__(env, seed)
         if mode not in MODES:
-            raise ValueError(spelling.unknown("mode", mode, MODES))
+            raise ValueError(validation.unknown("mode", mode, MODES))
         self._settings = {"benchmark": "generalization", "level": mode}
         self._colours: Array | None = None
         self._videos: tuple[Video, ...] = ()
         self._by_seed, self._sources = videos_by_seed, {"videos": videos, "colors": colors}
-        self._declared_repeat = action_repeat is not None and spelling.require_count("action_repeat", action_repeat, 1)
+        self._declared_repeat = action_repeat is not None and validation.check_int("action_repeat", action_repeat, 1)
         self.hold_actions_for(wrapping.action_repeat_of(env))
         self._set_stages(lambda model, _: _parts_of(model, mode))
         if mode in colour_tables.SPREADS:
@@ -100,7 +100,7 @@ class Wrapper(SceneryWrapper):
             frame = Frame(video, math.ceil(memory["steps"] / self._repeat) % video.length, playing=True)
             return Scenery(textures={index: _green(name) for name, index in row.stage.items()}, backdrop=frame)
         if self._colours is None:
-            return PLAIN
+            return NO_SCENERY
         ids, (body, dark, light, sky) = row.stage, map(tuple, self._colours[memory["row"]].tolist())
         textures = {"grid": _painting("grid", rgb1=dark, rgb2=light), "skybox": _painting("skybox", rgb1=sky)}
         writes = [Write("mat_rgba", (ids["self"], slice(3)), body)] if "self" in ids else []

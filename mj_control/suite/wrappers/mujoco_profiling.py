@@ -34,7 +34,7 @@ class Wrapper(base.ObservationAdder):
 
     def restore(self, snapshot: Snapshot, mask: Any = None) -> None:
         super().restore(snapshot, mask)
-        timer, (seconds, steps) = self._timer(), snapshot.rows[0].get("step_timing", (0, 0))
+        timer, (seconds, steps) = self._timer(), snapshot.rows[0].memory.get("step_timing", (0, 0))
         timer.duration, timer.number = seconds, int(steps)
 
     def _timer(self) -> Any:

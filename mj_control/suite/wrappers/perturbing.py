@@ -12,7 +12,7 @@ from mj_control.rl import wrapping
 from mj_control.rl.account import stream_of
 from mj_control.rl.snapshot import Snapshot
 from mj_control.suite.wrappers import base
-from mj_control.utils import plain
+from mj_control.utils import serialization
 from mj_control.utils.vectors import Array
 
 
@@ -56,7 +56,7 @@ class Perturbation(base.Wrapper):
             {name: values[each] for name, values in self._memory.items()} | {"generator": self._generators[each]}
             for each in rows
         )
-        return super().snapshot(row).with_entry(wrapping.memory_key(self), list(map(plain.freeze, entries)))
+        return super().snapshot(row).with_entry(wrapping.memory_key(self), list(map(serialization.freeze, entries)))
 
     def restore(self, snapshot: Snapshot, mask: Any = None) -> None:
         wrapping.require_fit(self, snapshot, mask)
@@ -72,7 +72,7 @@ class Perturbation(base.Wrapper):
             for name, values in self._memory.items():
                 values[rows] = state.memory[key][name]
             for row in rows:
-                plain.thaw(state.memory[key]["generator"], reuse=self._generators[row])
+                serialization.thaw(state.memory[key]["generator"], reuse=self._generators[row])
 
     @abc.abstractmethod
     def config_fields(self, config: Any) -> dict[str, Any]:

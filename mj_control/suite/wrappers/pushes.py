@@ -9,7 +9,7 @@ import numpy as np
 
 from mj_control.rl.snapshot import Snapshot
 from mj_control.suite.wrappers.perturbing import Perturbation
-from mj_control.utils import spelling
+from mj_control.utils import validation
 from mj_control.utils.vectors import Array
 
 
@@ -33,7 +33,7 @@ class Pushes:
         if not isinstance(self.body, str):
             raise ValueError(f"pushes.body must be the name of a body, but it is {self.body!r}.")
         for name in ("rate", "force", "duration"):
-            vars(self)[name] = spelling.require_number(f"pushes.{name}", getattr(self, name))
+            vars(self)[name] = validation.check_number(f"pushes.{name}", getattr(self, name))
 
 
 class Wrapper(Perturbation):
@@ -100,7 +100,7 @@ class Wrapper(Perturbation):
 def _movable_body(model: Any, name: str) -> int:
     names = model.names_of("body")
     if name not in names:
-        raise ValueError(spelling.unknown(f"body to push in {model.name!r}:", name, names[1:]))
+        raise ValueError(validation.unknown(f"body to push in {model.name!r}:", name, names[1:]))
     if model.body_weldid[names.index(name)] == 0:
         raise ValueError(
             f"The body {name!r} is fixed to the world, so pushing it would do nothing. Name one that moves."

@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 from dm_env import specs
 
-from mj_control.utils import plain
+from mj_control.utils import serialization
 from mj_control.utils.frozen.freezing import name_of
 from mj_control.utils.frozen.nodes import Frozen, Kind, Node
 from mj_control.utils.frozen.thawing import NEW_OBJECT
@@ -50,7 +50,7 @@ class KnownCode:
     def find(self, name: str) -> Any:
         return _imported_class(name) if (code := self._as_value(name)) is None else code
 
-    def complaint(self, frozen: Frozen, name: str) -> str | None:
+    def unsupported_reason(self, frozen: Frozen, name: str) -> str | None:
         """Returns why one of the values could not be made again from a file, or None if it could."""
         nodes = frozen.nodes[name]
         instantiated = {node.parts[1].parts[0] for node in nodes if self._is_instance(node)}
@@ -99,7 +99,7 @@ def to_json(frozen: Frozen, names: Iterable[str] | None = None) -> Any:
             numbers.setdefault(node, len(numbers))
 
     def encode(part: Any) -> Any:
-        return ["node", numbers[part]] if isinstance(part, Node) else plain.to_json(part)
+        return ["node", numbers[part]] if isinstance(part, Node) else serialization.to_json(part)
 
     nodes = [[node.kind.value, *map(encode, node.parts)] for node in numbers]
     return {"values": {name: encode(frozen.values[name]) for name in names}, "nodes": nodes}
@@ -109,7 +109,7 @@ def from_json(contents: Any) -> Frozen:
     nodes = [Node(Kind(kind), []) for kind, *_ in contents["nodes"]]
 
     def decode(part: Any) -> Any:
-        return nodes[part[1]] if isinstance(part, list) and part[0] == "node" else plain.from_json(part)
+        return nodes[part[1]] if isinstance(part, list) and part[0] == "node" else serialization.from_json(part)
 
     for node, (_, *parts) in zip(nodes, contents["nodes"], strict=True):
         node.parts = list(map(decode, parts))

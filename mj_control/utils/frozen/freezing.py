@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from mj_control.utils import plain
+from mj_control.utils import serialization
 from mj_control.utils.frozen.nodes import ATOMS, NO_LINKS, Frozen, Kind, Links, Node
 
 _COLLECTIONS: dict[type, Kind] = {tuple: Kind.TUPLE, list: Kind.LIST, set: Kind.SET, frozenset: Kind.FROZENSET}
@@ -100,8 +100,8 @@ class _Freezer:
             node.kind, node.parts = Kind.DICT, self._each(part for item in value.items() for part in item)
         elif kind is np.ndarray and value.dtype.kind in "biufcSU":
             node.kind, node.parts = self._array(value)
-        elif kind in (np.random.RandomState, np.random.Generator, plain.GeneratorState):
-            node.kind, node.parts = Kind.GENERATOR, [plain.freeze(value), _seed_sequence_of(value)]
+        elif kind in (np.random.RandomState, np.random.Generator, serialization.GeneratorState):
+            node.kind, node.parts = Kind.GENERATOR, [serialization.freeze(value), _seed_sequence_of(value)]
         elif kind is types.MethodType:
             function = value.__func__
             node.kind, node.parts = Kind.METHOD, [_code(function), *self._each([value.__self__])]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mj_control.utils import plain
+from mj_control.utils import serialization
 
 _NUMPY_SCALARS = {np.dtype(code).type for code in "?" + np.typecodes["AllInteger"] + np.typecodes["AllFloat"] + "SU"}
 ATOMS = frozenset({bool, int, float, str, bytes, type(None), *_NUMPY_SCALARS})
@@ -26,7 +26,7 @@ class Kind(enum.StrEnum):
     DICT = "dict"  # keys and values in turn
     ARRAY = "array"  # a NumPy array that nobody writes to, and whether the original could be written to
     VIEW = "view"  # an ARRAY or a MEMORY; then the view's dtype, shape, strides and offset
-    GENERATOR = "generator"  # a plain.GeneratorState, and the state of its SeedSequence or None
+    GENERATOR = "generator"  # a serialization.GeneratorState, and the state of its SeedSequence or None
     OBJECT = "object"  # what `__reduce_ex__` gives: a function, its arguments, a state, items, and keyed items
     METHOD = "method"  # a function, and the object that it is bound to
     CLOSURE = "closure"  # a function, its defaults, its keyword defaults, then its CELLs
@@ -99,8 +99,8 @@ def same(a: Any, b: Any, pairs: dict[Node, Node] | None = None) -> bool:
         return False
     if isinstance(a, np.ndarray):
         return a.dtype == b.dtype and a.shape == b.shape and (np.array_equal(a, b) or a.tobytes() == b.tobytes())
-    if isinstance(a, plain.GeneratorState | dict):
-        return plain.same(a, b)
+    if isinstance(a, serialization.GeneratorState | dict):
+        return serialization.same(a, b)
     if not isinstance(a, Node):
         return bool(a == b or (a != a and b != b))
     if a.kind is not b.kind or len(a.parts) != len(b.parts):

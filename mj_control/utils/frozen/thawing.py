@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mj_control.utils import plain
+from mj_control.utils import serialization
 from mj_control.utils.frozen.nodes import NO_LINKS, Frozen, Kind, Links, Node
 
 NEW_OBJECT = copyreg.__newobj__  # type: ignore[attr-defined]  # how an ordinary class's instances are reduced
@@ -122,11 +122,13 @@ class _Thawer:
                 self._made[cell].cell_contents = self.thaw(contents)
 
 
-def _generator(state: plain.GeneratorState, seed_sequence: dict[str, Any] | None, reuse: Any) -> Any:
-    generator = plain.thaw(state, reuse=reuse)
-    if seed_sequence is None or plain.same(getattr(generator.bit_generator.seed_seq, "state", None), seed_sequence):
+def _generator(state: serialization.GeneratorState, seed_sequence: dict[str, Any] | None, reuse: Any) -> Any:
+    generator = serialization.thaw(state, reuse=reuse)
+    if seed_sequence is None or serialization.same(
+        getattr(generator.bit_generator.seed_seq, "state", None), seed_sequence
+    ):
         return generator
-    return plain.thaw(
+    return serialization.thaw(
         state, np.random.Generator(type(generator.bit_generator)(np.random.SeedSequence(**seed_sequence)))
     )
 

@@ -234,7 +234,7 @@ class VectorizedEnvironment(BatchEnvironment):
         if self._plain_steps >= self._compiles_after:  # a task that keeps changing waits twice as long each time
             self._plain_steps, self._compiles_after = 0, 2 * self._compiles_after
             if task is self.task and self._tasks.labels_by_row() == {GENERATOR}:
-                with contextlib.suppress(Exception):  # the plain hooks will say what they have to
+                with contextlib.suppress(Exception):  # the uncompiled hooks will say what they have to
                     self._compile()
         return task.get_reward(physics), task.get_termination(physics)
 

@@ -10,7 +10,7 @@ import numpy as np
 from mj_control.batch.backends.threads import building
 from mj_control.batch.environment import LAST
 from mj_control.rl.snapshot import Snapshot
-from mj_control.utils import plain
+from mj_control.utils import serialization
 
 
 class Simulations: ...
@@ -48,7 +48,7 @@ def _record_of_format_1(old: dict[str, Any], row: int) -> dict[str, Any]:
             "fields": {name: np.array(values[row]) for name, values in simulations["varying"].items()},
             "ledger": simulations["ledgers"][row],
         },
-        "task": {k: plain.freeze(v) for k, v in task.items() if k != "_visualize_reward"},
+        "task": {k: serialization.freeze(v) for k, v in task.items() if k != "_visualize_reward"},
         "step_count": int(old["_clock"] - old["_started_at"][row]),
         "ended": bool(old["_step_type"][row] == LAST),
         "diverged": bool(old["_diverged"][row]),

@@ -12,7 +12,7 @@ from mj_control.mujoco import divergence, index
 from mj_control.mujoco.fields import read_field
 from mj_control.mujoco.physics import Physics
 from mj_control.mujoco.wrapper import MjModel
-from mj_control.utils import spelling
+from mj_control.utils import validation
 from mj_control.utils.vectors import Array
 
 _POSES_AND_VELOCITIES = int(mujoco.mjtStage.mjSTAGE_VEL)
@@ -28,7 +28,7 @@ class _Data:
 
     def __getattr__(self, name: str) -> Array:
         if name not in batch.DATA_FIELDS:
-            raise AttributeError(spelling.unknown("field of a batch's data", name, batch.DATA_FIELDS))
+            raise AttributeError(validation.unknown("field of a batch's data", name, batch.DATA_FIELDS))
         return self._simulations.data_field(name, self.example)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -85,7 +85,7 @@ class BatchPhysics(Physics):
         """
         for name in names:
             if name not in batch.DATA_FIELDS:
-                raise ValueError(spelling.unknown("field of a batch's data", name, batch.DATA_FIELDS))
+                raise ValueError(validation.unknown("field of a batch's data", name, batch.DATA_FIELDS))
             self.simulations.keep(name)
 
     def step(self, nstep: int = 1) -> None:

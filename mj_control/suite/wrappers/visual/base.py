@@ -14,11 +14,11 @@ from mj_control.batch.environment import SEEDS
 from mj_control.mujoco.fields import read_array
 from mj_control.mujoco.physics import Physics
 from mj_control.mujoco.wrapper import MjModel
-from mj_control.rendering.scenery import PLAIN, Scenery
+from mj_control.rendering.scenery import NO_SCENERY, Scenery
 from mj_control.rl import wrapping
 from mj_control.rl.snapshot import Snapshot
 from mj_control.suite.wrappers import base
-from mj_control.utils import plain, spelling
+from mj_control.utils import serialization, validation
 from mj_control.utils.vectors import Array
 
 Memory = dict[str, Any]  # all that one row keeps, as plain data
@@ -58,7 +58,7 @@ class SceneryWrapper(base.Wrapper):
             seed = base.seed_of(self._bare)
         if seed is None:
             seed = int(np.random.default_rng().integers(SEEDS - count))
-        self._seed = spelling.require_count("The seed of the distractions", seed, 0, SEEDS - count)
+        self._seed = validation.check_int("The seed of the distractions", seed, 0, SEEDS - count)
         self._memories: list[Memory | None] = [None] * count  # until the row's first episode
         self._steps = [0] * count  # of each row's episode
         self._counted_from = [0] * count  # its `episode_steps` at the start, which a stored start makes more than 0
@@ -98,7 +98,7 @@ class SceneryWrapper(base.Wrapper):
         if self._batched:
             return self._step_then(functools.partial(self._followed, mask=rows.get("mask")), action, rows)
         physics = self._bare.physics
-        physics.show(PLAIN)
+        physics.show(NO_SCENERY)
         try:
             time_step = self._env.step(action)
             self._follow_row(0, time_step.first(), self._bare.episode_steps)
@@ -117,7 +117,8 @@ class SceneryWrapper(base.Wrapper):
             snapshot = super().snapshot(row)
         rows = self._rows(None) if row is None else [row]
         entries = [
-            (self._settings_of(row), plain.freeze(self._caught_up(row)), self._counted_from[row]) for row in rows
+            (self._settings_of(row), serialization.freeze(self._caught_up(row)), self._counted_from[row])
+            for row in rows
         ]
         return snapshot.with_entry(_KEY, entries)
 
@@ -126,7 +127,7 @@ class SceneryWrapper(base.Wrapper):
         rows = self._rows(mask)
         parts = list(snapshot.for_rows(np.asarray(rows), len(self._memories)))
         for some, state in parts:
-            theirs = state.get(_KEY, ["none"])[0]
+            theirs = state.memory.get(_KEY, ["none"])[0]
             for ours in (ours for ours in map(self._settings_of, some) if ours != theirs):
                 raise ValueError(
                     f"This snapshot's distractions are {theirs}, and the environment's are {ours}. Take and restore it "
@@ -138,7 +139,7 @@ class SceneryWrapper(base.Wrapper):
             super().restore(snapshot, mask)
             for some, state in parts:
                 for row in some:
-                    _, memory, self._counted_from[row] = plain.thaw(state[_KEY])
+                    _, memory, self._counted_from[row] = serialization.thaw(state.memory[_KEY])
                     self._memories[row], self._steps[row] = memory, memory["steps"] if memory else 0
 
     def _set_stages(self, make_stage: Callable[[MjModel, Any], Any], camera_id: Any = None) -> None:
@@ -159,7 +160,7 @@ class SceneryWrapper(base.Wrapper):
         if self._batched:
             yield
             return
-        self._bare.physics.show(PLAIN)
+        self._bare.physics.show(NO_SCENERY)
         try:
             yield
         finally:
@@ -188,7 +189,7 @@ class SceneryWrapper(base.Wrapper):
 
     def _scenery_of(self, row: int) -> Scenery:
         memory = self._caught_up(row)
-        return self._scenery(memory, self._row(row)) if memory and memory["steps"] is not None else PLAIN
+        return self._scenery(memory, self._row(row)) if memory and memory["steps"] is not None else NO_SCENERY
 
     def _row(self, row: int) -> Row:
         if self._batched:

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias, TypeVar
 from mj_control.rendering import footage
 from mj_control.rendering.footage import Video
 from mj_control.suite.wrappers.visual.generated_videos import GeneratedVideo
-from mj_control.utils import spelling
+from mj_control.utils import validation
 
 Location: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 T = TypeVar("T")
@@ -48,7 +48,7 @@ class VideoSet(NamedTuple):
 def for_distracting(location: Location, split: str | Sequence[str] | None, count: int | None) -> VideoSet:
     """Returns the first `count` of a split. By default that is "train" for DAVIS, and "all" for other videos."""
     if isinstance(split, str) and split not in (*DAVIS, "all"):
-        raise ValueError(f"{spelling.unknown('split', split, (*DAVIS, 'all'))} Or give a list of videos' names.")
+        raise ValueError(f"{validation.unknown('split', split, (*DAVIS, 'all'))} Or give a list of videos' names.")
     if location is None:
         if not isinstance(split, str | None):
             raise ValueError("The generated videos have no names. Pass videos=, or the split 'train', 'val' or 'all'.")

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 
-def together(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+def batched_call(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
     """Turns a function of rows into one of a single row. Under any number of `vmap`s, it is called once for all.
 
     `function` takes a tree and returns one, each with a leading axis on every leaf.

@@ -21,11 +21,11 @@ class GeneratorState(NamedTuple):
     state: dict[str, Any]
 
 
-def is_plain(value: Any, depth: int = 50) -> bool:
+def is_serializable(value: Any, depth: int = 50) -> bool:
     """A container that holds itself is not plain, and nor is one nested deeper than `depth`."""
     if type(value) in (tuple, list, collections.deque, *_MAPPINGS.values()):
         parts = value.items() if isinstance(value, dict) else value
-        return depth > 0 and all(is_plain(part, depth - 1) for part in parts)
+        return depth > 0 and all(is_serializable(part, depth - 1) for part in parts)
     if isinstance(value, np.ndarray):
         return value.dtype.kind in "biufcU"
     return isinstance(value, (*_ATOMS, GeneratorState, np.random.RandomState, np.random.Generator))

@@ -11,9 +11,8 @@ from mj_control.evaluation.reports.series import Runs, Series
 from mj_control.evaluation.runs.conditions import Condition
 from mj_control.evaluation.scoring import agents as scoring
 from mj_control.evaluation.scoring import logs
-from mj_control.evaluation.scoring.agents import MAX_AGENTS as MAX_AGENTS
 from mj_control.evaluation.scoring.benchmarks import Benchmark, benchmark_spec
-from mj_control.utils import spelling
+from mj_control.utils import validation
 
 _MOST_COMPARED = 8  # pair by pair, and in plots
 
@@ -40,8 +39,8 @@ def report(
     if benchmark is not None and env_steps is not None:
         raise ValueError("A benchmark has its own budget. Give either it or --env-steps.")
     if env_steps is not None:
-        spelling.require_count("env_steps", env_steps, 0)
-    spelling.require_count("seed", seed, 0)
+        validation.check_int("env_steps", env_steps, 0)
+    validation.check_int("seed", seed, 0)
     spec, notes = None if benchmark is None else benchmark_spec(benchmark), logs.Notes()
     scored = (_score(agent, spec, env_steps, notes) for agent in scoring.read(inputs, spec, notes, step_column))
     agents = [agent for agent in scored if agent.runs]

@@ -1,4 +1,4 @@
-"""Messages for names that do not exist, and for counts that cannot be."""
+"""Checking what users pass in, with errors that say what would be valid."""
 
 import contextlib
 import difflib
@@ -8,6 +8,9 @@ import numbers
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
+
+MAX_DEPTH = 100  # of nested values, far below where Python's recursion would give out
+TOO_DEEP = f"lists and objects are nested more than {MAX_DEPTH} deep, which is the limit"
 
 _MOST_LISTED = 24
 
@@ -35,7 +38,7 @@ def check_keywords(kind: str, keywords: Iterable[str], function: Callable[..., A
             raise TypeError(unknown(kind, keyword, parameters))
 
 
-def require_count(name: str, value: Any, least: int, most: int | None = None) -> int:
+def check_int(name: str, value: Any, least: int, most: int | None = None) -> int:
     """Returns `value` if it is a whole number in this range."""
     whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
     if not whole or value < least or (most is not None and value > most):
@@ -44,7 +47,7 @@ def require_count(name: str, value: Any, least: int, most: int | None = None) ->
     return int(value)
 
 
-def require_number(name: str, value: Any, most: float = math.inf) -> float:
+def check_number(name: str, value: Any, most: float = math.inf) -> float:
     """Returns `value` if it is a finite number from 0 to `most`."""
     if (
         isinstance(value, bool)
@@ -64,3 +67,14 @@ def at(place: str) -> Iterator[None]:
         yield
     except (ValueError, TypeError, FileNotFoundError) as error:
         raise ValueError(f"{place}: {error}") from None
+
+
+def is_too_deep(value: Any, most: int = MAX_DEPTH) -> bool:
+    """Also says so of a value that contains itself."""
+    level = [value]
+    for _ in range(most + 1):
+        containers = {id(each): each for each in level if isinstance(each, dict | list | tuple)}.values()
+        if not containers:
+            return False
+        level = [item for each in containers for item in (each.values() if isinstance(each, dict) else each)]
+    return True
