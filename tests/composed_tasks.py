@@ -208,6 +208,9 @@ class Recipe(NamedTuple):
     declared: bool
     legacy_step: bool
 
+    def writes_the_model_in_steps(self):
+        return bool({tilt, wear} & {*self.before, *self.after})
+
     @classmethod
     def draw(cls, seed):
         generator = random.Random(seed)
@@ -233,6 +236,8 @@ class Composed(base.Task):
     def initialize_episode(self, physics):
         physics.data.qpos[2] = self.random.uniform(-1, 1)
         self.goal = self.advance("start", self.recipe.at_start, self.random.uniform(-1, 1))
+        if self.recipe.writes_the_model_in_steps():  # which a seeded reset leaves
+            physics.model.opt.gravity[0], physics.model.dof_damping[:] = 0, (0.5, 0, 0)
         for start in self.recipe.starts:
             start(self, physics)
 

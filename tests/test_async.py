@@ -12,7 +12,7 @@ import pytest
 from helpers import assert_row_equals, run_code, wait_until
 
 from mj_control import suite
-from mj_control.batch import DivergenceError, background
+from mj_control.batch import DivergenceError
 from mj_control.mujoco import source
 from mj_control.suite import base, pendulum, wrappers
 from mj_control.utils import containers
@@ -288,7 +288,7 @@ def test_close_waits_for_the_step_in_flight_and_drops_the_rest():
 
 
 def test_close_does_not_wait_for_a_step_that_never_ends(monkeypatch):
-    monkeypatch.setattr(background, "PATIENCE", 0.05)
+    monkeypatch.setattr("mj_control.utils.workers.PATIENCE", 0.05)
     envs, opened = gated()
     with pytest.warns(UserWarning, match="still running"):
         envs.close()

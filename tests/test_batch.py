@@ -39,7 +39,7 @@ def test_rows_equal_single_environments_across_ends_and_masked_resets(task):
 def test_rows_that_share_their_data_equal_single_environments(task, monkeypatch):
     """Large batches keep no MjData for each row."""
     assert suite.load_batch(*task, 5).physics.simulations._engine.persistent  # or this would try nothing new
-    monkeypatch.setattr("mj_control.batch.backends.threads.building._PERSISTENT_BUDGET", 0)
+    monkeypatch.setattr("mj_control.batch.threaded.requirements._PERSISTENT_BUDGET", 0)
     envs, singles = load_pair(task, 5, task_kwargs=short_episodes(task, 60))
     assert not envs.physics.simulations._engine.persistent
     assert_batch_follows(envs, singles, 130)
@@ -217,9 +217,8 @@ def test_the_energy_is_there_once_it_is_asked_for():
     assert env.physics.data.energy.all()
 
 
-def test_sensors_that_idle_in_inner_substeps_are_right_after_the_step():
+def test_sensors_are_right_after_the_step():
     envs, env = suite.load_batch("humanoid", "run", 2, seed=0), suite.load("humanoid", "run", seed=1)
-    assert envs.physics.simulations._gains_from_idle_sensors()
     envs.reset()
     env.reset()
     for actions in random_actions(envs, 40, 2):  # long enough to touch the floor

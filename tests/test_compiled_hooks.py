@@ -7,11 +7,10 @@ import weakref
 
 import numpy as np
 import pytest
-from helpers import flatten, random_actions
+from helpers import random_actions
 
 from mj_control import suite
 from mj_control.mujoco.source import shared_textures
-from mj_control.rl import control
 from mj_control.suite import dog, fish, walker
 from mj_control.utils import rewards, vectors
 
@@ -20,7 +19,7 @@ def load_pair(task, **options):
     """Returns an environment that compiles after its first step, and one that never does."""
     with shared_textures():
         quick, plain = (suite.load(*task, seed=0, environment_kwargs=options) for _ in range(2))
-    quick._compiles_after, plain._compiles_after = 1, np.inf
+    quick._compiled.patience, plain._compiled.patience = 1, np.inf
     return quick, plain
 
 
@@ -37,7 +36,8 @@ def assert_same_steps(quick, plain, steps=4):
 
 
 def takes_the_short_way(env):
-    return bool(env._compiled and env._compiled(env.task, env.physics, env.loop_settings().flat_observation, True))
+    compiled = env._compiled.code
+    return bool(compiled and compiled(env.task, env.physics, env.loop_settings().flat_observation))
 
 
 @pytest.mark.parametrize("task", suite.tasks_tagged(None, extras=True), ids="-".join)
@@ -52,7 +52,7 @@ def test_every_task_in_episodes_and_at_states_far_from_them(task):
     for scale in np.geomspace(1e-3, 10, 40):
         for array in (getattr(data, name) for name in names):
             array[:] = scale * generator.uniform(-0.09 if array is data.sensordata else -1, 2, array.shape)
-        reward, observation, _ = quick._compiled(quick.task, quick.physics, False, True)
+        reward, observation = quick._compiled.code(quick.task, quick.physics, False)
         expected = quick.task.get_reward(quick.physics), 0, quick.task.get_observation(quick.physics)
         assert described((0, reward, 0, observation)) == described((0, *expected))
 
@@ -146,7 +146,8 @@ def test_a_users_function_is_never_traced(monkeypatch):
     assert [type(x) for x in seen] == [np.float64] * 8
 
 
-def test_copies_go_their_own_way_and_nothing_is_kept_alive():
+def test_copies_go_their_own_way_and_nothing_is_kept_alive(monkeypatch):
+    monkeypatch.setattr("mj_control.rl.environment.STEPS_BEFORE_COMPILING", 1)
     quick, plain = load_pair(WALKER)
     assert_same_steps(quick, plain)
     for twin in (copy.deepcopy(quick), pickle.loads(pickle.dumps(quick))):
@@ -154,25 +155,8 @@ def test_copies_go_their_own_way_and_nothing_is_kept_alive():
         assert takes_the_short_way(twin)
     gc.disable()
     try:
-        compiled = weakref.ref(quick._compiled)
+        compiled = weakref.ref(quick._compiled.code)
         del quick
         assert compiled() is None
     finally:
         gc.enable()
-
-
-@pytest.mark.parametrize("rows", [None, 3])
-def test_an_action_repeat_observes_only_what_is_returned(rows, monkeypatch):
-    def load():
-        options = {"seed": 0, "environment_kwargs": {"step_limit": 7}}
-        return suite.load(*WALKER, **options) if rows is None else suite.load_batch(*WALKER, rows, **options)
-
-    monkeypatch.setattr(control.Environment, "_compiles_after", 1)
-    inner, seen = load(), []
-    inner.step = lambda *args, step=inner.step, **kwargs: seen.append(step(*args, **kwargs)) or seen[-1]
-    skipping, patched = (suite.wrappers.action_repeat.Wrapper(env, 3) for env in (load(), inner))
-    for action in random_actions(inner, 10, *[rows] * bool(rows)):
-        ours, theirs = skipping.step(action), patched.step(action)
-        np.testing.assert_equal(ours[:3], theirs[:3])
-        np.testing.assert_array_equal(flatten(ours.observation), flatten(theirs.observation))
-    assert len(seen) == 20 and skipping._env.step_unobserved(action).observation is None

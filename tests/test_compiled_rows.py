@@ -25,7 +25,7 @@ TASKS = [task for task in suite.tasks_tagged(None, extras=True) if task[0] != "d
 def load(task, compiles_after=1, **options):
     with shared_textures():
         envs = suite.load_batch(*task, ROWS, seed=0, num_threads=1, environment_kwargs=options)
-    envs._compiles_after = compiles_after
+    envs.backend._compiled.patience = compiles_after
     return envs
 
 
@@ -46,7 +46,7 @@ def assert_same_steps(quick, plain, steps=4, **options):
 
 
 def takes_the_short_way(envs):
-    compiled = envs._compiled
+    compiled = envs.backend._compiled.code
     return compiled and compiled.outcome(envs.task, envs.physics) and compiled.observation(envs.task, envs.physics)
 
 
@@ -56,10 +56,10 @@ def test_every_task_after_steps_and_at_states_far_from_them(task):
     for action in random_actions(envs, 3, ROWS):
         envs.step(action)
     simulations, task, physics = envs.physics.simulations, envs.task, envs.physics
-    compiled, envs._compiled = envs._compiled, None
+    compiled, envs.backend._compiled.code = envs.backend._compiled.code, None
     for scale in np.geomspace(1e-3, 10, 10):
         found = compiled.outcome(task, physics)[0], compiled.observation(task, physics)
-        assert described(*found) == described(task.get_reward(physics), envs._observe())
+        assert described(*found) == described(task.get_reward(physics), envs.backend.observe())
         for name, array in {"states": simulations.states, **simulations.outputs}.items():
             array[:] = scale * generator.uniform(-0.09 if name == "sensordata" else -1, 2, array.shape)
 
@@ -137,7 +137,7 @@ def test_errors_warnings_and_colours_are_not_compiled_away():
     assert_same_steps(quick, plain)
     quick.physics.simulations.outputs["sensordata"][2] = -5
     with pytest.warns(RuntimeWarning, match="log1p"):
-        assert not takes_the_short_way(quick) and np.isnan(quick._observe()["touch"][2]).all()
+        assert not takes_the_short_way(quick) and np.isnan(quick.backend.observe()["touch"][2]).all()
     quick.task.visualize_reward = plain.task.visualize_reward = True
     assert_same_steps(quick, plain, 8)
     np.testing.assert_array_equal(quick.physics.model.mat_rgba, plain.physics.model.mat_rgba, strict=True)
@@ -152,7 +152,8 @@ def test_errors_warnings_and_colours_are_not_compiled_away():
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_copies_and_forks_go_their_own_way_and_closing_lets_go():
+def test_copies_and_forks_go_their_own_way_and_closing_lets_go(monkeypatch):
+    monkeypatch.setattr("mj_control.batch.threaded.backend.STEPS_BEFORE_COMPILING", 1)
     quick, plain = load_pair(WALKER)
     assert_same_steps(quick, plain)
     for twin in (copy.deepcopy(quick), pickle.loads(pickle.dumps(quick))):

@@ -161,7 +161,7 @@ def test_a_callback_gets_equal_rows_or_a_refusal():
         plain_mujoco.set_mjcb_passive(None)
 
 
-def test_a_subclass_with_its_own_starts_stays_vectorized_and_unchecked():
+def test_a_subclass_with_its_own_starts_stays_vectorized():
     class Crouched(walker.PlanarWalker):
         def initialize_episode(self, physics):
             super().initialize_episode(physics)
@@ -173,7 +173,7 @@ def test_a_subclass_with_its_own_starts_stays_vectorized_and_unchecked():
 
     with warnings.catch_warnings(action="error"):
         envs = batch.build(make, 3, 0)
-    assert envs.vectorized and envs._hooks is envs.task
+    assert envs.vectorized
     singles = [make(seed) for seed in range(3)]
     assert_batch_follows(envs, singles, 25)
     assert envs.task.drop.tolist() == [env.task.drop for env in singles]
@@ -226,7 +226,7 @@ def test_settings_that_every_row_is_given_stay_the_callers():
 
 
 def test_our_own_tasks_are_not_tried(monkeypatch):
-    monkeypatch.setattr("mj_control.batch.trial.run", pytest.fail)
+    monkeypatch.setattr("mj_control.batch.verifier.verify", pytest.fail)
     for domain, tasks in suite.TASKS_BY_DOMAIN.items():
         assert suite.load_batch(domain, tasks[0], 2).why_looped is None
 

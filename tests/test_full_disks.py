@@ -16,7 +16,7 @@ from helpers import ROOT, episodes_in, plain_episode, run, run_code, states, wai
 
 from mj_control import evaluation, rendering, suite
 from mj_control.rl.snapshot import Snapshot
-from mj_control.utils import files, leftovers, locks
+from mj_control.utils import files, locks
 
 FRAMES = np.random.RandomState(0).randint(256, size=(8, 32, 32, 3), dtype=np.uint8)
 WITHOUT_FLOCK = """
@@ -84,13 +84,6 @@ def test_rows_that_share_a_log_stop_together_and_a_log_that_is_never_closed_is_w
     ]
 
 
-def test_a_draft_is_dead_if_its_process_id_has_gone_to_another(tmp_path):
-    own = leftovers.name_beside(tmp_path / "a", "draft")
-    machine, process, birth, rest = own.name.split("-")
-    assert leftovers.is_abandoned(own.with_name(f"{machine}-{process}-{int(birth) - 1}-{rest}"), 0)
-    assert not leftovers.is_abandoned(own, 0)
-
-
 def test_a_snapshot_is_read_from_a_pipe(tmp_path):
     suite.load("cartpole", "balance").snapshot().save(tmp_path / "saved")
     with subprocess.Popen(["cat", tmp_path / "saved"], stdout=subprocess.PIPE) as cat:
@@ -123,14 +116,17 @@ def test_replacing_keeps_links_and_permissions(tmp_path):
     assert link.is_symlink() and target.read_text() == "new" and target.stat().st_mode & 0o777 == 0o640
 
 
-def test_a_killed_writers_draft_goes_at_the_next_write_and_a_live_ones_stays(tmp_path):
+def test_a_killed_writer_leaves_the_old_file_and_its_draft_goes_after_a_day(tmp_path):
+    (tmp_path / "a").write_text("old")
     code = "import os; from mj_control.utils import files\nwith files.replacing('a'): os.kill(os.getpid(), 9)"
-    run("-c", code, cwd=tmp_path)
-    [dead] = tmp_path.iterdir()
-    live = leftovers.name_beside(tmp_path / "a", "draft")
-    live.touch()
-    files.write(tmp_path / "a", "whole")
-    assert not dead.exists() and live.exists()
+    for _ in range(2):
+        run("-c", code, cwd=tmp_path)
+    assert (tmp_path / "a").read_text() == "old"
+    dead, recent = tmp_path.glob(".*")
+    os.utime(dead, (time.time() - 25 * 3600,) * 2)
+    files.write(tmp_path / "b", "whole")
+    assert not dead.exists() and recent.exists()
+    assert (tmp_path / "b").stat().st_mode == (tmp_path / "a").stat().st_mode
 
 
 @pytest.fixture
@@ -162,19 +158,19 @@ def test_without_flock_a_folder_has_one_writer_and_is_free_after_a_kill(tmp_path
 
 
 @pytest.mark.usefixtures("no_flock")
-def test_another_machines_claim_holds_for_as_long_as_it_is_touched(tmp_path, monkeypatch):
-    monkeypatch.setattr(locks, "_TOUCH_EVERY", 0.01)
-    held = locks.LockedFile(tmp_path / "log", "")
-    monkeypatch.setattr(leftovers, "_machine", lambda: "0" * 8)
-    [claim] = leftovers.find(tmp_path, "claim")
-    os.utime(claim, (0, 0))
-    wait_until(lambda: locks.is_locked(tmp_path / "log"), 5)
-    held.close()
-    time.sleep(0.05)
-    claim.touch()
-    with pytest.raises(BlockingIOError, match=r"Taken\. If that was killed on another machine"):
-        locks.LockedFile(tmp_path / "log", "Taken.")
-    os.utime(claim, (time.time() - 100,) * 2)
+def test_another_machines_lease_holds_until_it_is_killed(tmp_path, monkeypatch):
+    monkeypatch.setattr(locks, "_LEASE_SECONDS", 1.0)
+    code = WITHOUT_FLOCK + (
+        "import pathlib, socket; socket.gethostname = lambda: 'elsewhere'\n"
+        "from mj_control.utils import locks; locks._LEASE_SECONDS = 1.0\n"
+        "held = locks.LockedFile(pathlib.Path('log'), ''); print(flush=True); input()"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path, stdin=-1, stdout=-1, stderr=-3) as other:
+        other.stdout.readline()
+        with pytest.raises(BlockingIOError, match="Taken"):
+            locks.LockedFile(tmp_path / "log", "Taken.")
+        assert locks.is_locked(tmp_path / "log")
+        other.kill()
     locks.LockedFile(tmp_path / "log", "").close()
     assert [path.name for path in tmp_path.iterdir()] == ["log"]
 

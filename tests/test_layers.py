@@ -66,7 +66,7 @@ def test_only_compat_imports_dm_control(graph):
 
 
 def test_no_module_is_imported_by_an_old_path(graph):
-    """The other tests could not follow such an import."""
+    """Those are only for stored pickles."""
     assert not {module: names & MOVED.keys() for module, names in graph.items() if names & MOVED.keys()}
 
 

@@ -3,8 +3,10 @@
 import gzip
 import json
 import tracemalloc
+import types
 
 import numpy as np
+import psutil
 import pytest
 from helpers import cli, run_code, write_run, write_sweep
 
@@ -27,9 +29,10 @@ CGROUPS = {
 def small_job(tmp_path, monkeypatch, request):
     """The process is in a cgroup of 500 MB, and holds a page."""
     groups, of_job, of_step, none = CGROUPS[getattr(request, "param", "version 2")]
-    for name, text in {"cgroup": groups, "statm": "1 1 0 0 0 1 0", of_job: 500_000_000, of_step: none}.items():
+    for name, text in {"cgroup": groups, of_job: 500_000_000, of_step: none}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{text}")
+    monkeypatch.setattr(psutil.Process, "memory_info", lambda _: types.SimpleNamespace(rss=4096, vms=4096, data=4096))
     monkeypatch.setattr(memory, "_PROCESS", tmp_path)
     monkeypatch.setattr(memory, "_GROUPS", tmp_path)
     monkeypatch.chdir(tmp_path)

@@ -10,23 +10,14 @@ import numpy as np
 import pytest
 from helpers import episodes_in, flatten, random_actions, run_code, wait_until
 
-from mj_control import evaluation, gym, mujoco, suite
+from mj_control import evaluation, gym, suite
 from mj_control.batch import DivergenceError
-from mj_control.batch.mixed import sharing
-from mj_control.mujoco import background
 from mj_control.rl.control import InvalidActionError
 from mj_control.rl.snapshot import Snapshot
 from mj_control.suite import wrappers
 
 TASKS = ["walker-walk", ("cartpole", "swingup"), "quadruped-walk", "tdmpc2_reacher-three_easy"]
 either_kind = pytest.mark.parametrize("count", [1, 5], ids=["singles", "batches"])
-
-
-@pytest.fixture(autouse=True)
-def other_threads_step_all_they_can(monkeypatch):
-    monkeypatch.setattr(sharing, "_WORTH_A_ROW", 0)
-    all_rows = property(lambda _: 1 << 20, lambda *_: None)
-    monkeypatch.setattr(sharing.SharedPhysics, "_given_away", all_rows, raising=False)
 
 
 def load(count, seed=3, tasks=TASKS, steps=6, **options):
@@ -183,32 +174,15 @@ def test_divergence_is_one_rows(count, policy, tmp_path, monkeypatch):
     np.testing.assert_array_equal(time_step.observation[1:], twin.step(0).observation[1:])
 
 
-def test_an_error_of_mujocos_on_another_thread_is_returned():
-    sound, cramped = (
-        mujoco.Physics.from_xml_string(
-            '<mujoco><worldbody><body><freejoint/><geom size="1"/></body></worldbody></mujoco>'
-        )
-        for _ in range(2)
-    )
-    cramped.model.opt.integrator = 99
-    stepper = background.Stepper()
-    stepper.begin(sound.calls_of_step(2) + background.calls_on(cramped.model.ptr, cramped.data.ptr, ("mj_step",)))
-    made, error = stepper.wait()
-    assert made == 3 and "integrator" in error
-    stepper.begin(sound.calls_of_step(1))
-    assert stepper.wait() == (2, None) and sound.time() == 3 * sound.timestep()
-
-
 def test_rows_after_one_that_raised_are_stepped_all_the_same():
     envs, twin = (suite.load_mixed(["walker-walk"] * 4, 1, 0, 2) for _ in range(2))
     for each in (envs, twin):
         numbers(each, 6)
-    first, *others = envs._shared._heavy
+    first, *others = range(4)
     envs.parts[first].physics.model.opt.integrator = 99
     with pytest.raises(DivergenceError, match=f"row {first}: .*integrator") as error:
         envs.step(0)
     np.testing.assert_array_equal(error.value.time_step.observation[others], twin.step(0).observation[others])
-    assert len(others) == 3
 
 
 def test_threads_end_with_the_batch():

@@ -94,7 +94,7 @@ def called_in_an_episode(env, functions):
 
 def assert_same_episode(ours, theirs, what, patch_one):
     """Ours has compiled its hooks by then, so this also holds that a change reaches those."""
-    ours._compiles_after = ours._plain_steps = 0
+    ours._compiled.patience = 0
     ours.step(0), ours.step(0)
     episodes = []
     for env in (ours, theirs):

@@ -107,7 +107,7 @@ def test_ties_share_the_bold_and_leaving_out_a_task_wins_no_aggregate(tmp_path):
         (r"\input{x}", r"\textbackslash{}input\{x\}"),
         ("50% & #1", r"50\% \& \#1"),
         ("a--b\nc", "a-{}-b c"),
-        ("TD(λ) é", r"TD($\lambda$) \'{e}"),
+        ("TD(λ) é", r"TD(\ensuremath{\lambda}) \'{e}"),
         ("中", r"\texttt{<U+4E2D>}"),
     ],
 )

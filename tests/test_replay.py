@@ -185,7 +185,7 @@ def test_files_that_are_not_whole_snapshots(tmp_path):
         path.write_bytes(contents)
         with pytest.raises(ValueError, match="not a snapshot, or is cut short"):
             Snapshot.load(path)
-    path.write_bytes(gzip.compress(gzip.decompress(whole).replace(b'"version":2', b'"version":3')))
+    path.write_bytes(gzip.compress(gzip.decompress(whole).replace(b'"version":3', b'"version":4')))
     with pytest.raises(ValueError, match="upgrade mj_control"):
         Snapshot.load(path)
 

@@ -10,7 +10,6 @@ import tracemalloc
 import dm_env
 import numpy as np
 import pytest
-from composed_tasks import Curriculum
 from helpers import assert_batch_follows, random_actions, trace
 
 from mj_control import batch, mujoco, suite
@@ -127,30 +126,6 @@ def test_loading_asks_for_no_more_memory_than_it_needs(tmp_path, monkeypatch):
     monkeypatch.setattr("mj_control.rl.snapshot.MAX_BYTES", 1000)
     with pytest.raises(ValueError, match="unpacks to more than"):
         Snapshot.load(tmp_path / "moment")
-
-
-def test_an_object_that_the_user_shares_with_the_task_stays_shared():
-    class Climbs(cartpole.Balance):
-        def initialize_episode(self, physics):
-            self.curriculum.level += 1
-
-    curriculum, settings = Curriculum(), Curriculum()
-    env = cartpole_with(Climbs, curriculum=curriculum, settings=settings)
-    env.reset()
-    snapshot = env.snapshot()
-    env.reset(), env.restore(snapshot)
-    assert env.task.curriculum is curriculum and curriculum.level == 1
-    settings.level = env.task._sparse = 7  # the user's own edits
-    env.reset(), env.reset(seed=0)
-    assert (curriculum.level, env.task.settings.level, env.task._sparse) == (1, 7, 7)
-
-
-def test_an_object_too_large_to_watch_is_left_with_a_warning():
-    env = cartpole_with(visits=Curriculum(np.zeros(100_000)))
-    env.reset(seed=0)
-    env.task.visits.level[-1] = 1
-    with pytest.warns(UserWarning, match=r"task\.visits has changed since it was built, and is too large"):
-        env.reset(seed=0)
 
 
 def test_gravity_compensation_is_restored():

@@ -1,4 +1,4 @@
-"""Plain batches behind a queue, so that some rows are simulated while the caller's policy works on others."""
+"""Ordinary batches behind a queue, so that some rows are simulated while the caller's policy works on others."""
 
 import collections
 import contextlib
@@ -7,7 +7,8 @@ import functools
 import math
 import secrets
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
+from concurrent import futures
 from typing import Any, NoReturn, Self
 
 import dm_env
@@ -15,21 +16,23 @@ import numpy as np
 import numpy.typing as npt
 import tree
 
-from mj_control.batch.background import PATIENCE, Background, Job
+from mj_control.batch.backend import SEEDS, DivergenceError, name_rows
 from mj_control.batch.building import MAX_ENVS
-from mj_control.batch.environment import LAST, SEEDS, DivergenceError, require_seed
+from mj_control.batch.environment import LAST, check_seed
 from mj_control.mujoco.actions import require_finite
-from mj_control.rl import wrapping
+from mj_control.rl import episode, wrapping
+from mj_control.rl.observations import map_arrays
 from mj_control.utils import memory, warning
 from mj_control.utils.validation import check_int
 from mj_control.utils.vectors import Array
+from mj_control.utils.workers import PATIENCE, Background
 
 _MOST_GROUPS = 4  # each has a model and threads of its own, and a few large ones step faster than many small ones
 _COPIES_OF_OBSERVATIONS = 3  # a wrapper's, the one in the queue, and the caller's
 
 
 def groups_of(num_envs: int, batch_size: int) -> list[range]:
-    """Returns the rows of each of the plain batches."""
+    """Returns the rows of each of the ordinary batches."""
     batch_size = check_int("batch_size", batch_size, 1, num_envs)
     size = batch_size * math.ceil(num_envs / (batch_size * _MOST_GROUPS))
     return [range(num_envs)[first : first + size] for first in range(0, num_envs, size)]
@@ -48,7 +51,7 @@ class AsyncDivergenceError(DivergenceError):
 
 @dataclasses.dataclass(eq=False)
 class _Group:
-    """A plain batch that holds the rows from `first` on."""
+    """An ordinary batch that holds the rows from `first` on."""
 
     envs: Any
     first: int
@@ -70,7 +73,7 @@ class _Delivery:
 
     group: _Group
     rows: Array  # ascending, and counted from the group's first
-    job: Job
+    job: futures.Future[dm_env.TimeStep]
 
 
 class AsyncBatch:
@@ -88,11 +91,11 @@ class AsyncBatch:
     def __init__(
         self, make_batch: Callable[[int, int], Any], num_envs: int, batch_size: int, seed: int | None = None
     ) -> None:
-        """`make_batch` builds a plain batch, wrapped or not, from its number of rows and the seed of its row 0."""
+        """`make_batch` builds an ordinary batch, wrapped or not, from its number of rows and the seed of its row 0."""
         self.num_envs = num_envs = check_int("num_envs", num_envs, 1, MAX_ENVS)
         self.batch_size = batch_size = check_int("batch_size", batch_size, 1, num_envs)
         seed = secrets.randbelow(SEEDS - num_envs) if seed is None else seed
-        require_seed(seed, num_envs)
+        check_seed(seed, num_envs)
         self.seed = int(seed)
         groups = groups_of(num_envs, batch_size)
         self._group_size = len(groups[0])
@@ -118,7 +121,7 @@ class AsyncBatch:
         self._diverged: set[int] = set()
         self._started = self._closed = False
         self._background = Background()
-        self._stop = weakref.finalize(self, self._background.stop)  # which also runs at exit
+        self._stop = weakref.finalize(self, self._background.stop)
 
     def async_reset(self, ids: npt.ArrayLike | None = None, *, seed: int | None = None) -> None:
         """Begins a new episode in every row, and drops whatever has not been received. `recv` gives the first steps.
@@ -127,7 +130,7 @@ class AsyncBatch:
         """
         self._require_open()
         if seed is not None:
-            require_seed(seed, self.num_envs)
+            check_seed(seed, self.num_envs)
         if ids is not None:
             self._restart(self._checked_ids(ids), seed)
             return
@@ -147,7 +150,7 @@ class AsyncBatch:
         if self.num_envs - len(self._received) < self.batch_size:
             raise RuntimeError(
                 f"recv would wait for ever: it returns {self.batch_size} rows, and {len(self._received)} of the "
-                f"{self.num_envs} have been received and not sent: {_listed(sorted(self._received))}. Send those first."
+                f"{self.num_envs} are received and not sent: {name_rows(sorted(self._received))}. Send those first."
             )
         for group in self._groups:
             if group.sent and not any(delivery.group is group for delivery in self._queue):
@@ -251,9 +254,7 @@ class AsyncBatch:
         self._submit(group, np.sort(rows), functools.partial(group.envs.step, actions, **group.mask_of(rows)))
 
     def _submit(self, group: _Group, rows: Array, call: Callable[[], Any]) -> None:
-        job = Job(call)
-        self._background.submit(job)
-        self._queue.append(_Delivery(group, rows, job))
+        self._queue.append(_Delivery(group, rows, self._background.submit(call)))
 
     def _fill_queue(self) -> None:
         """Steps groups that are not complete, as far as the next `recv` needs their rows."""
@@ -265,14 +266,15 @@ class AsyncBatch:
     def _wait_for_rows(self) -> list[tuple[_Delivery, Array]]:
         parts, missing = [], self.batch_size
         for delivery in self._queue:
-            self._background.wait(delivery.job)
+            with contextlib.suppress(futures.CancelledError):  # by another thread's `close`
+                _wait_for(delivery.job)
             self._require_open()
-            error = delivery.job.error
+            error = delivery.job.exception()
             if error is not None and not (isinstance(error, DivergenceError) and error.time_step is not None):
                 self._queue.remove(delivery)
                 ids = delivery.rows + delivery.group.first
                 self._restart(ids)
-                error.add_note(f"This struck the step or reset of {_listed(ids.tolist())}, which will start anew.")
+                error.add_note(f"This struck the step or reset of {name_rows(ids.tolist())}, which will start anew.")
                 raise error
             parts.append((delivery, delivery.rows[:missing]))
             if not (missing := missing - len(parts[-1][1])):
@@ -281,22 +283,25 @@ class AsyncBatch:
 
     def _joined(self, parts: list[tuple[_Delivery, Array]]) -> tuple[dm_env.TimeStep, Array, DivergenceError | None]:
         delivery, rows = parts[0]
-        if len(rows) == delivery.group.size == self.batch_size and delivery.job.error is None:  # which needs no copy
-            return delivery.job.result, rows + delivery.group.first, None
+        if len(rows) == delivery.group.size == self.batch_size and not delivery.job.exception():  # which needs no copy
+            return delivery.job.result(), rows + delivery.group.first, None
         steps, reason = [], ""
         diverged: list[int] = []
         for delivery, rows in parts:
-            error: Any = delivery.job.error
-            steps.append(delivery.job.result if error is None else error.time_step)
+            error: Any = delivery.job.exception()
+            steps.append(delivery.job.result() if error is None else error.time_step)
             if error is not None and (own := np.intersect1d(error.rows, rows)).size:
                 diverged, reason = diverged + (own + delivery.group.first).tolist(), error.args[1]
         ids = np.concatenate([rows + delivery.group.first for delivery, rows in parts])
-        chosen = [rows for _, rows in parts]
-        time_step = dm_env.TimeStep(*(_gathered(field, chosen) for field in zip(*steps, strict=True)))
+
+        def gather(*arrays: Array) -> Array:
+            return np.concatenate([array[rows] for array, (_, rows) in zip(arrays, parts, strict=True)])
+
+        time_step = dm_env.TimeStep(*(map_arrays(gather, *field) for field in zip(*steps, strict=True)))
         if not diverged:
             return time_step, ids, None
         ends = np.isin(ids, diverged)
-        time_step.step_type[ends], time_step.reward[ends], time_step.discount[ends] = LAST, 0.0, 0.0
+        time_step.step_type[ends], time_step.reward[ends], time_step.discount[ends] = episode.DIVERGED
         failure = AsyncDivergenceError(sorted(diverged), reason)
         failure.time_step, failure.ids = time_step, ids
         return time_step, ids, failure
@@ -311,7 +316,7 @@ class AsyncBatch:
             if unknown := [row for row in listed if not 0 <= row < self.num_envs]:
                 raise ValueError(f"There is no row {unknown[0]}: the ids go from 0 to {self.num_envs - 1}.")
             raise ValueError(
-                f"No action is due for {_listed(sorted(set(listed) - self._received))}: send a row once after each "
+                f"No action is due for {name_rows(sorted(set(listed) - self._received))}: send a row once after each "
                 "recv that returns it. Nothing was sent."
             )
         if len(set(listed)) < len(listed):
@@ -352,15 +357,7 @@ def _require_batch(envs: Any, size: int) -> Any:
     return envs
 
 
-def _gathered(values: Sequence[Any], rows: Sequence[Array]) -> Any:
-    """Returns these rows of each array, or of each nested mapping of arrays, end to end."""
-    if isinstance(values[0], Mapping):
-        mapping: Any = type(values[0])
-        return mapping((key, _gathered([each[key] for each in values], rows)) for key in values[0])
-    pieces = [each[some] for each, some in zip(values, rows, strict=True)]
-    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
-
-
-def _listed(ids: Sequence[int]) -> str:
-    more = f" and {len(ids) - 8} more" if len(ids) > 8 else ""
-    return f"{'rows' if len(ids) > 1 else 'row'} {', '.join(map(str, ids[:8]))}{more}"
+def _wait_for(job: futures.Future[Any]) -> None:
+    while not job.done():
+        with contextlib.suppress(TimeoutError):
+            job.exception(timeout=0.1)  # on Windows, Ctrl-C does not end a longer wait

@@ -1,57 +1,32 @@
-"""The rules that every batch follows, however its rows are simulated."""
+"""A batch as its users see it. It applies the rules in `rl.episode` to rows that a `Backend` simulates."""
 
-import abc
-import copy
+import dataclasses
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import dm_env
 import numpy as np
 import numpy.typing as npt
 
+from mj_control.batch.backend import SEEDS, Backend, DivergenceError, RowSeeds
 from mj_control.mujoco import actions as action_checks
 from mj_control.rendering import FrameSpec
 from mj_control.rendering.scenery import NO_SCENERY, Scenery
-from mj_control.rl import control, fingerprint, wrapping
+from mj_control.rl import episode, fingerprint, wrapping
+from mj_control.rl.control import Environment
 from mj_control.rl.interfaces import ChangeRequest, Record
-from mj_control.rl.snapshot import Snapshot, require_same_task
-from mj_control.rl.state import EpisodeState
-from mj_control.utils import memory
+from mj_control.rl.snapshot import EpisodeState, Snapshot, require_same_task
+from mj_control.utils import memory, migrating
+from mj_control.utils.arrays import Array
 from mj_control.utils.caching import Computed
 from mj_control.utils.validation import check_int
-from mj_control.utils.vectors import Array
 from mj_control.utils.workers import Workers
 
-FIRST, MID, LAST = (int(step_type) for step_type in dm_env.StepType)
-SEEDS = 1 << 32  # how many there are for a RandomState
+FIRST, MID, LAST = map(int, dm_env.StepType)  # NumPy compares with these much sooner than with an enum's members
 
-RowSeeds = Sequence[int | None] | None
-
-
-class DivergenceError(control.PhysicsError):
-    """Some rows of a batch diverged in a step. The others took it as usual.
-
-    Attributes:
-        rows: The rows that diverged. Reset them, or all, to go on.
-        time_step: What the step would have returned. It holds for the other rows.
-    """
-
-    def __init__(self, rows: Sequence[int], reason: str) -> None:
-        super().__init__(rows, reason)
-        self.rows = [int(row) for row in rows]
-        self.time_step: Any = None
-
-    @classmethod
-    def of(cls, reasons: Mapping[int, str]) -> "DivergenceError | None":
-        """Returns the error for these rows, if there are any."""
-        if not reasons:
-            return None
-        return cls(sorted(reasons), reasons[min(reasons)].removeprefix("The simulation is invalid: "))
-
-    def __str__(self) -> str:
-        listed = ", ".join(map(str, self.rows[:20])) + (f" and {len(self.rows) - 20} more" * (len(self.rows) > 20))
-        return f"The simulation is invalid in {'rows' if len(self.rows) > 1 else 'row'} {listed}: {self.args[1]}"
+_ALL = slice(None)
+_T = TypeVar("_T")
 
 
 class BatchEnvironment(dm_env.Environment):
@@ -66,24 +41,127 @@ class BatchEnvironment(dm_env.Environment):
         seed: The seed of row 0.
         vectorized: Whether the task's code runs once for all rows. If not, it runs for each in turn.
         why_looped: Why it does not, or None.
+        backend: What simulates the rows.
         prototype: A single environment whose settings, and whose model's looks, are the batch's. Do not step it.
     """
 
-    vectorized: bool
-    why_looped: str | None = None
+    def __init__(self, backend: Backend, seed: int) -> None:
+        self.backend, self.seed, self.prototype = backend, seed, backend.singles[0]
+        self.num_envs, self.num_threads = backend.num_envs, backend.num_threads
+        self.vectorized, self.why_looped = backend.why_looped is None, backend.why_looped
+        self._action_shape = (self.num_envs, *self.action_spec().shape)
+        self._started = self._closed = False
+        self._painters = Workers(self.num_threads)
+        # Each row's last time step, but for its observation.
+        self._step_type = np.full(self.num_envs, LAST)
+        self._reward = np.zeros(self.num_envs)
+        self._discount = np.ones(self.num_envs)
+        self._diverged = np.zeros(self.num_envs, bool)
 
-    def __init__(self, prototype: Any, example: Any, num_envs: int, seed: int, num_threads: int) -> None:
-        """`example` has been reset and is no row, so asking what it observes disturbs none."""
-        self.num_envs, self.seed, self.num_threads = num_envs, seed, num_threads
-        self.prototype, self._example = prototype, example
-        self._action_shape = (num_envs, *self.action_spec().shape)
-        self._started = False
-        self._closed = False
-        self._painters = Workers(num_threads)
-        self._step_type = np.full(num_envs, LAST)
-        self._reward = np.zeros(num_envs)
-        self._discount = np.ones(num_envs)
-        self._diverged = np.zeros(num_envs, bool)
+    # The loop.
+
+    def reset(
+        self, mask: npt.ArrayLike | None = None, *, seed: int | Sequence[int | None] | None = None
+    ) -> dm_env.TimeStep:
+        """Starts a new episode in every row, or where `mask` is true. The other rows repeat their last time step.
+
+        With a seed, row i starts as an environment loaded at `seed + i` does, whatever ran before. A list gives each
+        row a seed of its own, or None to leave its generator be.
+        """
+        self._require_open()
+        rows, seeds = self.rows_of(mask), self._seeds_by_row(seed)
+        if isinstance(seeds, range) and len(rows) == self.num_envs:
+            self.seed = seeds.start
+        if not self._started:  # the other rows have nothing to repeat, so they start too, with no seed
+            chosen, rows = set(rows.tolist()), self.rows_of(None)
+            seeds = seeds and [each if row in chosen else None for row, each in enumerate(seeds)]
+        self._restart(rows, seeds)
+        self._started = True
+        return self._time_step()
+
+    def step(self, actions: npt.ArrayLike, mask: npt.ArrayLike | None = None) -> dm_env.TimeStep:
+        """Applies an action to each row; a scalar fills them all. With a `mask`, other rows wait, as in `reset`."""
+        if not self._started:
+            return self.reset()
+        self._require_open()
+        idle = self._step_type == LAST  # the rows that take no step
+        ended = idle.nonzero()[0]  # those among them that are reset
+        if mask is not None:
+            ended = np.intersect1d(ended, self.rows_of(mask))
+            idle |= np.logical_not(mask)
+
+        if np.count_nonzero(idle):
+            errors = self._advance(self._checked(actions, idle), (~idle).nonzero()[0])
+        else:
+            errors = self._advance(self._checked(actions, None), None)
+        if ended.size:
+            self._restart(ended)
+        time_step = self._time_step()
+        if errors:
+            error = DivergenceError.of(errors)
+            error.time_step = time_step
+            raise error
+        return time_step
+
+    def _advance(self, actions: Array, rows: Array | None) -> Mapping[int, str]:
+        """Steps these rows, or all. Returns MuJoCo's message for each row whose divergence is to be raised."""
+        if rows is not None and not rows.size:
+            return {}
+        outcome, diverged, errors = self.backend.step(actions, rows)
+        self._record(_ALL if rows is None else rows, outcome)
+        if diverged:
+            self._record(diverged, episode.DIVERGED)
+            self._diverged[diverged] = True
+        if errors:
+            self._record(list(errors), episode.NOT_STEPPED)
+        return errors
+
+    def _restart(self, rows: Array, seeds: RowSeeds = None) -> None:
+        self._step_type[rows] = LAST  # a start that fails must not be stepped from
+        self.backend.reset(rows, seeds)
+        self._record(rows, episode.STARTED)
+        self._diverged[rows] = False
+
+    def _record(self, rows: Any, outcome: episode.Outcome) -> None:
+        self._step_type[rows], self._reward[rows], self._discount[rows] = outcome
+
+    def _time_step(self) -> dm_env.TimeStep:
+        observation = self.backend.observe()
+        return dm_env.TimeStep(self._step_type.copy(), self._reward.copy(), self._discount.copy(), observation)
+
+    def close(self) -> None:
+        """Stops the threads. Garbage collection does so too."""
+        if not self._closed:
+            self._last_config, self._closed = self.present_config(), True
+            self._painters.close()
+            self.backend.close()
+
+    # The rows.
+
+    @property
+    def physics(self) -> Any:
+        """In a vectorized batch: the domain's Physics, with a leading axis on its data and on all that it computes."""
+        return self._of_backend("physics", "Each row has its own physics here: use envs.envs[row].physics.")
+
+    @property
+    def task(self) -> Any:
+        """In a vectorized batch: the task. What its starts store has a leading axis."""
+        return self._of_backend("task", "Each row has its own task here: use envs.envs[row].task.")
+
+    @property
+    def envs(self) -> Sequence[Environment]:
+        """In a looped batch: the single environment of each row."""
+        return self._of_backend("envs", "The rows of a vectorized batch share envs.task and envs.physics.")
+
+    @property
+    def generators(self) -> list[np.random.RandomState]:
+        """Each row's `task.random`."""
+        return self.backend.generators()
+
+    @property
+    def episode_steps(self) -> Array:
+        """How many steps each row's episode has had, whatever action repeat is wrapped around."""
+        return self.backend.episode_steps()
 
     @property
     def diverged(self) -> Array:
@@ -97,50 +175,23 @@ class BatchEnvironment(dm_env.Environment):
 
     @step_limit.setter
     def step_limit(self, steps: int | None) -> None:
-        for env in self._singles():
+        for env in self.backend.singles:
             env.step_limit = steps
 
-    def reset(
-        self, mask: npt.ArrayLike | None = None, *, seed: int | Sequence[int | None] | None = None
-    ) -> dm_env.TimeStep:
-        """Starts a new episode in every row, or where `mask` is true. The other rows repeat their last time step.
-
-        With a seed, row i starts as an environment loaded at `seed + i` does, whatever ran before. A list gives each
-        row a seed of its own, or None to leave its generator be.
-        """
+    def ask_row(self, row: int, question: Callable[[Any], _T]) -> _T:
+        """Returns what `question` returns for a row as a single environment, which it must not change."""
         self._require_open()
-        rows, seeds = self.rows_of(mask), self._seeds_by_row(seed)
-        if not self._started and len(rows) < self.num_envs:
-            self._restart(np.setdiff1d(np.arange(self.num_envs), rows))
-        self._restart(rows, seeds)
-        self._started = True
-        if isinstance(seeds, range) and len(rows) == self.num_envs:
-            self.seed = seeds.start
-        return self._time_step()
+        return self.backend.ask_row(row, question)
 
-    def step(self, actions: npt.ArrayLike, mask: npt.ArrayLike | None = None) -> dm_env.TimeStep:
-        """Applies an action to each row; a scalar fills them all. With a `mask`, other rows wait, as in `reset`."""
-        if not self._started:
-            return self.reset()
-        self._require_open()
-        idle = self._step_type == LAST
-        ended = idle.nonzero()[0]
-        if mask is not None:
-            ended = np.intersect1d(ended, self.rows_of(mask))
-            idle |= np.logical_not(mask)
-        idle_count = np.count_nonzero(idle)
-        actions = self._checked(actions, idle if idle_count else None)
+    def read_row(self, row: int, field: str) -> Array:
+        """Returns one row's array of the data or the model, such as "cam_xpos". Only the state may be written."""
+        return self.backend.read_row(row, field)
 
-        failure = None
-        if idle_count < self.num_envs:
-            failure = self._advance(actions, (~idle).nonzero()[0] if idle_count else None)
-        if ended.size:
-            self._restart(ended)
-        time_step = self._time_step()
-        if failure:
-            failure.time_step = time_step
-            raise failure
-        return time_step
+    def prototype_of(self, row: int) -> Environment:
+        """Returns the `prototype` of a row's task."""
+        return self.prototype
+
+    # Frames.
 
     def render(
         self,
@@ -160,17 +211,12 @@ class BatchEnvironment(dm_env.Environment):
         shape, dtype = frame_spec.frame_type()
         memory.require_room(f"frames of {height} by {width}", self.num_envs, math.prod(shape) * dtype.itemsize)
         frames = np.empty((self.num_envs, *shape), dtype)
-        self._draw_into(frames, camera_id, sceneries, options)
-        return frames
-
-    def _draw_into(self, frames: Array, camera_id: Any, sceneries: Sequence[Scenery] | None, options: Any) -> None:
-        self.prototype.physics.get_renderer()  # which notices edited textures
-        row_physics = self._physics_for_rendering(options.get("scene_option") is not None)
+        pose = self.backend.poser(with_forces=options.get("scene_option") is not None)
         # Unlike NumPy's, a memoryview's copy keeps the interpreter lock, and so spares the threads a handover.
         row_bytes, memory_of_frames = frames[0].nbytes, frames.data.cast("B")
 
         def render_row(worker: int, row: int) -> None:
-            physics, view = row_physics(worker, row), (*frames.shape[1:3], self.camera_of(row, camera_id))
+            physics, view = pose(worker, row), (height, width, self.camera_of(row, camera_id))
             if sceneries is None:
                 frame = physics.render(*view, **options)
             else:
@@ -182,14 +228,11 @@ class BatchEnvironment(dm_env.Environment):
             memory_of_frames[row * row_bytes : (row + 1) * row_bytes] = frame.data.cast("B")
 
         self._painters.map(render_row, range(self.num_envs))
+        return frames
 
     def camera_of(self, row: int, camera_id: Any) -> int | str:
         """Returns the camera through which `render` draws a row. A mixed batch may have one for each task."""
         return camera_id
-
-    def prototype_of(self, row: int) -> Any:
-        """Returns the `prototype` of a row's task."""
-        return self.prototype
 
     def which_renderer(self, *args: Any, **kwargs: Any) -> str:
         """Returns "raycast" or "opengl": the renderer that `render` would use, given these same arguments."""
@@ -197,17 +240,18 @@ class BatchEnvironment(dm_env.Environment):
 
     def refresh_assets(self) -> None:
         """Makes edits of the textures, which all rows share, show."""
-        for env in self._singles():
+        for env in self.backend.singles:
             env.physics.refresh_assets()
+
+    # Replay and physical parameters.
 
     def snapshot(self, row: int | None = None) -> Snapshot:
         """Returns this moment of every row, or of one. That of one row also restores into a single environment."""
         self._require_open()
-        if row is not None:
-            check_int("row", row, 0, self.num_envs - 1)
-        rows = range(self.num_envs) if row is None else [int(row)]
-        shared, states = self._capture(rows)
-        return self._with_results(Snapshot(self.describe_task(), shared, tuple(states)), rows)
+        rows = range(self.num_envs) if row is None else [check_int("row", row, 0, self.num_envs - 1)]
+        shared, states = self.backend.capture(rows)
+        task = wrapping.unwrapped(self.prototype_of(rows[0])).describe_task()
+        return Snapshot(task, shared, tuple(map(self._with_outcome, rows, states)))
 
     def require_fit(self, snapshot: Snapshot, mask: npt.ArrayLike | None = None) -> None:
         """Raises unless the snapshot is from the task of these rows."""
@@ -227,18 +271,32 @@ class BatchEnvironment(dm_env.Environment):
         for some, state in parts:
             self._restore_rows(some, snapshot.shared, state)
             step_type = LAST if state.ended else MID if state.step_count else FIRST
-            result = state.memory.get("result", (step_type, 0, 1))
-            self._step_type[some], self._reward[some], self._discount[some] = result
+            outcome = state.memory.get("result", (step_type, 0, 1))
+            self._record(some, outcome)
             self._diverged[some] = state.diverged
         self._started = True
 
     def change_physics(self, *, scale: bool = False, **parameters: Any) -> None:
         """Does for every row what `Environment.change_physics` does for one."""
-        self._change_parameters(ChangeRequest(parameters, scale, are_ranges=False))
+        self.backend.change_physics(ChangeRequest(parameters, scale, are_ranges=False))
 
     def randomize_physics(self, *, scale: bool = False, **ranges: Any) -> None:
         """Does for every row what `Environment.randomize_physics` does for one. Each row has its own draws."""
-        self._change_parameters(ChangeRequest(ranges, scale, are_ranges=True))
+        self.backend.change_physics(ChangeRequest(ranges, scale, are_ranges=True))
+
+    def drawn_physics(self) -> dict[str, Any]:
+        """Returns the numbers that were drawn for each row's episode, or NaN, arranged as their ranges were."""
+        return by_name(self.backend.drawn_physics())
+
+    def _restore_rows(self, rows: Array, shared: Record, state: EpisodeState) -> None:
+        self.backend.restore(rows, shared, state)
+
+    def _with_outcome(self, row: int, state: EpisodeState) -> EpisodeState:
+        outcome = int(self._step_type[row]), float(self._reward[row]), float(self._discount[row])
+        memory = {**state.memory, "result": outcome}
+        return dataclasses.replace(state, ended=outcome[0] == LAST, diverged=bool(self._diverged[row]), memory=memory)
+
+    # What it is.
 
     def fingerprint(self, version: int = fingerprint.VERSION) -> str:
         """Returns that of row 0, which is the single environment's."""
@@ -248,15 +306,11 @@ class BatchEnvironment(dm_env.Environment):
 
     def present_config(self) -> Any:
         """Is `config`: that of row 0, which is the single environment's."""
-        return self.ask_row(0, wrapping.config_of)
+        return self._last_config if self._closed else self.ask_row(0, wrapping.config_of)
 
     def signatures(self, rows: Sequence[int]) -> list[Hashable]:
         """Returns what `Environment.signature` does for these rows."""
-        return [self.ask_row(row, lambda env: wrapping.unwrapped(env).signature()) for row in rows]
-
-    @abc.abstractmethod
-    def ask_row(self, row: int, question: Callable[[Any], Any]) -> Any:
-        """Returns what `question` returns for a row as a single environment, which it must not change."""
+        return self.backend.signatures(rows)
 
     def describe_task(self) -> Record:
         """Returns what a snapshot must have been taken from for this batch to accept it."""
@@ -264,22 +318,50 @@ class BatchEnvironment(dm_env.Environment):
 
     def observation_meanings(self) -> dict[str, Any]:
         """Returns, for each observation, a line on what it is and a name for each of one row's numbers."""
-        return self._example.observation_meanings()
+        return self.backend.example.observation_meanings()
 
     def action_names(self) -> tuple[str, ...]:
         return self.prototype.action_names()
 
-    def drawn_physics(self) -> dict[str, Any]:
-        """Returns the numbers that were drawn for each row's episode, or NaN, arranged as their ranges were."""
-        return by_name(self._drawn_by_row())
-
-    @abc.abstractmethod
     def reward_terms(self) -> dict[str, Array]:
         """Returns the named parts from which each row's present reward is made."""
+        return self.backend.reward_terms()
 
-    @abc.abstractmethod
-    def read_row(self, row: int, field: str) -> Array:
-        """Returns one row's array of the data or the model, such as "cam_xpos". Only the state may be written."""
+    def action_spec(self) -> Any:
+        return self.prototype.action_spec()
+
+    def observation_spec(self) -> Any:
+        return self.backend.example.observation_spec()
+
+    def reward_spec(self) -> Any:
+        return self.prototype.reward_spec()
+
+    def discount_spec(self) -> Any:
+        return self.prototype.discount_spec()
+
+    def control_timestep(self) -> float:
+        """Returns the simulated seconds between two actions."""
+        return float(self.prototype.control_timestep())
+
+    # Pickles and copies.
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "version": migrating.PICKLE_VERSION,
+            "backend": self.backend,
+            "seed": self.seed,
+            "started": self._started,
+            "outcome": (self._step_type, self._reward, self._discount),
+            "diverged": self._diverged,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        migrating.check_version(state)
+        BatchEnvironment.__init__(self, state["backend"], state["seed"])
+        self._record(_ALL, state["outcome"])
+        self._started, self._diverged[:] = state["started"], state["diverged"]
+
+    # Checking arguments.
 
     def shaped(self, actions: npt.ArrayLike) -> Array:
         """Returns actions with a row for each environment, or raises a ValueError that gives both shapes."""
@@ -299,97 +381,15 @@ class BatchEnvironment(dm_env.Environment):
             raise ValueError(f"The mask is {mask.dtype} {mask.shape}, but must be bool ({self.num_envs},).")
         return mask.nonzero()[0]
 
-    def action_spec(self) -> Any:
-        return self.prototype.action_spec()
-
-    def observation_spec(self) -> Any:
-        return self._example.observation_spec()
-
-    def reward_spec(self) -> Any:
-        return self.prototype.reward_spec()
-
-    def discount_spec(self) -> Any:
-        return self.prototype.discount_spec()
-
-    def control_timestep(self) -> float:
-        """Returns the simulated seconds between two actions."""
-        return float(self.prototype.control_timestep())
-
-    def close(self) -> None:
-        """Stops the threads. Garbage collection does so too."""
-        self._closed = True
-        self._painters.close()
-
-    @property
-    @abc.abstractmethod
-    def generators(self) -> list[np.random.RandomState]:
-        """Each row's `task.random`."""
-
-    @property
-    @abc.abstractmethod
-    def episode_steps(self) -> Array:
-        """How many steps each row's episode has had, whatever action repeat is wrapped around."""
-
-    @abc.abstractmethod
-    def _start(self, rows: Array, seeds: RowSeeds) -> None:
-        """Starts an episode in these rows."""
-
-    # A batch of one task gives these three. A mixed one overrides the methods that call them.
-
-    def _singles(self) -> Sequence[Any]:
-        """Returns the single environments whose settings the rows follow."""
-        raise NotImplementedError
-
-    def _capture(self, rows: Sequence[int]) -> tuple[Record, list[EpisodeState]]:
-        """Returns the shared part of a snapshot, and the state of each of these rows."""
-        raise NotImplementedError
-
-    def _physics_for_rendering(self, with_forces: bool) -> Callable[[int, int], Any]:
-        """Returns a function from a worker's number and a row to a single Physics that looks like that row."""
-        raise NotImplementedError
-
-    @abc.abstractmethod
-    def _restore_rows(self, rows: Array, shared: Record, state: EpisodeState) -> None:
-        """Puts one state into each of these rows."""
-
-    @abc.abstractmethod
-    def _change_parameters(self, request: ChangeRequest) -> None:
-        """Changes every row, or gives it ranges to draw from."""
-
-    @abc.abstractmethod
-    def _drawn_by_row(self) -> list[dict[str, Any]]:
-        """Returns each row's `drawn_physics()`."""
-
-    @abc.abstractmethod
-    def _advance(self, actions: Array, rows: Array | None) -> DivergenceError | None:
-        """Steps these rows, or all, and records their step types, rewards and discounts."""
-
-    @abc.abstractmethod
-    def _observe(self) -> Any:
-        """Returns the observations of all rows, in new arrays."""
-
-    def _with_results(self, snapshot: Snapshot, rows: Sequence[int]) -> Snapshot:
-        results = [(int(self._step_type[i]), float(self._reward[i]), float(self._discount[i])) for i in rows]
-        return snapshot.with_entry("result", results)
-
     def _seeds_by_row(self, seed: Any) -> RowSeeds:
         if seed is None:
             return None
         if not isinstance(seed, list | tuple | range) and not np.ndim(seed):
-            require_seed(seed, self.num_envs)
+            check_seed(seed, self.num_envs)
             return range(int(seed), int(seed) + self.num_envs)
         if len(seed) != self.num_envs:
             raise ValueError(f"There are {len(seed)} seeds for {self.num_envs} rows. Give one number, or one for each.")
         return [None if each is None else check_int("A seed", each, 0, SEEDS - 1) for each in seed]
-
-    def _restart(self, rows: Array, seeds: RowSeeds = None) -> None:
-        self._step_type[rows] = LAST  # a start that fails must not be stepped from
-        self._start(rows, seeds)
-        self._diverged[rows] = False
-        self._step_type[rows], self._reward[rows], self._discount[rows] = FIRST, 0.0, 1.0
-
-    def _time_step(self) -> dm_env.TimeStep:
-        return dm_env.TimeStep(self._step_type.copy(), self._reward.copy(), self._discount.copy(), self._observe())
 
     def _numbers(self, actions: npt.ArrayLike) -> Array:
         actions = self.shaped(actions)
@@ -409,21 +409,14 @@ class BatchEnvironment(dm_env.Environment):
         if self._closed:
             raise RuntimeError("This batch has been closed. Load a new one.")
 
+    def _of_backend(self, name: str, advice: str) -> Any:
+        if not hasattr(self.backend, name):
+            raise AttributeError(advice)
+        return getattr(self.backend, name)
 
-def require_seed(seed: int, num_envs: int) -> None:
+
+def check_seed(seed: int, num_envs: int) -> None:
     check_int(f"The seed of a batch of {num_envs}", seed, 0, SEEDS - num_envs)
-
-
-def stacked(rows: list[Any]) -> Any:
-    """Returns the rows' arrays, or nested mappings of arrays, as one with a leading axis."""
-    first: Any = rows[0]
-    if isinstance(first, Mapping):
-        mapping: Any = type(first)
-        return mapping((key, stacked([row[key] for row in rows])) for key in first)
-    try:
-        return np.array(rows, order="C")
-    except ValueError:  # their shapes differ
-        return np.fromiter(copy.deepcopy(rows), object)
 
 
 def by_name(rows: list[Any]) -> Any:

@@ -12,6 +12,7 @@ import numpy as np
 
 from mj_control.compat.real_package import INSTALL_ADVICE
 from mj_control.rendering import RenderError, gl_platform, window
+from mj_control.rl import episode
 from mj_control.utils import validation
 from mj_control.utils.vectors import Array
 
@@ -67,9 +68,11 @@ class Environment(dm_env.Environment):
             return self.reset()
         time_step = self.original.step(action)
         self._steps += 1
-        if time_step.last() or self._steps >= self._step_limit:
-            self._steps, time_step = None, time_step._replace(step_type=dm_env.StepType.LAST)
-        return time_step
+        termination = time_step.discount if time_step.last() else None
+        outcome = episode.outcome(time_step.reward, termination, self._steps >= self._step_limit)
+        if outcome[0] is episode.LAST:
+            self._steps = None
+        return dm_env.TimeStep(*outcome, time_step.observation)
 
     def action_spec(self) -> Any:
         return self.original.action_spec()

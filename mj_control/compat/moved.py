@@ -1,4 +1,4 @@
-"""The modules that have moved. Their old paths, which users' imports and pickles name, give the very same modules."""
+"""The modules that stored pickles name and that have since moved. Their old paths import whatever took their place."""
 
 import importlib
 import sys
@@ -6,39 +6,28 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
-# A module that became a package of the same name needs no row: the package passes its names on.
-MOVED = {
-    "mj_control.batch.looped": "mj_control.batch.backends.looped",
-    "mj_control.batch.vectorized": "mj_control.batch.backends.threads.environment",
-    # Only pickles have a use for these five.
-    **dict.fromkeys(
-        (f"mj_control.batch.{name}" for name in ("frames", "physics", "rows", "simulations", "tasks")),
-        "mj_control.batch.backends.threads.first_release",
-    ),
-    **dict.fromkeys(("mj_control.gym.options", "mj_control.gym.translation"), "mj_control.compat.migrations.records"),
-    "mj_control.mujoco.model_changes": "mj_control.mujoco.edits.watcher",
-    "mj_control.mujoco.parameters": "mj_control.mujoco.edits.parameters",
-    "mj_control.evaluation.benchmarks": "mj_control.evaluation.scoring.benchmarks",
-    "mj_control.evaluation.evaluating": "mj_control.evaluation.running.evaluating",
-    "mj_control.evaluation.logs": "mj_control.evaluation.scoring.logs",
-    "mj_control.evaluation.monitor": "mj_control.evaluation.runs.monitor",
-    "mj_control.evaluation.outcome": "mj_control.evaluation.running.outcome",
-    "mj_control.evaluation.planner": "mj_control.evaluation.policies.planner",
-    "mj_control.evaluation.playing": "mj_control.evaluation.running.playing",
-    "mj_control.evaluation.pool": "mj_control.evaluation.running.pool",
-    "mj_control.evaluation.processes": "mj_control.evaluation.running.processes",
-    "mj_control.evaluation.protocols": "mj_control.evaluation.scoring.protocols",
-    "mj_control.evaluation.recording": "mj_control.evaluation.running.recording",
-    "mj_control.evaluation.reports.cells": "mj_control.evaluation.scoring.cells",
-    "mj_control.evaluation.reports.spreadsheets": "mj_control.evaluation.scoring.spreadsheets",
-    "mj_control.evaluation.run_folder": "mj_control.evaluation.runs.run_folder",
-    "mj_control.evaluation.scorers": "mj_control.evaluation.scoring.scorers",
-    "mj_control.evaluation.task_names": "mj_control.suite",
-    "mj_control.rendering.shot": "mj_control.rendering.frame_spec",
-    "mj_control.evaluation.training_log": "mj_control.evaluation.runs.training_log",
-    "mj_control.evaluation.viewing": "mj_control.evaluation.running.viewing",
-    "mj_control.evaluation.worker": "mj_control.evaluation.running.worker",
+_GONE = """
+    batch.frames batch.physics batch.rows batch.simulations batch.tasks batch.vectorized
+    batch.backends batch.backends.looped batch.backends.threads batch.backends.threads.checks
+    batch.backends.threads.environment batch.backends.threads.frames batch.backends.threads.physics
+    batch.backends.threads.row_by_row batch.backends.threads.rows batch.backends.threads.simulations
+    batch.backends.threads.tasks batch.mixed batch.mixed.of_batches batch.mixed.of_singles batch.mixed.sharing
+    gym.options gym.translation mujoco.background rl.account
+"""
+_RENAMED = {
+    **dict.fromkeys(_GONE.split(), "compat.migrations.pickles"),
+    "batch.backends.threads.requirements": "batch.backend",
+    "evaluation.benchmarks": "evaluation.scoring.benchmarks",
+    "evaluation.outcome": "evaluation.running.outcome",
+    "evaluation.planner": "evaluation.policies.planner",
+    "evaluation.pool": "compat.migrations.results",
+    "evaluation.recording": "evaluation.running.recording",
+    "evaluation.scorers": "evaluation.scoring.scorers",
+    "rendering.shot": "compat.migrations.results",
+    "rl.state": "rl.snapshot",
+    "utils.plain": "utils.serialization",
 }
+MOVED = {f"mj_control.{old}": f"mj_control.{new}" for old, new in _RENAMED.items()}
 
 
 class Alias:

@@ -48,7 +48,7 @@ class Adapter:
             self._spec.kwargs["config"] = config.to_dict()  # so that the spec can be JSON
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(migrating.migration("gym_environment")(state) if "_translator" in state else state)
+        vars(self).update(migrating.migration("pickles.gym_environment")(state) if "_translator" in state else state)
         self.spec = self._spec
 
     def _build(

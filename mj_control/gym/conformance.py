@@ -6,7 +6,7 @@ import numbers
 import tempfile
 import traceback
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,10 +14,14 @@ import dm_env
 import numpy as np
 
 from mj_control import batch, suite
+from mj_control.batch import building, verifier
 from mj_control.gym import tasks
 from mj_control.gym.spaces import space_of
 from mj_control.rl import control
-from mj_control.utils import validation
+from mj_control.rl.observations import named_arrays
+from mj_control.utils import migrating, validation
+
+__getattr__ = migrating.for_pickles(__name__, Failure="gym.conformance:CheckFailure")
 
 BEFORE_RESET = -1  # as a failure's step
 _STEPS_WITHOUT_LIMIT = 1000
@@ -174,18 +178,26 @@ class _Checker:
             self._replay(restored, middle, None, problem)
 
     def batch(self) -> None:
-        envs, other = suite.load_batch(*self._task, 2, self._seed), self._load(self._seed + 1)
-        if isinstance(reason := getattr(envs, "reason", None), batch.FalseDeclarationError):
-            self._step = reason.step
-            raise _BrokenError(reason.hook.removeprefix("get_"), str(reason))
-        envs.step_limit = other.step_limit
-        advice = "In a @batched class, work on trailing axes only" if envs.vectorized else "Rows must share no state"
-        with envs:
-            for step, (action, expected) in enumerate(self._recorded):
-                self._step, other_action = step, self._recorded[-1 - step].action
-                time_steps = envs.step(np.array([action, other_action]))
-                for row, single in enumerate((expected, other.step(other_action))):
-                    _compare(_row(time_steps, row), single, f"row {row} differs from a single environment. {advice}")
+        singles = [self._load(seed) for seed in (self._seed, self._seed + 1)]
+        with suite.load_batch(*self._task, 2, self._seed) as envs:
+            envs.step_limit = singles[0].step_limit
+            try:
+                if not envs.vectorized:
+                    self._why_not_vectorized()
+                verifier.verify(envs, singles, len(self._recorded))
+            except batch.FalseDeclarationError as error:
+                self._step = error.step
+                raise _BrokenError(error.key, str(error)) from None
+
+    def _why_not_vectorized(self) -> None:
+        """Raises if that is because of a false declaration. Any other reason is no fault."""
+        config = suite.EnvConfig("-".join(self._task))
+        try:
+            building.verify_declaration(config.load_bare, [self._seed, self._seed + 1])
+        except batch.FalseDeclarationError:
+            raise
+        except batch.NotVectorizableError:
+            return
 
     def _first_end(self) -> int | None:
         return next((step for step, (_, time_step) in enumerate(self._recorded) if time_step.last()), None)
@@ -211,9 +223,9 @@ class _Checker:
 
 
 def _check_time_step(time_step: dm_env.TimeStep, spec: Any) -> None:
-    values, specs = _entries(time_step.observation), _entries(spec)
-    for key in sorted(values.keys() ^ specs.keys()):
-        raise _BrokenError(key, "it is in only one of the observation and its spec", "specs")
+    values, specs = named_arrays(time_step.observation), named_arrays(spec)
+    if unmatched := values.keys() ^ specs.keys():
+        raise _BrokenError(min(unmatched), "it is in only one of the observation and its spec", "specs")
     for key, value in values.items():
         if not isinstance(value, np.ndarray | np.generic | numbers.Real) or np.asarray(value).dtype.kind not in "biuf":
             raise _BrokenError(key, f"it is a {type(value).__name__}, not a number or an array of numbers", "types")
@@ -242,16 +254,4 @@ def _compare(actual: dm_env.TimeStep, expected: dm_env.TimeStep, problem: str, *
 
 def _fields(time_step: dm_env.TimeStep) -> dict[str, Any]:
     results = {} if time_step.first() else {"reward": time_step.reward, "discount": time_step.discount}
-    return {"step_type": time_step.step_type, **_entries(time_step.observation), **results}
-
-
-def _entries(observation: Any, name: str = "observation") -> dict[str, Any]:
-    if not isinstance(observation, Mapping):
-        return {name: observation}
-    return {k: v for key, value in observation.items() for k, v in _entries(value, f"{name}[{key!r}]").items()}
-
-
-def _row(value: Any, row: int) -> Any:
-    if isinstance(value, dm_env.TimeStep):
-        return dm_env.TimeStep(*(_row(field, row) for field in value))
-    return {key: _row(entry, row) for key, entry in value.items()} if isinstance(value, Mapping) else value[row]
+    return {"step_type": time_step.step_type, **named_arrays(time_step.observation), **results}

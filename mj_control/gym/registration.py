@@ -12,7 +12,7 @@ from mj_control.gym.vector import MixedVectorEnv
 from mj_control.suite import EnvConfig
 from mj_control.utils import migrating
 
-__getattr__ = migrating.for_pickles(__name__, "_UsersSpec")
+__getattr__ = migrating.for_pickles(__name__, _UsersSpec="compat.migrations.pickles:_UsersSpec")
 
 
 def register_tasks() -> None:

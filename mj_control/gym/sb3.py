@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from stable_baselines3.common import vec_env
 
-from mj_control.gym.spaces import row_of
+from mj_control.rl.observations import row_of
 from mj_control.utils.vectors import Array
 
 

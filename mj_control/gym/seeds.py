@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mj_control.batch.environment import SEEDS
+from mj_control.batch.backend import SEEDS
 from mj_control.utils import validation
 
 

@@ -24,13 +24,6 @@ def space_of(spec: Any) -> Any:
     return spaces.Box(low, high, spec.shape, spec.dtype.type)
 
 
-def row_of(observations: Any, row: int) -> Any:
-    """Returns a copy of one row's observation."""
-    if isinstance(observations, dict):
-        return {key: row_of(value, row) for key, value in observations.items()}
-    return np.array(observations[row])
-
-
 def _range_of(dtype: np.dtype[Any]) -> tuple[Any, Any]:
     if dtype.kind == "f":
         return -math.inf, math.inf

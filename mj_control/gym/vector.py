@@ -12,8 +12,9 @@ from gymnasium.vector.utils import batch_space
 from mj_control.batch.environment import FIRST, LAST
 from mj_control.gym import seeds
 from mj_control.gym.adapter import Adapter
-from mj_control.gym.spaces import row_of, space_of
+from mj_control.gym.spaces import space_of
 from mj_control.gym.tasks import with_task
+from mj_control.rl.observations import row_of
 from mj_control.suite import EnvConfig
 from mj_control.utils import validation
 from mj_control.utils.vectors import Array

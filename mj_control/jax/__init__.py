@@ -1,6 +1,6 @@
 """The tasks as pure functions over a state, for `jax.jit`, `jax.vmap` and `jax.lax.scan`.
 
-Starts are made on the host by a plain batch (`starts`, `host`), and reach JAX as rows of numbers (`layout`). An engine
+Starts are made on the host by our batch (`starts`, `host`), and reach JAX as rows of numbers (`layout`). An engine
 steps them: that same batch behind a callback, or MJX or Warp with the task's own lines traced (`tracing`).
 """
 

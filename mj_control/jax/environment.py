@@ -1,4 +1,4 @@
-"""The rules of an episode in JAX, whichever engine steps it."""
+"""The environment loop in JAX, whichever engine steps it."""
 
 import collections
 import copy
@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 import numpy.typing as npt
 
-from mj_control.batch.environment import SEEDS
+from mj_control.batch.backend import SEEDS
 from mj_control.jax import engines, filming
 from mj_control.jax.engines.interface import Engine, Options
 from mj_control.jax.host import single
@@ -19,6 +19,7 @@ from mj_control.jax.starts import Starts
 from mj_control.jax.state import Episode, State
 from mj_control.jax.vmapping import batched_call, select
 from mj_control.mujoco.actions import within_reach
+from mj_control.rl import episode as rules
 from mj_control.suite import EnvConfig
 from mj_control.utils.validation import check_int
 from mj_control.utils.vectors import Array
@@ -239,17 +240,26 @@ class Environment:
         outcome = advance(state.episode, jnp.where(is_valid, action, 0))
         diverged = (outcome.diverged | ~is_valid) & ~outcome.overflow
         failed, steps = diverged | outcome.overflow, state.steps + 1
-        out_of_time = ~failed & (steps >= min(self._step_limit or _MOST_STEPS, _MOST_STEPS))
-        terminated = ~failed & ~out_of_time & ~jnp.isnan(outcome.final_discount)
+        out_of_time = steps >= min(self._step_limit or _MOST_STEPS, _MOST_STEPS)
+        by_the_rules = rules.outcome(outcome.reward, outcome.final_discount, out_of_time)
+        step_type, reward, discount = select(failed, rules.DIVERGED, by_the_rules)
+        truncated = ~failed & out_of_time
+        terminated = ~failed & ~out_of_time & (step_type == rules.LAST)
 
-        before = state.data, state.exact, state.obs
-        data, exact, obs = select(failed, before, (outcome.data, outcome.exact, self._shown(outcome.obs)))
-        reward, metrics = jax.tree.map(lambda value: jnp.where(failed, 0, value), (outcome.reward, outcome.metrics))
-        flags = jnp.stack([out_of_time, terminated, diverged, outcome.overflow]).astype(self._codec.float)
-        discount = jnp.where(terminated, outcome.final_discount, 1 - failed.astype(self._codec.float))
+        before = state.data, state.task, state.exact, state.obs
+        after = outcome.data, outcome.task, outcome.exact, self._shown(outcome.obs)
+        data, task, exact, obs = select(failed, before, after)
+        metrics = jax.tree.map(lambda value: jnp.where(failed, 0, value), outcome.metrics)
+        flags = jnp.stack([truncated, terminated, diverged, outcome.overflow]).astype(self._codec.float)
         info = {**dict(zip(_FLAGS, flags, strict=True)), "discount": discount, "steps": steps, "final_obs": obs}
         return state.replace(
-            **{"data": data, "exact": exact, "obs": obs, "reward": reward, "done": flags.max(), "steps": steps},
+            data=data,
+            task=task,
+            exact=exact,
+            obs=obs,
+            reward=reward,
+            done=flags.max(),
+            steps=steps,
             metrics={**state.metrics, **metrics},
             info={**state.info, **info},
         )

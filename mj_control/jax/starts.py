@@ -1,8 +1,9 @@
 """Initial states, made on the host by the task's own code."""
 
+import contextlib
 import functools
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from mj_control.jax.host import HostRows, UnforeseenWriteError, single
 from mj_control.jax.layout import Layout
 from mj_control.suite import EnvConfig
 from mj_control.utils import memory
+from mj_control.utils.batching import steps_with_our_code
 from mj_control.utils.validation import check_int
 from mj_control.utils.vectors import Array
 
@@ -41,15 +43,16 @@ class Starts:
         self.example = single(config, seed)
         as_loaded = self.example.snapshot()
         self.example.reset()
-        time_step = rows.envs.reset()
+        of_steps = {} if steps_with_our_code(self.example.task) else rows.memory()
+        _require_set_by_every_start(config, seed, of_steps)
         while True:  # which ends, since what has been written only grows
-            self.layout = rows.layout(time_step, self.example, derived)
-            rows.envs.restore(as_loaded)  # so that all rows have the model of `seed`, as matters in lqr
-            try:
+            rows.start(_ROWS)
+            self.layout = rows.layout(self.example, derived, of_steps)
+            # All rows get the model of `seed`, as matters in lqr.
+            rows.backend.restore(np.arange(_ROWS), as_loaded.shared, as_loaded.rows[0])
+            with contextlib.suppress(UnforeseenWriteError):
                 self._begin_pool(0, size)
                 return
-            except UnforeseenWriteError:
-                time_step = rows.envs.reset()
 
     def renew(self, size: int) -> None:
         with self._lock:
@@ -75,13 +78,15 @@ class Starts:
         with self._lock:
             for first in range(0, len(seeds), _ROWS):
                 some, rows = seeds[first : first + _ROWS], self._seeded_rows
-                time_step = rows.envs.reset(np.arange(_ROWS) < len(some), seed=[*some, *[None] * (_ROWS - len(some))])
-                numbers[first : first + _ROWS] = rows.read_start(self.layout, time_step)[: len(some)]
+                rows.start(len(some), some)
+                numbers[first : first + _ROWS] = rows.read(self.layout)[: len(some)]
         return numbers
 
     def host_rows(self, count: int) -> HostRows:
         """Returns a new batch that can hold these starts."""
-        return HostRows(self.config, count, 0, self.layout.slots["data"], self._num_threads)
+        rows = HostRows(self.config, count, 0, self.layout.slots["data"], self._num_threads)
+        rows.start(count)
+        return rows
 
     @functools.cached_property
     def _seeded_rows(self) -> HostRows:
@@ -100,6 +105,24 @@ class Starts:
         numbers = np.empty((len(serials), self.layout.size))
         for first in range(0, len(serials), _ROWS):
             some = serials[first : first + _ROWS].tolist()
-            time_step = self._rows.start_numbered(self._seed, some)
-            numbers[first : first + _ROWS] = self._rows.read_start(self.layout, time_step)[: len(some)]
+            self._rows.backend.seed_rows(self._seed, some)
+            self._rows.start(len(some))
+            numbers[first : first + _ROWS] = self._rows.read(self.layout)[: len(some)]
         return numbers
+
+
+def _require_set_by_every_start(config: EnvConfig, seed: int, names: Iterable[str]) -> None:
+    """A row's next episode begins from the pool, so it cannot inherit anything from the last."""
+    for name in names:
+        usual, disturbed = single(config, seed), single(config, seed)
+        usual.reset()
+        disturbed.reset()
+        value = np.asarray(getattr(disturbed.task, name))
+        setattr(disturbed.task, name, np.logical_not(value).astype(value.dtype))
+        usual.reset()
+        disturbed.reset()
+        if not np.array_equal(getattr(usual.task, name), getattr(disturbed.task, name), equal_nan=True):
+            raise ValueError(
+                f"{config.task} cannot run in JAX, because task.{name} lasts from one episode to the next. Set it in "
+                "initialize_episode."
+            )

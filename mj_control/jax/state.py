@@ -40,7 +40,7 @@ class Episode:
     Attributes:
         data: MuJoCo's integration state, and any derived fields that were asked for.
         model: The fields of the model that starts change.
-        task: What starts store on the task.
+        task: What the task stores: at its start, and in its steps.
         exact: On the `cpu` engine in float32, the bits of those three in float64. Else it is empty.
     """
 

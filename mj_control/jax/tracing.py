@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import dataclasses
 import functools
 import operator
 import traceback
@@ -15,9 +16,9 @@ import numpy as np
 
 import mj_control
 from mj_control.jax.engines.interface import EngineError
-from mj_control.jax.state import Episode
+from mj_control.jax.state import Episode, Fields
 from mj_control.mujoco import axes, fields, index
-from mj_control.rl import flattening, meaning
+from mj_control.rl import meaning, observations
 from mj_control.rl.attributes import GENERATOR, Attributes
 
 INPUTS = ("ctrl", "qfrc_applied", "xfrc_applied")  # what `before_step` may write
@@ -40,28 +41,31 @@ class TracedTask:
         self._task, self._physics = env.task, env.physics
         self._row_axis = functools.cache(functools.partial(axes.row_axis, env.physics.model))
 
-    def before_step(self, episode: Episode, read: Read, action: Any) -> dict[str, Any]:
-        """Returns the inputs of the simulation."""
+    def before_step(self, episode: Episode, read: Read, action: Any) -> tuple[dict[str, Any], Episode]:
+        """Returns the inputs of the simulation, and the episode with what the task has stored."""
         inputs = {name: _Writable([jnp.asarray(read(name))]) for name in INPUTS}
         with _naming_the_line("before_step"):
             task, physics = self._twins(episode, lambda name: inputs[name] if name in inputs else read(name))
             task.before_step(action, physics)
-        return {name: each.value for name, each in inputs.items()}
+            stored = _stored_on(task, episode)
+        return {name: each.value for name, each in inputs.items()}, dataclasses.replace(episode, task=stored)
 
-    def assess(self, episode: Episode, read: Read) -> Assessment:
+    def assess(self, episode: Episode, read: Read) -> tuple[Assessment, Fields]:
+        """Runs the hooks that follow the physics. Also returns what the task has stored."""
         task, physics = self._twins(episode, read)
         as_float = functools.partial(jnp.asarray, dtype=float)
         with _naming_the_line("after_step"):
             task.after_step(physics)
+            stored = _stored_on(task, episode)
         with _naming_the_line("get_reward"):
             reward, terms = task.get_reward(physics), meaning.reward_terms(task, physics)
             reward, terms = jax.tree.map(lambda value: as_float(value).reshape(()), (reward, terms))
         with _naming_the_line("get_observation"):
-            entries = flattening.flat_entries(task.get_observation(physics))
+            entries = observations.flat_entries(task.get_observation(physics))
             obs = jnp.concatenate([as_float(entry[:] if _is_named(entry) else entry).ravel() for entry in entries])
         with _naming_the_line("get_termination"):
             discount = task.get_termination(physics)
-        return Assessment(obs, reward, terms, as_float(np.nan if discount is None else discount).reshape(()))
+        return Assessment(obs, reward, terms, as_float(np.nan if discount is None else discount).reshape(())), stored
 
     def _twins(self, episode: Episode, read: Read) -> tuple[Any, Any]:
         task = copy.copy(self._task)
@@ -131,6 +135,16 @@ for _name in ("add", "radd", "sub", "rsub", "mul", "rmul", "truediv", "neg", "ab
 class _NoGenerator:
     def __getattr__(self, name: str) -> NoReturn:
         raise AttributeError("Only initialize_episode may draw from task.random.")
+
+
+def _stored_on(task: Any, episode: Episode) -> Fields:
+    """Each array keeps its type and shape, as a state has to from step to step."""
+    return Fields(
+        {
+            name: jnp.broadcast_to(jnp.asarray(getattr(task, name), jnp.result_type(old)), jnp.shape(old))
+            for name, old in episode.task.arrays.items()
+        }
+    )
 
 
 def _is_named(entry: Any) -> bool:

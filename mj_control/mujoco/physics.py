@@ -12,9 +12,8 @@ import numpy as np
 import numpy.typing as npt
 
 from mj_control import rendering
-from mj_control.mujoco import axes, background, compiling, fields, index, timers
+from mj_control.mujoco import axes, compiling, fields, index, timers
 from mj_control.mujoco.divergence import WarningCheck
-from mj_control.mujoco.edits.layers import ModelEdits
 from mj_control.mujoco.replayable import Replayable
 from mj_control.mujoco.wrapper.core import Assets, MjData, MjModel
 from mj_control.rendering import scene
@@ -22,6 +21,7 @@ from mj_control.rendering.opengl import Contexts
 from mj_control.rendering.scenery import NO_SCENERY, Scenery, Write, write_into
 from mj_control.rl import control
 from mj_control.rl.interfaces import CompiledHooks
+from mj_control.utils import migrating
 from mj_control.utils.batching import batched
 from mj_control.utils.frozen import Links
 from mj_control.utils.vectors import Array, join
@@ -159,12 +159,7 @@ class Physics(Replayable):
         mujoco.mj_step1(model, data)
 
     def compile_hooks(self, task: Any, flat_observation: bool) -> CompiledHooks | None:
-        try:
-            return compiling.compile_hooks(task, self, flat_observation)
-        except (
-            Exception
-        ):  # as with a method that the user has replaced. The uncompiled hooks will say what they have to.
-            return None
+        return compiling.compile_hooks(task, self, flat_observation)
 
     def with_arrays(self, model: Any, data: Any, row_axis: Callable[[Any], axes.Axis]) -> Self:
         """Returns a twin for tracing, whose quantities come from these stand-ins."""
@@ -175,23 +170,6 @@ class Physics(Replayable):
         )
         vars(twin).update(self.__getstate__(), model=model, data=data, named=named, is_traced=True)
         return twin
-
-    def calls_of_step(self, nstep: int) -> bytes:
-        """Returns what `step` asks of MuJoCo, for a `background.Stepper` to do. Call `check_step` after that."""
-        model, data, options = self._for_step
-        self._warning_check.__enter__()
-        functions = ("mj_step",) * nstep
-        if self.legacy_step:
-            functions = (
-                (*functions, "mj_step1") if options.integrator == _RK4 else ("mj_step2", *functions[1:], "mj_step1")
-            )
-        return background.calls_on(model, data, functions)
-
-    def check_step(self, error: str | None, nstep: int) -> None:
-        """Raises what `step` would have, given MuJoCo's error if there was one."""
-        if error:
-            raise control.PhysicsError(f"The simulation is invalid: {error}")
-        self.check_invalid_state().__exit__(None, None, None)
 
     def forward(self) -> None:
         """Recomputes everything that derives from the state, without advancing."""
@@ -391,7 +369,5 @@ class Physics(Replayable):
         return {name: value for name, value in vars(self).items() if name not in derived}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if "_ledger" in state:  # from the first release
-            self.model_edits = ModelEdits.from_format_1(vars(self).pop("_ledger"))
+        vars(self).update(migrating.migration("snapshots.physics_of_format_1")(state) if "_ledger" in state else state)
         self._attach(self.data)

@@ -67,13 +67,6 @@ class Replayable(control.Physics):
                     self._note_writes(edits, undo.without(edits.requested))
                     undo.within(edits.requested).apply(self.model.ptr)
 
-    def watch_model(self) -> None:
-        self.model_watcher.mark()
-
-    def note_model_writes(self) -> None:
-        if undo := self.model_watcher.undo_since_mark():
-            self._note_writes(self.model_edits, undo)
-
     def _note_writes(self, edits: ModelEdits, undo: Patch) -> None:
         written = undo.present(self.model.ptr).over(edits.written)
         self.model_edits = edits.replace(undo_episodes=edits.undo_episodes.over(undo), written=written)
@@ -127,8 +120,9 @@ class Replayable(control.Physics):
             twin.rewind_model(_seeded_entries(at_several_seeds))
         return fingerprint.of_model(twin.model.ptr, twin.model_edits, version)
 
-    def model_signature(self) -> Hashable:
-        return fingerprint.signature(self.model_watcher.fields_where(fingerprint.is_physical), self.model_edits)
+    def model_signature(self, with_fields: bool) -> Hashable:
+        values = self.model_watcher.fields_where(fingerprint.is_physical) if with_fields else {}
+        return fingerprint.signature(values, self.model_edits)
 
     def is_episode_overwritten(self) -> bool:
         """Returns whether something that the task wrote or drew, which no fingerprint covers, was since edited."""

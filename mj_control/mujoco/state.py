@@ -45,15 +45,11 @@ class SimulationState:
 
     @classmethod
     def of(cls, saved: SimulationRecord) -> "SimulationState":
-        """Takes one as it is, or from a file's record in any format."""
+        """Takes one as it is, or from a file's record."""
         if isinstance(saved, cls):
             return saved
         assert isinstance(saved, dict)
         try:
-            if "ledger" in saved:
-                return cls(
-                    saved["state"], saved["lagging"], None, saved["fields"], ModelEdits.from_format_1(saved["ledger"])
-                )
             return cls(**{**saved, "edits": ModelEdits.from_record(saved["edits"])})
         except (LookupError, TypeError):
             raise ValueError("This snapshot is damaged: it lacks part of its simulation. Save it again.") from None

@@ -90,7 +90,7 @@ def cache_limit() -> int:
 @functools.cache
 def _default_megabytes() -> int:
     """Leaves most of a small job's memory to its agent."""
-    return min([_DEFAULT_MEGABYTES, *(room.free // 3 // 10**6 for room in memory.rooms())])
+    return min([_DEFAULT_MEGABYTES, *(limit.free // 3 // 10**6 for limit in memory.limits())])
 
 
 def prepared(picture: Picture, nbytes: int, prepare: Callable[..., Any] | None = None, *arguments: Hashable) -> Any:

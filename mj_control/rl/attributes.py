@@ -51,12 +51,18 @@ class Attributes:
             owner = self.owners[role]
             slot = _slots(type(owner)).get(name)
             if label in values:
-                slot.__set__(owner, values[label]) if slot else vars(owner).update({name: values[label]})
+                if slot:
+                    slot.__set__(owner, values[label])
+                else:
+                    vars(owner)[name] = values[label]
             elif name in stored_on(owner):
-                slot.__delete__(owner) if slot else vars(owner).pop(name)
+                if slot:
+                    slot.__delete__(owner)
+                else:
+                    del vars(owner)[name]
 
-    def freeze(self, values: Mapping[str, Any], **options: Any) -> Frozen:
-        return frozen.freeze(values, self.links, **options)
+    def freeze(self, values: Mapping[str, Any], borrow: bool = False) -> Frozen:
+        return frozen.freeze(values, self.links, borrow)
 
     def thaw(self, saved: Frozen, labels: Iterable[str], as_built: Iterable[Frozen] = (), **reuse: Any) -> None:
         """Gives the owners new copies of these values. `reuse` is `into` and `given`, as for `frozen.thaw`."""
@@ -86,14 +92,15 @@ class Attributes:
     def known_code(self, held: Iterable[Frozen]) -> files.KnownCode:
         return files.KnownCode([type(owner) for owner in self.owners.values()], held)
 
-    def is_saved(self, role: str, name: str) -> bool:
-        return name not in _not_saved(type(self.owners[role]))
-
 
 def require_savable(values: Frozen) -> None:
     for label, nodes in values.nodes.items():
         if nodes and nodes[0].kind is Kind.OPAQUE:
             raise UnsavableError(label, nodes[0].parts[0])
+
+
+def is_saved(owner: Any, name: str) -> bool:
+    return name not in _not_saved(type(owner))
 
 
 def unsaved_values(owner: Any) -> list[Any]:

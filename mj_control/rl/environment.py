@@ -1,39 +1,42 @@
-"""The environment loop."""
+"""The environment loop. `episode` has its rules, and `tracking` what a seeded reset undoes."""
 
 import collections
 import contextlib
 import copy
 import dataclasses
+import functools
 import math
-from collections.abc import Callable, Hashable
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import dm_env
 import numpy as np
 from dm_env import specs
 
-from mj_control.rl import fingerprint, meaning
-from mj_control.rl.account import Account, AsBuilt, sample_starts, stream_of
+from mj_control.rl import attributes, episode, fingerprint, meaning
 from mj_control.rl.attributes import GENERATOR, Attributes
-from mj_control.rl.flattening import flatten_observation
 from mj_control.rl.interfaces import (
     ChangeRequest,
     CompiledHooks,
     Physics,
     PhysicsError,
     Record,
+    Task,
     is_foreign,
     with_defaults,
 )
-from mj_control.rl.snapshot import Snapshot, require_same_task
-from mj_control.rl.state import EpisodeState
-from mj_control.rl.watching import WriteWatch
+from mj_control.rl.observations import flatten_observation
+from mj_control.rl.snapshot import EpisodeState, Snapshot, require_same_task
+from mj_control.rl.tracking import SAMPLED_SEEDS, Assignments, InitialState, StateTracker, stream_of
 from mj_control.utils import migrating, validation
 from mj_control.utils.batching import steps_with_our_code
-from mj_control.utils.caching import Computed
+from mj_control.utils.caching import Computed, LazilyCompiled
 from mj_control.utils.frozen import Kind, Links
 
-_FIRST, _MID, _LAST = dm_env.StepType.FIRST, dm_env.StepType.MID, dm_env.StepType.LAST
+STEPS_BEFORE_COMPILING = 300  # which have by then cost about as much more as compiling does
+
+_T = TypeVar("_T")
+_new_time_step = functools.partial(tuple.__new__, dm_env.TimeStep)  # a third of the constructor's time
 
 
 class LoopSettings(NamedTuple):
@@ -48,24 +51,19 @@ class Environment(dm_env.Environment):
 
     Attributes:
         diverged: Whether the last time step ended an episode because the simulation diverged.
-        account: What it was built with, and what episodes have written since.
+        state_tracker: Knows what the task was built with, and who has assigned its attributes since.
+        runs_users_code: Whether, at the last reset, any of a step's code was not this package's.
     """
 
     not_saved: ClassVar[tuple[str, ...]] = (
         *("_physics", "_task", "_n_sub_steps", "_step_limit", "_flat_observation", "_ends_on_divergence"),
-        *("_step_count", "_reset_next_step", "diverged", "account", "_watches_steps", "_watch"),
-        *("_compiled", "_plain_steps", "_compiles_after"),
+        *("_step_count", "_reset_next_step", "diverged", "state_tracker", "runs_users_code", "_compiled"),
     )
-    _watches_steps = True  # for what the task's hooks write. Ours write nothing, so they are spared that.
-    _watch: WriteWatch | None = None
-    _compiled: CompiledHooks | None = None
-    _plain_steps = 0
-    _compiles_after = 300  # plain steps, which have by then cost about as much more as compiling does
 
     def __init__(
         self,
-        physics: Any,
-        task: Any,
+        physics: Physics,
+        task: Task,
         time_limit: float = math.inf,
         control_timestep: float | None = None,
         n_sub_steps: int | None = None,
@@ -110,8 +108,101 @@ class Environment(dm_env.Environment):
         if step_limit is not None:
             self.step_limit = step_limit
         stored = self.stored()
-        self.account = Account(AsBuilt.of(stored, stored.read()))
+        self._begin_tracking(InitialState.of(stored, stored.read()), Assignments())
         self._simulation.seed_randomization(stream_of(stored.read().get(GENERATOR)))
+
+    # The loop.
+
+    def reset(self, *, seed: int | None = None) -> dm_env.TimeStep:
+        """Starts an episode. With a seed it is the first of an environment loaded at that seed, whatever ran before."""
+        self._reset_next_step = True  # a start that fails must not be stepped from
+        self.start_episode(seed)
+        self._step_count = 0
+        self._reset_next_step = self.diverged = False
+        self.runs_users_code = not self._is_all_ours()
+        return dm_env.TimeStep(episode.FIRST, None, None, self._as_hook(self._observe))
+
+    def step(self, action: Any) -> dm_env.TimeStep:
+        """Applies an action. After a LAST time step, or before any reset, it ignores the action and resets."""
+        if self._reset_next_step:
+            return self.reset()
+        if self.runs_users_code:  # which may assign attributes. Ours assigns none in a step.
+            return self._as_hook(self._step, action)
+        return self._step(action)
+
+    def _step(self, action: Any) -> dm_env.TimeStep:
+        task, physics = self._task, self._physics
+        task.before_step(action, physics)
+        try:
+            physics.step(self._n_sub_steps)
+        except PhysicsError:
+            if not self._ends_on_divergence:
+                raise
+            physics.reset()  # the state is lost, so what is observed is the model's default pose
+            self._reset_next_step = self.diverged = True
+            return dm_env.TimeStep(*episode.DIVERGED, self._observe())
+
+        compiled = self._compiled.code
+        results = compiled and compiled(task, physics, self._flat_observation)  # None where the task ends the episode
+        reward, observation = results or self._run_hooks()
+        self._step_count += 1
+        out_of_time = self._step_count >= self._step_limit
+        termination = None if out_of_time or results else task.get_termination(physics)
+
+        step_type, reward, discount = episode.outcome(reward, termination, out_of_time)
+        self._reset_next_step = step_type is episode.LAST
+        return _new_time_step((step_type, reward, discount, observation))
+
+    def _run_hooks(self) -> tuple[Any, Any]:
+        """Returns the reward and the observation. Our tasks' hooks are compiled once they have run often enough."""
+        task, physics = self._task, self._physics
+        task.after_step(physics)
+        results = task.get_reward(physics), self._observe()
+        if not self.runs_users_code:
+            self._compiled.count_uncompiled_step(lambda: physics.compile_hooks(task, self._flat_observation))
+        return results
+
+    def _observe(self) -> Any:
+        observation = self._task.get_observation(self._physics)
+        return flatten_observation(observation) if self._flat_observation else observation
+
+    def start_episode(self, seed: int | None = None) -> None:
+        """Does the part of `reset` that writes the initial state. A batch calls this for each of its rows."""
+        if seed is not None:
+            self._rewind_to_seed(validation.check_int("A seed", seed, 0, 2**32 - 1))
+        self._as_hook(self._initialize_episode)
+
+    def _initialize_episode(self) -> None:
+        with self._simulation.episode_start():  # which notes what the task writes into the model
+            self._task.initialize_episode(self._physics)
+
+    def _rewind_to_seed(self, seed: int) -> None:
+        """Undoes what earlier episodes have left in the model and on the task, and gives the task a new generator."""
+        if GENERATOR not in self.stored().read():
+            raise TypeError(f"{type(self._task).__name__} has no generator to seed. Derive it from suite.base.Task.")
+        tracker = self.updated_tracker()
+
+        # A user's factory may use its seed for anything. What differs among several builds is taken from `fresh`.
+        initial = tracker.initial
+        fresh = initial.rebuild(seed) if initial.rebuild else None
+        builds = [fresh, *initial.at_sampled_seeds, *initial.at_own_seed] if fresh else []
+        if len({each.loop_settings() for each in builds}) > 1:
+            self.set_loop_settings(builds[0].loop_settings())
+
+        self._simulation.forget_episodes([each.physics for each in builds])
+        generator = tracker.reset(self.stored(), seed, fresh)
+        self._simulation.seed_randomization(stream_of(generator))
+
+    def _as_hook(self, function: Callable[..., _T], *arguments: Any) -> _T:
+        """Calls the task's code. The attributes that it assigns are the episode's, and not the user's."""
+        owners = self._owners()
+        self.state_tracker.note_users_assignments(owners)
+        try:
+            return function(*arguments)
+        finally:
+            self.state_tracker.note_hooks_assignments(owners)
+
+    # What it is.
 
     @property
     def step_limit(self) -> int | None:
@@ -139,41 +230,12 @@ class Environment(dm_env.Environment):
 
     def present_config(self) -> Any:
         """Is `config`: the `suite.EnvConfig` that gives this environment as it is now, or None if it was not loaded."""
-        loaded_from = self.account.as_built.config
+        loaded_from = self.state_tracker.initial.config
         return loaded_from and loaded_from.updated_from(self)
 
     def control_timestep(self) -> float:
         """Returns the simulated seconds between two actions."""
         return float(self._physics.timestep() * self._n_sub_steps)
-
-    def reset(self, *, seed: int | None = None) -> dm_env.TimeStep:
-        """Starts an episode. With a seed it is the first of an environment loaded at that seed, whatever ran before."""
-        if seed is not None:
-            self.rewind_to_seed(seed)
-        self._reset_next_step = True  # a start that fails must not be stepped from
-        self.run_start()
-        self._step_count = 0
-        self._reset_next_step = self.diverged = False
-        self._decide_on_watching()
-        watch = self._watches_steps and self._begin_watching()
-        try:
-            return dm_env.TimeStep(_FIRST, None, None, self._observe())
-        finally:
-            if watch:
-                self._note_writes(watch)
-
-    def step(self, action: Any) -> dm_env.TimeStep:
-        """Applies an action. After a LAST time step, or before any reset, it ignores the action and resets."""
-        if self._reset_next_step:
-            return self.reset()
-
-        watch = self._watches_steps and self._begin_watching()
-        try:
-            self._task.before_step(action, self._physics)
-            return self.finish_step(self._physics.step)
-        finally:
-            if watch:
-                self._note_writes(watch)
 
     def action_spec(self) -> Any:
         return self._task.action_spec(self._physics)
@@ -184,7 +246,7 @@ class Environment(dm_env.Environment):
         except NotImplementedError:
             return collections.OrderedDict(
                 (key, specs.Array(np.shape(value), np.asarray(value).dtype, name=key))
-                for key, value in self._observe().items()
+                for key, value in self._as_hook(self._observe).items()
             )
 
     def step_spec(self) -> Any:
@@ -212,6 +274,7 @@ class Environment(dm_env.Environment):
 
         An earlier `version` gives what an earlier release did, to compare with what was stored then.
         """
+        self.updated_tracker()
         return fingerprint.fingerprint(self, version)
 
     # Physical parameters.
@@ -241,7 +304,7 @@ class Environment(dm_env.Environment):
 
     def observation_meanings(self) -> dict[str, meaning.Meaning]:
         """Returns, for each observation, a line on what it is and a name for each of its numbers."""
-        return meaning.of_observations(self._task, self._physics, self._flat_observation)
+        return self._as_hook(meaning.of_observations, self._task, self._physics, self._flat_observation)
 
     def action_names(self) -> tuple[str, ...]:
         """Returns a name for each number of an action: that of its actuator."""
@@ -251,52 +314,9 @@ class Environment(dm_env.Environment):
 
     def reward_terms(self) -> dict[str, Any]:
         """Returns the named parts from which the present reward is made."""
-        return meaning.reward_terms(self._task, self._physics)
+        return self._as_hook(meaning.reward_terms, self._task, self._physics)
 
     # For batches, wrappers and planners.
-
-    def runs_only_our_code(self) -> bool:
-        """Returns whether it did at the last reset. A step may then be taken as `before_step` and `finish_step`."""
-        return not self._watches_steps
-
-    def step_unobserved(self, action: Any) -> dm_env.TimeStep:
-        """Is `step`, but a MID time step may have None for its observation."""
-        if self._reset_next_step or self._watches_steps:
-            return self.step(action)
-        self._task.before_step(action, self._physics)
-        return self.finish_step(self._physics.step, observe=False)
-
-    def finish_step(self, advance: Callable[[int], None], observe: bool = True) -> dm_env.TimeStep:
-        """Does all of a step that follows `task.before_step`, with `advance` for `physics.step`."""
-        task, physics = self._task, self._physics
-        try:
-            advance(self._n_sub_steps)
-        except PhysicsError:
-            if not self._ends_on_divergence:
-                raise
-            physics.reset()  # the state is lost, so what is observed is the model's default pose
-            self._reset_next_step = self.diverged = True
-            return dm_env.TimeStep(_LAST, 0.0, 0.0, self._observe())
-        compiled = self._compiled
-        if compiled and (results := compiled(task, physics, self._flat_observation, observe)):
-            reward, observation, discount = results
-            self._step_count += 1
-            if self._step_count >= self._step_limit:
-                discount = 1.0
-            if discount is not None and not observe:
-                observation = self._observe()
-        else:
-            task.after_step(physics)
-            reward = task.get_reward(physics)
-            observation = self._observe() if self._flat_observation else task.get_observation(physics)
-            self._step_count += 1
-            discount = 1.0 if self._step_count >= self._step_limit else task.get_termination(physics)
-            if not self._watches_steps:
-                self._count_plain_step()
-        if discount is None:
-            return tuple.__new__(dm_env.TimeStep, (_MID, reward, 1.0, observation))  # a third of the constructor's time
-        self._reset_next_step = True
-        return dm_env.TimeStep(_LAST, reward, discount, observation)
 
     def loop_settings(self) -> LoopSettings:
         return LoopSettings(self._n_sub_steps, self._step_limit, self._flat_observation, self._ends_on_divergence)
@@ -308,52 +328,31 @@ class Environment(dm_env.Environment):
         """Returns whether the next step goes on with an episode. If not, it starts one."""
         return not self._reset_next_step
 
-    def set_task(self, task: Any) -> None:
-        self._task = task
+    def set_task(self, task: Task, assignments: Assignments) -> None:
+        """Makes this environment play another task of the same kind, such as a row's."""
+        self._task, self.state_tracker.assignments = task, assignments
+        self.state_tracker.mark(self._owners())
 
     def describe_task(self) -> Record:
         """Returns what a snapshot must have been taken from for this environment to accept it."""
         return fingerprint.describe_task(self)
 
     def signature(self) -> Hashable:
-        """Returns a value that changes whenever the fingerprint or the config does. It is quick to get."""
-        return fingerprint.signature(self), self._simulation.model_signature()
+        """Returns a value that changes whenever the fingerprint or the config does. It is quick to get.
+
+        A user's hooks may write into the model at any step, so with those it does not follow edits of the model.
+        """
+        of_task = fingerprint.signature(self, self.updated_tracker().assignments)
+        return of_task, self._simulation.model_signature(with_fields=not self.runs_users_code)
 
     def set_origin(self, **fields: Any) -> None:
-        """Notes how it was loaded, in these fields of `AsBuilt`."""
-        self.account.as_built = dataclasses.replace(self.account.as_built, **fields)
+        """Notes how it was loaded, in these fields of `InitialState`."""
+        self.state_tracker.initial = dataclasses.replace(self.state_tracker.initial, **fields)
 
     def stored(self) -> Attributes:
         """Returns what the task, the physics, and a subclass of this class, have stored on themselves."""
-        owners, parts = {"task": self._task}, self._simulation.linked_parts()
-        if not is_foreign(self._physics):
-            owners["physics"] = self._physics
-        if type(self) is not Environment:
-            owners["env"] = self
-        return Attributes(owners, Links({"env": self, "physics": self._physics, **parts.objects}, parts.arrays))
-
-    def rewind_to_seed(self, seed: int) -> None:
-        """Undoes what earlier episodes have left in the model and on the task, and takes up the seed."""
-        seed = validation.check_int("A seed", seed, 0, 2**32 - 1)
-        if GENERATOR not in self.stored().read():
-            raise TypeError(f"{type(self._task).__name__} has no generator to seed. Derive it from suite.base.Task.")
-        built = self.account.as_built
-        fresh = built.rebuild and built.rebuild(seed)
-        builds = [fresh, *built.at_sampled_seeds, *built.at_own_seed] if fresh else []
-        self._simulation.forget_episodes([each.physics for each in builds])
-        self._simulation.seed_randomization(stream_of(self.account.reseed(self.stored(), seed, fresh)))
-        if len({each.loop_settings() for each in builds}) > 1:
-            self.set_loop_settings(builds[0].loop_settings())
-
-    def run_start(self) -> None:
-        """Does the part of `reset` that writes the start state."""
-        watch = WriteWatch(self.stored(), self.account.written)
-        watch.begin()
-        try:
-            with self._simulation.episode_start():
-                self._task.initialize_episode(self._physics)
-        finally:
-            self.account.note_writes(watch.end())
+        parts = self._simulation.linked_parts()
+        return Attributes(self._owners(), Links({"env": self, "physics": self._physics, **parts.objects}, parts.arrays))
 
     def observe_again(self) -> Any:
         """Returns the present observation, and undoes whatever making it has drawn or stored."""
@@ -363,37 +362,72 @@ class Environment(dm_env.Environment):
         return observation
 
     def capture_episode(self) -> tuple[Record, EpisodeState]:
-        values, not_portable = self.account.capture(self.stored())
+        tracker, stored = self.updated_tracker(), self.stored()
+        values = stored.freeze(stored.read(tracker.assignments.by_hooks))
         shared, simulation = self._simulation.capture_state()
-        progress = int(self._step_count), bool(self._reset_next_step), bool(self.diverged)
-        return shared, EpisodeState(simulation, values, self.account.written, *progress, not_portable=not_portable)
+        state = tracker.capture(stored, values, tracker.assignments, simulation)
+        steps, ended, diverged = int(self._step_count), bool(self._reset_next_step), bool(self.diverged)
+        return shared, dataclasses.replace(state, step_count=steps, ended=ended, diverged=diverged)
 
     def restore_episode(self, shared: Record, state: EpisodeState) -> None:
-        restore_attributes = self.account.plan_restore(self.stored(), state)
+        restore_attributes = self.updated_tracker().plan_restore(self.stored(), state)
         self._simulation.restore_state(shared, state.simulation)
         restore_attributes()
         self._step_count, self._reset_next_step, self.diverged = state.step_count, state.ended, state.diverged
-        self._decide_on_watching()
+        self.runs_users_code = not self._is_all_ours()
 
     def plan_change(self, request: ChangeRequest) -> Any:
         """Checks a change of the physics, and returns what `physics.apply_change` takes."""
-        return self._simulation.plan_change(request, type(self._task).__name__, sample_starts(self))
+        return self._simulation.plan_change(request, type(self._task).__name__, self._sample_starts())
+
+    def _sample_starts(self) -> Iterator[Physics]:
+        """Yields the physics of a copy: as it is, and then after each of a few starts."""
+        twin = copy_of(self)
+        yield twin.physics
+        for seed in SAMPLED_SEEDS:
+            twin.stored().write({GENERATOR: np.random.RandomState(seed)})
+            twin.start_episode()
+            yield twin.physics
+
+    # Copies and pickles.
 
     def __getstate__(self) -> dict[str, Any]:
-        """Views and closures that lead to the simulation have to lead to the copy's."""
-        stored = self.stored()
-        values = stored.freeze(stored.read(self.account.written))
+        """The task and the physics go as they are, since other objects in the same pickle may refer to them."""
+        tracker, stored = self.updated_tracker(), self.stored()
+        # Views and closures that lead to the simulation have to lead to the copy's.
+        values = stored.freeze(stored.read(tracker.assignments.by_hooks))
         tied = [label for label in values.values if values.has(label, Kind.VIEW, Kind.CLOSURE)]
-        derived = {"_watch": None, "_compiled": None, "_plain_steps": 0}
-        return {**vars(self), **derived, "_tied": (values, [*tied, *values.entangled]) if tied else None}
+        return {
+            "version": migrating.PICKLE_VERSION,
+            "task": self._task,
+            "physics": self._physics,
+            "settings": tuple(self.loop_settings()),
+            "progress": (self._step_count, self._reset_next_step, self.diverged),
+            "initial": tracker.initial.as_record(),
+            "assignments": tuple(tracker.assignments),
+            "tied": (values, [*tied, *values.entangled]) if tied else None,
+            "others": {name: value for name, value in vars(self).items() if name not in Environment.not_saved},
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
-        if "_built_with" in state:
-            self._upgrade_first_release()
-        elif tied := self.__dict__.pop("_tied"):
+        if "_physics" in state:
+            state = migrating.migration("pickles.single_environment")(state)
+        migrating.check_version(state)
+        self.__dict__.update(state["others"], _task=state["task"], _physics=state["physics"])
+        self.set_loop_settings(LoopSettings(*state["settings"]))
+        self._step_count, self._reset_next_step, self.diverged = state["progress"]
+        if state["tied"]:
             with contextlib.suppress(LookupError):  # cloudpickle has carried the closures by itself
-                self.stored().thaw(*tied)
+                self.stored().thaw(*state["tied"])
+        self._begin_tracking(InitialState(**state["initial"]), Assignments(*state["assignments"]))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Environment":
+        twin = memo[id(self)] = object.__new__(type(self))
+        state = self.__getstate__()
+        memo[id(state["initial"])] = state["initial"]
+        twin.__setstate__(copy.deepcopy(state, memo))
+        twin.state_tracker.initial = self.state_tracker.initial  # with the builds that it has cached
+        return twin
 
     def __copy__(self) -> "Environment":
         twin = object.__new__(type(self))
@@ -404,41 +438,34 @@ class Environment(dm_env.Environment):
     def _simulation(self) -> Physics:
         return with_defaults(self._physics)
 
-    def _count_plain_step(self) -> None:
-        """Each compilation doubles the wait for the next, so a task that keeps changing spends little on them."""
-        self._plain_steps += 1
-        if self._plain_steps >= self._compiles_after:
-            self._compiled = self._physics.compile_hooks(self._task, self._flat_observation)
-            self._plain_steps, self._compiles_after = 0, 2 * self._compiles_after
+    def _owners(self) -> dict[str, Any]:
+        owners: dict[str, Any] = {"task": self._task}
+        if not is_foreign(self._physics):
+            owners["physics"] = self._physics
+        if type(self) is not Environment:
+            owners["env"] = self
+        return owners
 
-    def _decide_on_watching(self) -> None:
-        ours = type(self) is Environment and steps_with_our_code(self._task) and steps_with_our_code(self._physics)
-        self._watches_steps, self._watch = not ours, None
+    def _begin_tracking(self, initial: InitialState, assignments: Assignments) -> None:
+        self._compiled: LazilyCompiled[CompiledHooks] = LazilyCompiled(STEPS_BEFORE_COMPILING)
+        self.runs_users_code = not self._is_all_ours()
+        self.state_tracker = StateTracker(initial, assignments)
+        self.state_tracker.mark(self._owners())
 
-    def _begin_watching(self) -> WriteWatch:
-        if self._watch is None:  # with no link to this environment, which could then not be freed at once
-            parts = self._simulation.linked_parts()
-            stored = Attributes(self.stored().owners, Links({"physics": self._physics, **parts.objects}))
-            self._watch = WriteWatch(stored, self.account.written)
-        self._simulation.watch_model()
-        self._watch.begin()
-        return self._watch
+    def updated_tracker(self) -> StateTracker:
+        """Returns `state_tracker`, once that has noted what the user has assigned since the last hook."""
+        self.state_tracker.note_users_assignments(self._owners())
+        return self.state_tracker
 
-    def _note_writes(self, watch: WriteWatch) -> None:
-        self._simulation.note_model_writes()
-        self.account.note_writes(watch.end())
+    def _is_all_ours(self) -> bool:
+        return type(self) is Environment and steps_with_our_code(self._task) and steps_with_our_code(self._physics)
 
-    def _upgrade_first_release(self) -> None:
-        """Its pickles, as in checkpoints, have the account in several attributes."""
-        own = self.__dict__
-        arguments, (name, seed) = own.pop("_built_with"), own.pop("_loaded_as", (None, None))
-        own.pop("_at_other_seeds")
-        self.account = Account.of_first_release(self.stored(), arguments, own.pop("_stored_by_starts"))
-        self.set_origin(**migrating.migration("origin_fields")(name, seed, own.pop("_rebuild", None)))
 
-    def _observe(self) -> Any:
-        observation = self._task.get_observation(self._physics)
-        return flatten_observation(observation) if self._flat_observation else observation
+def copy_of(env: Environment) -> Environment:
+    """Returns a deep copy of an environment that shares only what its task lists in `not_saved`."""
+    stored = env.stored()
+    attributes.require_savable(stored.freeze(stored.read(), borrow=True))
+    return copy.deepcopy(env, {id(value): value for value in attributes.unsaved_values(env.task)})
 
 
 def compute_n_steps(control_timestep: float, physics_timestep: float, tolerance: float = 1e-8) -> int:

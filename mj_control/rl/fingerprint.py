@@ -2,14 +2,14 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Hashable
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
-from mj_control.rl.attributes import GENERATOR, Attributes
+from mj_control.rl.attributes import GENERATOR
 from mj_control.rl.interfaces import Record, with_defaults
-from mj_control.rl.watching import CONTAINERS, GENERATORS
+from mj_control.rl.tracking import Assignments
 from mj_control.utils import serialization, validation
 from mj_control.utils.frozen import ATOMS, Frozen, Kind, files
 
@@ -18,7 +18,7 @@ VERSION = 2
 
 def describe_task(env: Any) -> Record:
     """Returns what tells this task from every other: its class, its arguments, its model's names and its timing."""
-    built = env.account.as_built
+    built = env.state_tracker.initial
     return {
         "class": _short_name(type(env.task)),
         "arguments": {name: value for name, value in built.arguments.items() if f"task.{name}" not in built.seeded},
@@ -31,7 +31,7 @@ def describe_task(env: Any) -> Record:
 def fingerprint(env: Any, version: int) -> str:
     """Version 1 is here for the results that were stored with it. It covers less."""
     validation.check_int("The version of a fingerprint", version, 1, VERSION)
-    built, description = env.account.as_built, describe_task(env)
+    built, description = env.state_tracker.initial, describe_task(env)
     description["arguments"] = _present_arguments(env, description["arguments"])
     description["step_limit"] = env.step_limit
     samples = built.at_sampled_seeds + (built.at_own_seed if version > 1 else [])
@@ -42,47 +42,32 @@ def fingerprint(env: Any, version: int) -> str:
     return hashlib.sha256(json.dumps(contents).encode()).hexdigest()[:12]
 
 
-def signature(env: Any, stored: Attributes | None = None, ignored: Collection[str] = ()) -> Hashable:
-    """Returns a value that changes whenever the fingerprint or the config does, the model aside, and is quick to get.
-
-    A batch gives what its own task and physics have `stored`, and the labels that differ by row as `ignored`.
-    """
-    stored, written = stored or env.stored(), env.account.written
-    values = {k: v for k, v in stored.read().items() if k not in written and k not in ignored and k != GENERATOR}
+def signature(env: Any, assignments: Assignments) -> Hashable:
+    """Returns a value that changes whenever the fingerprint or the config does, the model aside, and is quick."""
+    values = assignments.by_user
     atoms = tuple((label, value) for label, value in values.items() if type(value) in ATOMS)
-    built = env.account.as_built.values.values
-    others = {k: v for k, v in values.items() if type(v) not in ATOMS and not _counts_as_built(k, v, built)}
-    frozen = stored.freeze(others, borrow=True) if others else Frozen({})
-    objects = [_comparable(frozen, label) for label in others if not frozen.has(label, Kind.OPAQUE)]
-    return env.loop_settings(), atoms, json.dumps(objects)
-
-
-def _counts_as_built(label: str, value: Any, built: Collection[str]) -> bool:
-    """Containers do, since that is what a seeded reset makes of them."""
-    return label in built and isinstance(value, CONTAINERS + GENERATORS)
+    if len(atoms) == len(values):
+        return env.loop_settings(), atoms
+    frozen = env.stored().freeze(values, borrow=True)
+    comparable = [_comparable(frozen, label) for label in values if not frozen.has(label, Kind.OPAQUE)]
+    return env.loop_settings(), json.dumps(comparable)
 
 
 def _present_arguments(env: Any, as_built: Record) -> Record:
     """Returns the numbers as the user has left them, then the containers as they were built."""
-    present, written = env.stored().read(), env.account.written
-    return {
-        name: value
-        if f"task.{name}" in written or not serialization.is_serializable(now)
-        else serialization.freeze(now)
-        for name, value in as_built.items()
-        if isinstance(value, bool | int | float | str | tuple | np.generic)
-        for now in [present.get(f"task.{name}", value)]
-    } | {name: value for name, value in as_built.items() if isinstance(value, np.ndarray | list | dict)}
+    by_user, numbers = env.state_tracker.assignments.by_user, {}
+    for name, value in as_built.items():
+        if isinstance(value, bool | int | float | str | tuple | np.generic):
+            now = by_user.get(f"task.{name}", value)
+            numbers[name] = serialization.freeze(now) if serialization.is_serializable(now) else value
+    return numbers | {name: value for name, value in as_built.items() if isinstance(value, np.ndarray | list | dict)}
 
 
 def _attributes(env: Any) -> list[Any]:
-    """Returns all that the task and the physics store, as the user has left it, less what seeds and episodes decide."""
-    built, stored, written = env.account.as_built, env.stored(), env.account.written
-    values = {label: value for label, value in stored.read().items() if label not in written}
-    edited = {k: v for k, v in values.items() if not _counts_as_built(k, v, built.values.values)}
-    present = stored.freeze(edited)
-    sources = dict.fromkeys(built.values.values, built.values) | dict.fromkeys(edited, present)
-    samples = [each.account.as_built.values for each in built.at_sampled_seeds]
+    """Returns what the task and the physics store after a seeded reset, less what the seed decides."""
+    built, by_user = env.state_tracker.initial, env.state_tracker.assignments.by_user
+    sources = dict.fromkeys(built.values.values, built.values) | dict.fromkeys(by_user, env.stored().freeze(by_user))
+    samples = [each.state_tracker.initial.values for each in built.at_sampled_seeds]
     return [
         _comparable(source, label)
         for label, source in sorted(sources.items())

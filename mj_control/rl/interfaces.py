@@ -25,9 +25,9 @@ class ChangeRequest(NamedTuple):
     are_ranges: bool
 
 
-# Takes the task, the physics, whether observations are flat and whether one is wanted. It returns the reward, the
-# observation and what `get_termination` would, or None if the uncompiled hooks have to be asked.
-CompiledHooks: TypeAlias = Callable[[Any, Any, bool, bool], tuple[Any, Any, Any] | None]
+# Takes the task, the physics and whether observations are flat. It returns the reward and the observation of a step
+# that does not end the episode, or None if the task's own hooks have to run.
+CompiledHooks: TypeAlias = Callable[[Any, Any, bool], tuple[Any, Any] | None]
 
 
 class PhysicsError(RuntimeError):
@@ -91,7 +91,7 @@ class Physics(abc.ABC):
         """Releases what rendering holds."""
 
     def compile_hooks(self, task: Any, flat_observation: bool) -> CompiledHooks | None:
-        """Returns a quicker way to the very results of the task's hooks after a step, if there is one."""
+        """Returns a quicker way to the very results of the task's hooks after a step, or raises, or gives None."""
         return None
 
     # What an environment asks in order to account for an episode. It saves a simulation's attributes itself, so these
@@ -101,14 +101,8 @@ class Physics(abc.ABC):
         """The context in which a task writes its start state."""
         return self.reset_context()
 
-    def watch_model(self) -> None:  # noqa: B027
-        """Comes before a task's hooks, if they might write into the model."""
-
-    def note_model_writes(self) -> None:  # noqa: B027
-        """Comes after those hooks."""
-
     def forget_episodes(self, at_several_seeds: Sequence[Any] = ()) -> None:  # noqa: B027
-        """Undoes what episodes have written. What differs among `at_several_seeds` is taken from the first of them."""
+        """Undoes what starts have written. What differs among `at_several_seeds` is taken from the first of them."""
 
     def seed_randomization(self, stream: int) -> None:  # noqa: B027
         """Starts the draws of randomised parameters anew."""
@@ -132,8 +126,8 @@ class Physics(abc.ABC):
         """Returns a hash of the physical parameters, less those that differ among `at_several_seeds`."""
         return ""
 
-    def model_signature(self) -> Hashable:
-        """Returns a value that changes whenever `model_fingerprint` does, and is quick enough for every episode."""
+    def model_signature(self, with_fields: bool) -> Hashable:
+        """Returns a quick value that follows the changed parameters, and `with_fields` all of `model_fingerprint`."""
         return None
 
     def plan_change(self, request: ChangeRequest, task_name: str, samples: Iterator[Any]) -> Any:

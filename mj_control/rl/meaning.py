@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mj_control.rl import flattening
+from mj_control.rl import observations
 from mj_control.utils.batching import undeclared_methods
 
 
@@ -28,14 +28,14 @@ def of_observations(task: Any, physics: Any, flat: bool) -> dict[str, Meaning]:
     for key, value in observation.items() if isinstance(observation, Mapping) else [("observation", observation)]:
         fits = key in known and len(known[key].elements) == np.size(value)  # a subclass may have changed it
         meanings[key] = known[key] if fits else unnamed(key, np.shape(value))
-    return flattened(meanings, flattening.flattening_order(observation)) if flat else meanings
+    return flattened(meanings, observations.flattening_order(observation)) if flat else meanings
 
 
 def flattened(meanings: Mapping[str, Meaning], keys: Sequence[str]) -> dict[str, Meaning]:
     """Returns the meaning of these observations as one vector."""
     elements = tuple(f"{key}/{element}" for key in keys for element in meanings[key].elements)
     return collections.OrderedDict(
-        {flattening.FLAT_OBSERVATION_KEY: Meaning(f"{', '.join(keys)}, end to end.", elements)}
+        {observations.FLAT_OBSERVATION_KEY: Meaning(f"{', '.join(keys)}, end to end.", elements)}
     )
 
 

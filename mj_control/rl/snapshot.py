@@ -1,4 +1,8 @@
-"""A moment of an environment, and its file."""
+"""A moment of an environment, and its file.
+
+`EpisodeState` is all that an episode owns. Snapshots, copies and the rows of a batch all go through it, so that none of
+them can forget a part that another remembers.
+"""
 
 import dataclasses
 import gzip
@@ -6,20 +10,81 @@ import io
 import json
 import os
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from mj_control.rl.attributes import UnsavableError
-from mj_control.rl.interfaces import Record
-from mj_control.rl.state import EpisodeState
-from mj_control.utils import files, memory, serialization
+from mj_control.rl.interfaces import Record, SimulationRecord
+from mj_control.utils import files, memory, migrating, serialization
+from mj_control.utils.frozen import Frozen
+from mj_control.utils.frozen import files as frozen_files
 from mj_control.utils.memory import LimitError
 
-FORMAT, VERSION = "mj_control snapshot", 2
+FORMAT, VERSION = "mj_control snapshot", 3
 MAX_BYTES = 1 << 30  # of a file's contents, unpacked
 
 _CHUNK_BYTES = 1 << 20
 _COPIES_WHILE_READING = 4  # as bytes, as text, as JSON's values, and as arrays
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class EpisodeState:
+    """One environment, or one row of a batch, at one moment. Nothing in it ever changes, so it can be shared.
+
+    Attributes:
+        simulation: The simulator's state and the model's edits, from `Physics.capture_state`.
+        attributes: What the task and the physics have stored on themselves, the task's generator among it.
+        written: The labels of the attributes that the task's hooks have assigned. None in format 1.
+        step_count: The steps of this episode so far.
+        ended: Whether the next step starts another episode.
+        diverged: Whether that is because the simulation diverged.
+        memory: What each wrapper remembers, and a batch its last time step, under a key of its own.
+        not_portable: For each attribute or memory that could not come back from a file, the reason.
+        assigned: The labels of those that the user has assigned, which a seeded reset leaves. None in earlier formats.
+    """
+
+    simulation: SimulationRecord
+    attributes: Frozen
+    written: frozenset[str] | None
+    step_count: int = 0
+    ended: bool = False
+    diverged: bool = False
+    memory: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    not_portable: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    assigned: frozenset[str] | None = None
+
+    def remembering(self, key: str, value: Any) -> "EpisodeState":
+        return dataclasses.replace(self, memory={**self.memory, key: value})
+
+    def to_json(self) -> Any:
+        simulation = self.simulation if isinstance(self.simulation, dict) else self.simulation.as_record()
+        return {
+            "simulation": serialization.to_json(simulation),
+            "attributes": frozen_files.to_json(self.attributes),
+            "written": _sorted(self.written),
+            "assigned": _sorted(self.assigned),
+            "step_count": self.step_count,
+            "ended": self.ended,
+            "diverged": self.diverged,
+            "memory": {key: _memory_to_json(key, value) for key, value in self.memory.items()},
+        }
+
+    @classmethod
+    def from_json(cls, contents: Any) -> "EpisodeState":
+        memory = dict(contents["memory"])
+        return cls(
+            serialization.from_json(contents["simulation"]),
+            frozen_files.from_json(contents["attributes"]),
+            _labels(contents["written"]),
+            int(contents["step_count"]),
+            bool(contents["ended"]),
+            bool(contents["diverged"]),
+            {
+                k: frozen_files.from_json(v) if isinstance(v, dict) else serialization.from_json(v)
+                for k, v in memory.items()
+            },
+            assigned=_labels(contents.get("assigned")),
+        )
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -36,13 +101,10 @@ class Snapshot:
     shared: Record
     rows: tuple[EpisodeState, ...]
 
-    def __post_init__(self) -> None:
-        rows = (EpisodeState.from_format_1(row) if isinstance(row, dict) else row for row in self.rows)
-        object.__setattr__(self, "rows", tuple(rows))
-
     def __setstate__(self, fields: dict[str, Any]) -> None:
+        if isinstance(fields["rows"][0], dict):
+            fields["rows"] = migrating.migration("snapshots.rows_of_format_1")(fields["rows"])
         vars(self).update(fields)
-        self.__post_init__()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes gzipped JSON. An existing file is replaced only once the new one is whole."""
@@ -78,8 +140,10 @@ class Snapshot:
 
     @classmethod
     def from_json(cls, contents: Any) -> "Snapshot":
-        rows = contents["rows"]
-        rows = serialization.from_json(rows) if contents["version"] == 1 else tuple(map(EpisodeState.from_json, rows))
+        if contents["version"] == 1:
+            rows = migrating.migration("snapshots.rows_of_format_1")(serialization.from_json(contents["rows"]))
+        else:
+            rows = tuple(map(EpisodeState.from_json, contents["rows"]))
         return cls(serialization.from_json(contents["task"]), serialization.from_json(contents["shared"]), rows)
 
     def for_rows(self, rows: Any, num_envs: int) -> Iterator[tuple[Any, EpisodeState]]:
@@ -131,3 +195,19 @@ def read_packed(path: str | os.PathLike[str]) -> bytearray:
         memory.require_room(f"bytes in {name}", size, _COPIES_WHILE_READING, "Save fewer rows in each file")
         file.rewind()
         return bytearray(file.read(size))
+
+
+def _memory_to_json(key: str, value: Any) -> Any:
+    if isinstance(value, Frozen):
+        return frozen_files.to_json(value)
+    if not serialization.is_serializable(value):
+        raise TypeError(f"The snapshot's entry {key!r} cannot be saved: it is not made of numbers, text and arrays.")
+    return serialization.to_json(serialization.freeze(value))
+
+
+def _sorted(labels: frozenset[str] | None) -> list[str] | None:
+    return None if labels is None else sorted(labels)
+
+
+def _labels(listed: list[str] | None) -> frozenset[str] | None:
+    return None if listed is None else frozenset(listed)

@@ -13,6 +13,11 @@ from mj_control.utils import frozen, serialization
 from mj_control.utils.frozen import Frozen, Links
 
 
+def is_batch(env: Any) -> bool:
+    """Returns whether this is a batch, or a wrapper around one."""
+    return hasattr(env, "num_envs")
+
+
 def inner(env: Any) -> Any:
     """Returns what a wrapper keeps in `_env` or `env`, or None if this is no wrapper."""
     return vars(env).get("_env", vars(env).get("env"))
@@ -38,7 +43,7 @@ def config_of(env: Any, config: Any = None) -> Any:
     *wrappers, bare = layers(env)
     if config is None and hasattr(bare, "present_config"):
         config = bare.present_config()
-    of_factory = bare.account.as_built.wrappers if hasattr(bare, "account") else 0
+    of_factory = bare.state_tracker.initial.wrappers if hasattr(bare, "state_tracker") else 0
     for wrapper in wrappers[::-1][of_factory:]:
         if config is not None and hasattr(type(wrapper), "config_fields"):
             config = config.replace(**wrapper.config_fields(config))

@@ -39,7 +39,7 @@ from mj_control.suite.task_names import AmbiguousTaskError as AmbiguousTaskError
 from mj_control.suite.task_names import UnknownTaskError as UnknownTaskError
 from mj_control.utils import containers, migrating
 
-__getattr__ = migrating.for_pickles(__name__, "_rebuilt")
+__getattr__ = migrating.for_pickles(__name__, _rebuilt="compat.migrations.pickles:_rebuilt")
 
 ALL_TASKS: TaskList
 BENCHMARKING: TaskList
@@ -133,7 +133,7 @@ def load_async(
 ) -> asynchronous.AsyncBatch:
     """Returns `num_envs` environments that `recv` hands out `batch_size` at a time, while the others are simulated.
 
-    `wrap` puts wrappers, such as `wrappers.from_pixels`, on each of the plain batches that hold the rows. The other
+    `wrap` puts wrappers, such as `wrappers.from_pixels`, on each of the ordinary batches that hold the rows. The other
     arguments are those of `load_batch`.
     """
     if not callable(wrap):

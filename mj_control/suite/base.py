@@ -131,7 +131,7 @@ def make_environment(
 
 
 def rebuilt(factory: Callable[..., Any], arguments: Mapping[str, Any], seed: int) -> control.Environment:
-    """Returns what a factory builds from a seed, less the textures: the `rebuild` of an environment's `AsBuilt`."""
+    """Returns what a factory builds from a seed, less the textures: an `InitialState`'s `rebuild`."""
     with source.shared_textures():
         return factory(**{**arguments, "random": seed})
 

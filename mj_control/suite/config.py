@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from mj_control import batch
-from mj_control.batch.mixed import building as mixing
+from mj_control.batch import building
 from mj_control.mujoco.edits import parameters
 from mj_control.mujoco.edits.layers import NO_EDITS
 from mj_control.mujoco.edits.patch import NO_PATCH
@@ -164,7 +164,9 @@ class EnvConfig:
         if isinstance(tasks, str | set | frozenset):
             raise TypeError(f"load_mixed takes a list of tasks, whose order is that of the rows, not {tasks!r}.")
         self._require_consistent()
-        return self.wrap(mixing.build([self.replace(task=task) for task in tasks], envs_per_task, seed, num_threads))
+        return self.wrap(
+            building.build_mixed([self.replace(task=task) for task in tasks], envs_per_task, seed, num_threads)
+        )
 
     def load_bare(self, seed: Seed = None, plans: list[Plan] | None = None) -> Any:
         """Returns the task with its physics and step limit, but no wrappers. The rows of a batch share `plans`."""
@@ -176,7 +178,7 @@ class EnvConfig:
             origin = {"seed": int(seed) if isinstance(seed, numbers.Integral) else None, "step_limit": bare.step_limit}
             bare.set_origin(config=self.without(*_OF_WRAPPERS), wrappers=len(around), **origin)
             if not registry.is_built_in(factory) and self.takes_seed:  # a user's factory may use it for anything
-                bare.set_origin(rebuild=functools.partial(_rebuilt, self))
+                bare.set_origin(rebuild=self.rebuild)
         if self.step_limit is not None:
             bare.step_limit = None if self.step_limit == NO_LIMIT else self.step_limit
         plans = [] if plans is None else plans
@@ -185,6 +187,10 @@ class EnvConfig:
                 plans.append(bare.plan_change(request))
             bare.physics.apply_change(plans[number])
         return env
+
+    def rebuild(self, seed: int) -> Environment:
+        """Returns what the task's factory builds at a seed, for a seeded reset to go back to."""
+        return wrapping.unwrapped(base.rebuilt(self.factory, self._arguments(None), seed))
 
     def load_bare_batch(self, num_envs: int, seed: int | None = None, num_threads: int | None = None) -> Any:
         make_env = functools.partial(self.load_bare, plans=[])
@@ -236,7 +242,7 @@ class EnvConfig:
     def updated_from(self, env: Environment) -> "EnvConfig":
         """Returns this config with what has since been changed in a bare environment that it gave."""
         changes: dict[str, Any] = {"visualize_reward": getattr(env.task, "visualize_reward", False)}
-        own_limit = env.account.as_built.step_limit
+        own_limit = env.state_tracker.initial.step_limit
         if env.step_limit != (self.step_limit or own_limit):
             changes["step_limit"] = None if env.step_limit == own_limit else env.step_limit or NO_LIMIT
         edits = getattr(env.physics, "model_edits", NO_EDITS)
@@ -324,8 +330,3 @@ def _unchecked(fields: Mapping[str, Any]) -> EnvConfig:
 
 def unpickled(fields: dict[str, Any]) -> EnvConfig:
     return _unchecked({"task": fields.pop("task", None), **given_fields(fields)})
-
-
-def _rebuilt(config: EnvConfig, seed: int) -> Environment:
-    """Finds the factory by name, so that an environment pickles even if its factory does not."""
-    return wrapping.unwrapped(base.rebuilt(config.factory, config._arguments(None), seed))  # noqa: SLF001

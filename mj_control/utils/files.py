@@ -5,13 +5,14 @@ import errno
 import functools
 import os
 import shutil
+import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from mj_control.utils import leftovers
-
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _OF_STREAMS = "/dev", "/dev/fd", "/proc/self/fd"
+_DRAFTS = ".mj_control-draft-"  # how the names of their hidden folders begin
 _DRAFT_PATIENCE = 24 * 3600  # seconds
 
 
@@ -59,18 +60,15 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
         _tidy_once(target.parent)
-        draft = leftovers.name_beside(target, "draft")
-        try:
-            _create(draft, path)
+        with _folder_for_draft(target, path) as folder:  # in which, unlike with `mkstemp`, a file has the usual mode
+            draft = Path(folder, "draft")
+            draft.touch()
             yield draft
             with draft.open("r+b") as file:
                 os.fsync(file.fileno())  # a shared file system may report a full quota no sooner
             if target.exists():
                 shutil.copymode(target, draft)
-            draft.replace(target)
-        finally:
-            with contextlib.suppress(OSError):
-                draft.unlink()
+            os.replace(draft, target)
 
 
 def write(path: str | os.PathLike[str], content: str | bytes) -> None:
@@ -83,22 +81,22 @@ def is_stream(path: Path) -> bool:
 
 
 def delete_dead_drafts(folder: Path, patience: float = _DRAFT_PATIENCE) -> None:
-    """Those of killed processes. With no `patience`, other machines' go too, which is for the folder's sole writer."""
+    """Deletes those that killed processes left so many seconds ago. The folder's sole writer needs no `patience`."""
     with contextlib.suppress(OSError):  # as when they are another user's
-        for draft in leftovers.find(folder, "draft"):
-            if leftovers.is_abandoned(draft, patience):
-                draft.unlink(missing_ok=True)
+        for drafts in list(folder.glob(f"{_DRAFTS}*")):
+            if not patience or time.time() - drafts.stat().st_mtime > patience:
+                shutil.rmtree(drafts)
 
 
-def _create(draft: Path, path: Path) -> None:
+def _folder_for_draft(target: Path, path: Path) -> tempfile.TemporaryDirectory[str]:
+    """Its errors name what the user knows, and not the draft."""
     if path.exists() and not os.access(path, os.W_OK):  # a rename would not care
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), os.fspath(path))
     try:
-        draft.touch()
-    except PermissionError as error:
-        raise PermissionError(error.errno, error.strerror, os.fspath(draft.parent)) from None
-    except OSError as error:  # under the name that the user knows
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        return tempfile.TemporaryDirectory(prefix=_DRAFTS, dir=target.parent, ignore_cleanup_errors=True)
+    except OSError as error:
+        culprit = target.parent if isinstance(error, PermissionError) else path
+        raise OSError(error.errno, error.strerror, os.fspath(culprit)) from None
 
 
 _tidy_once = functools.cache(delete_dead_drafts)  # or writing many files into a folder would list it as often

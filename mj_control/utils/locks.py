@@ -1,26 +1,28 @@
 """Files that one process at a time may add to, and whose locks go with that process, however it ends.
 
-Where the file system has no `flock`, a process leaves a claim beside the file, and touches it every few seconds.
+Where the file system has no `flock`, a process holds a lease on a hidden file instead, and renews it all the time.
 """
 
 import contextlib
 import errno
 import io
 import os
-import threading
-import weakref
+import socket
+import time
 from pathlib import Path
 
-from mj_control.utils import files, leftovers, warning
+import filelock
 
-_NOT_OFFERED = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL)
-_TOUCH_EVERY, _PATIENCE = 10, 90  # seconds. Slurm starts a requeued job after 120.
+from mj_control.utils import files, warning
+
+_NOT_OFFERED = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.EBADF)
+_LEASE_SECONDS = 30.0
 
 
 class LockedFile(io.FileIO):
     """Is open for appending, with no buffer. Raises a BlockingIOError with the `message` if the file is taken."""
 
-    _claim: "_Claim | None" = None
+    _lease: filelock.SoftFileLease | None = None
     _torn_at: int | None = None
 
     def __init__(self, path: Path, message: str) -> None:
@@ -28,11 +30,9 @@ class LockedFile(io.FileIO):
         with files.naming(path):
             super().__init__(os.fspath(path), "a+b")
             try:
-                if not _flock(self, exclusive=True):
-                    self._claim = _Claim(path)
-            except BlockingIOError as error:
-                self.close()
-                raise BlockingIOError(message + getattr(error, "advice", "")) from None
+                is_ours = _try_flock(self)
+                if not (self._take_lease() if is_ours is None else is_ours):
+                    raise BlockingIOError(message)
             except BaseException:
                 self.close()
                 raise
@@ -55,8 +55,21 @@ class LockedFile(io.FileIO):
         try:
             super().close()
         finally:
-            if self._claim:
-                self._claim.release()
+            if self._lease:
+                self._lease.release()
+
+    def _take_lease(self) -> bool:
+        warning.warn(
+            "This file system has no flock, so hidden files mark the folders that are in use. Taking up one that "
+            f"another machine has marked takes {_LEASE_SECONDS:g} s."
+        )
+        lease = filelock.SoftFileLease(_lease_path(self._path), lease_duration=_LEASE_SECONDS, thread_local=False)
+        # Whether a process on another machine still lives shows only in whether it renews its lease.
+        is_far = lease.owner is not None and lease.owner.hostname != socket.gethostname()
+        with contextlib.suppress(filelock.Timeout):
+            lease.acquire(timeout=1.2 * _LEASE_SECONDS if is_far else 0.2)
+            self._lease = lease
+        return self._lease is not None
 
     def _mend(self) -> None:
         if self._torn_at is not None:
@@ -67,62 +80,22 @@ class LockedFile(io.FileIO):
 def is_locked(path: Path) -> bool:
     """Writes nothing, so it also answers on a full disk, and for another user's file."""
     try:
-        with path.open("rb") as file:
-            return not _flock(file, exclusive=False) and bool(_live_claims(path))
+        with path.open("r+b" if os.access(path, os.W_OK) else "rb") as file:  # NFS locks only what can be written
+            is_free = _try_flock(file)
+        return time.time() - _lease_path(path).stat().st_mtime < _LEASE_SECONDS if is_free is None else not is_free
     except FileNotFoundError:
         return False
-    except BlockingIOError:
-        return True
 
 
-def _flock(file: io.IOBase, exclusive: bool) -> bool:
-    """Returns whether the file system has such locks."""
-    import fcntl  # not on Windows, where the rest of the package should still import
-
+def _try_flock(file: io.IOBase) -> bool | None:
+    """Returns whether the file is now locked until it is closed, or None if the file system has no such locks."""
     try:
-        fcntl.flock(file, (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+        return filelock.lock_descriptor(file.fileno(), blocking=False)
     except OSError as error:
         if error.errno not in _NOT_OFFERED:
             raise
-        return False
-    return True
+        return None
 
 
-class _ClaimedError(BlockingIOError):
-    advice = f" If that was killed on another machine, its claim ends within {_PATIENCE} s."
-
-
-class _Claim:
-    """Is made before looking for others, so of two that are made together, at least one gives way."""
-
-    def __init__(self, path: Path) -> None:
-        own, released = leftovers.name_beside(path, "claim"), threading.Event()
-        own.touch()
-        self.release = weakref.finalize(self, _release, own, released, os.getpid())  # which also runs at exit
-        if _live_claims(path) - {own}:
-            self.release()
-            raise _ClaimedError
-        for dead in set(leftovers.find(path.parent, "claim", path.name)) - _live_claims(path):
-            dead.unlink(missing_ok=True)
-        threading.Thread(target=_keep_touching, args=(own, released), name="mj_control", daemon=True).start()
-        warning.warn(
-            "This file system has no flock, so hidden files mark the folders that are in use. After a kill, another "
-            f"machine can take up such a folder only {_PATIENCE} s later."
-        )
-
-
-def _live_claims(path: Path) -> set[Path]:
-    claims = leftovers.find(path.parent, "claim", path.name)
-    return {claim for claim in claims if not leftovers.is_abandoned(claim, _PATIENCE)}
-
-
-def _keep_touching(claim: Path, released: threading.Event) -> None:
-    while not released.wait(_TOUCH_EVERY):
-        with contextlib.suppress(OSError):
-            os.utime(claim)
-
-
-def _release(claim: Path, released: threading.Event, owner: int) -> None:
-    if os.getpid() == owner:  # and not a fork of it
-        released.set()
-        claim.unlink(missing_ok=True)
+def _lease_path(path: Path) -> Path:
+    return path.with_name(f".{path.name}.lease")

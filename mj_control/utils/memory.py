@@ -1,7 +1,6 @@
 """Refusing at once what could not fit into the memory that this process may really use."""
 
 import contextlib
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -14,16 +13,16 @@ class LimitError(ValueError):
     """Something is larger than we take, or than this process has memory for."""
 
 
-class Room(NamedTuple):
-    free: int  # bytes: the limit, less what this process holds already
-    limit: int
+class MemoryLimit(NamedTuple):
+    free: int  # bytes: the total, less what this process holds already
+    total: int
     name: str
     is_shared: bool  # with this process's children
 
     def require(self, what: str, count: int, bytes_each: int, advice: str = "", times: int = 1) -> None:
         if (fitting := times * self.free // int(bytes_each)) < count:
             advice = advice or (f"Ask for well under {fitting:,}" if fitting > 1 else "Ask for less")
-            need, free, limit = map(_gigabytes, (int(count) * int(bytes_each), self.free, self.limit))
+            need, free, limit = map(_gigabytes, (int(count) * int(bytes_each), self.free, self.total))
             raise LimitError(
                 f"{count:,} {what} would need about {need} of memory, and this process has {free} left of "
                 f"{self.name}, {limit}. {advice}, or get more memory."
@@ -35,36 +34,33 @@ def require_room(what: str, count: int, bytes_each: int, advice: str = "", proce
 
     They may be spread evenly over several `processes`.
     """
-    for room in sorted(rooms()) if int(count) * int(bytes_each) >= _WORTH_ASKING else ():
-        room.require(what, count, bytes_each, advice, 1 if room.is_shared else processes)
+    for limit in sorted(limits()) if int(count) * int(bytes_each) >= _WORTH_ASKING else ():
+        limit.require(what, count, bytes_each, advice, 1 if limit.is_shared else processes)
 
 
 def require_addresses(what: str, count: int, bytes_each: int, advice: str = "") -> None:
     """Is for what is set aside but hardly touched, such as a thread's stack. Only `ulimit` counts that."""
-    for room in rooms() if count * bytes_each >= _WORTH_ASKING else ():
-        if not room.is_shared:
-            room.require(what, count, bytes_each, advice)
+    for limit in limits() if count * bytes_each >= _WORTH_ASKING else ():
+        if not limit.is_shared:
+            limit.require(what, count, bytes_each, advice)
 
 
 def limits_addresses() -> bool:
-    return any(not room.is_shared for room in rooms())
+    return any(not limit.is_shared for limit in limits())
 
 
-def rooms() -> list[Room]:
-    if os.name != "posix":
-        return []
-    import resource
+def limits() -> list[MemoryLimit]:
+    import psutil
 
-    page, mapped, resident, data = os.sysconf("SC_PAGE_SIZE"), 0, 0, 0
-    with contextlib.suppress(FileNotFoundError):  # only Linux tells
-        mapped, resident, *_, data, _ = (page * int(pages) for pages in (_PROCESS / "statm").read_text().split())
-    limits = [
-        (page * os.sysconf("SC_PHYS_PAGES"), resident, "this machine's memory", True),
-        (resource.getrlimit(resource.RLIMIT_AS)[0], mapped, "its limit on address space (ulimit -v)", False),
-        (resource.getrlimit(resource.RLIMIT_DATA)[0], data, "its limit on data (ulimit -d)", False),
-        *((limit, resident, "its cgroup's limit (Slurm's --mem, or a container's)", True) for limit in _of_cgroups()),
-    ]
-    return [Room(max(0, limit - used), limit, name, is_shared) for limit, used, name, is_shared in limits if limit > 0]
+    process = psutil.Process()
+    used = process.memory_info()
+    found = [(psutil.virtual_memory().total, used.rss, "this machine's memory", True)]
+    if psutil.LINUX:
+        cgroup = "its cgroup's limit (Slurm's --mem, or a container's)"
+        found += [(total, used.rss, cgroup, True) for total in _of_cgroups()]
+        found.append((process.rlimit(psutil.RLIMIT_AS)[0], used.vms, "its limit on address space (ulimit -v)", False))
+        found.append((process.rlimit(psutil.RLIMIT_DATA)[0], used.data, "its limit on data (ulimit -d)", False))
+    return [MemoryLimit(max(0, total - held), total, name, shared) for total, held, name, shared in found if total > 0]
 
 
 def _of_cgroups() -> Iterator[int]:

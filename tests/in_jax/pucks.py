@@ -92,9 +92,38 @@ class SeldomHeavy(Park):
             physics.model.dof_damping[0] = 5
 
 
+@batched
+class Smooth(Park):
+    """Remembers its last action, and counts."""
+
+    def initialize_episode(self, physics):
+        super().initialize_episode(physics)
+        self.last_action, self.jerk, self.steps = np.zeros(1), 0, 0
+
+    def before_step(self, action, physics):
+        super().before_step(action, physics)
+        self.jerk, self.last_action = vectors.squared_norm(action - self.last_action), action
+
+    def after_step(self, physics):
+        self.steps += 1
+
+    def get_reward_terms(self, physics):
+        return {"smooth": arrays.exp(-self.jerk), "early": 1 / (1 + self.steps)}
+
+
+@batched
+class Ageing(Park):
+    def __init__(self, random):
+        super().__init__(random)
+        self.age = 0
+
+    def after_step(self, physics):
+        self.age += 1
+
+
 def register():
     tasks = containers.TaggedTasks()
-    for kind in (Park, WithNumpy, ThroughAView, Undeclared, WithText, SeldomHeavy):
+    for kind in (Park, WithNumpy, ThroughAView, Undeclared, WithText, SeldomHeavy, Smooth, Ageing):
 
         def factory(time_limit=2, random=None, environment_kwargs=None, kind=kind):
             physics = mujoco.Physics.from_xml_string(MJCF)

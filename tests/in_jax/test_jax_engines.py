@@ -62,6 +62,20 @@ def test_a_users_task_with_random_physics(engine):
 
 
 @each_device_engine
+def test_a_users_task_keeps_memory(engine):
+    env = mj_control.jax.load("puck", "smooth", {"time_limit": 0.1}, engine=engine, pool_size=8)
+    actions, results = random_actions(env, 12, 2), []
+    for each in (env, env.variant(engine="cpu")):
+
+        def step(state, action, each=each):
+            state = jax.vmap(each.step)(state, action)
+            return state, (state.reward, state.task.last_action, state.task.steps)
+
+        results.append(jax.lax.scan(step, each.start(range(2)), actions)[1])
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-5), *results)
+
+
+@each_device_engine
 def test_a_whole_episode_of_a_small_task(engine):
     env = mj_control.jax.load("pendulum", "swingup", {"time_limit": 2}, engine=engine, pool_size=8)
     actions, results = random_actions(env, 120, 4), []
@@ -112,7 +126,7 @@ def test_every_task_steps_as_in_mujoco(task, engine):
     [
         (("dog", "stand"), "mjx", 'ELLIPSOID.*collisions.* It runs with engine="warp" or engine="cpu".'),
         (("quadruped", "escape"), "warp", 'model.hfield_data.* It runs with engine="cpu".'),
-        (("puck", "throughaview"), "mjx", "before_step gives other numbers when it is traced"),
+        (("puck", "throughaview"), "mjx", "has other numbers when its hooks are traced"),
     ],
 )
 def test_a_refusal_names_the_feature_and_an_engine_that_can(task, engine, message):

@@ -82,6 +82,18 @@ def test_a_users_task_and_its_true_ending():
     np.testing.assert_array_equal(states.done, states.info["termination"] + states.info["truncation"])
 
 
+def test_a_users_task_keeps_memory_through_automatic_resets():
+    env = mj_control.jax.load("puck", "smooth", {"time_limit": 0.1}, pool_size=8)
+    singles = {seed: suite.load("puck", "smooth", {"time_limit": 0.1}, seed=seed) for seed in range(3)}
+    for single in singles.values():  # JAX passes float32 actions on in float64
+        single.step = lambda action, step=single.step: step(action.astype(float))
+    states = assert_follow(env, singles, 8)
+    np.testing.assert_array_equal(states.task.steps, states.steps)
+    assert states.done.any() and states.task.jerk.any()
+    with pytest.raises(ValueError, match=r"task\.age lasts from one episode to the next"):
+        mj_control.jax.load("puck", "ageing", pool_size=8)
+
+
 def test_steps_are_pure_although_the_batch_behind_them_is_not():
     env = mj_control.jax.load("reacher", "hard", pool_size=8)
     step, actions = jax.jit(jax.vmap(env.step)), random_actions(env, 2)

@@ -1,5 +1,6 @@
 """Running a task's hooks over stored states, a chunk at a time: on MuJoCo's threads if it can be, else one by one."""
 
+import contextlib
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -7,12 +8,8 @@ from typing import Any, NamedTuple
 import mujoco
 import numpy as np
 import numpy.typing as npt
-from mujoco import batch
 
-from mj_control.batch.backends.threads import requirements
-from mj_control.batch.backends.threads.checks import call_on_batch, entries_of
-from mj_control.batch.backends.threads.physics import BatchPhysics
-from mj_control.batch.backends.threads.simulations import Simulations
+from mj_control.batch.backend import ArrayBackend, NotVectorizableError, require
 from mj_control.batch.building import MAX_THREADS
 from mj_control.batch.relabelling import dependence
 from mj_control.batch.relabelling.dependence import (
@@ -23,11 +20,12 @@ from mj_control.batch.relabelling.dependence import (
     NotRelabellableError,
 )
 from mj_control.batch.relabelling.reading import Reader
-from mj_control.mujoco import timers
+from mj_control.batch.threaded import requirements
+from mj_control.batch.threaded.backend import for_posing
 from mj_control.mujoco.physics import Physics
 from mj_control.mujoco.source import shared_textures
-from mj_control.mujoco.state import integration_state
-from mj_control.rl import control, flattening
+from mj_control.rl import control, observations
+from mj_control.rl.observations import entries_of
 from mj_control.utils import frozen, memory, warning, workers
 from mj_control.utils.batching import steps_with_our_code
 from mj_control.utils.validation import check_int
@@ -57,20 +55,6 @@ class _Chunk(NamedTuple):
 
     def place_of(self, row: int) -> str:
         return f"[{', '.join(str(axis[row]) for axis in self.places)}]" if self.places else ""
-
-
-class _Simulations(Simulations):
-    def forward_first(self, count: int) -> list[int]:
-        """Returns the rows that MuJoCo complained of."""
-        timers.switch_off_unless_wanted()
-        try:
-            self._engine.forward(np.arange(count))
-        except batch.SimulationError as error:
-            return list(error.ids)
-        finally:
-            timers.switch_back()
-        warnings = self._engine.warning
-        return np.flatnonzero(warnings[..., 1].any(axis=1)).tolist() if np.count_nonzero(warnings) else []
 
 
 def relabel(
@@ -106,7 +90,7 @@ def relabel(
     results = _Results(env, hooks, states.shape[:-1])
     try:
         _fill_on_threads(results, env, _chunks(states, actions), findings, threads)
-    except requirements.NotVectorizableError as reason:
+    except NotVectorizableError as reason:
         warning.warn(f"Relabelling takes the states one by one, which is slower, because {reason}")
         checker = checker or DependencyChecker(make_env, name, hooks, actions is not None)
         _fill_one_by_one(results, env, _chunks(states, actions), checker)
@@ -122,17 +106,17 @@ class _Results:
         self._observation = env.task.get_observation(env.physics) if OBSERVATION in hooks else None
         entries = {} if self._observation is None else entries_of(self._observation)
         examples = {key: np.asarray(value) for key, value in entries.items()}
-        for key in (key for key, value in examples.items() if value.dtype.kind not in "fiub"):
-            raise NotRelabellableError(f"The observation {key!r} is no array of numbers. Pass observe=False.")
+        if odd := [key for key, value in examples.items() if value.dtype.kind not in "fiub"]:
+            raise NotRelabellableError(f"The observation {odd[0]!r} is no array of numbers. Pass observe=False.")
         row_bytes = 8 * np.size(reward) + sum(value.nbytes for value in examples.values())
         memory.require_room("results", self.count, row_bytes, "Relabel the states in parts, or pass observe=False")
         self._arrays: dict[str, dict[Any, Array]] = {OBSERVATION: {}}
         self._arrays[REWARD] = {None: np.empty((self.count, *np.shape(reward)))}
         self._flat: Array | None = None
         if examples and env.loop_settings().flat_observation:  # each entry is then a view of its columns
-            example = flattening.flatten_observation(self._observation)[flattening.FLAT_OBSERVATION_KEY]
+            example = observations.flatten_observation(self._observation)[observations.FLAT_OBSERVATION_KEY]
             self._flat, end = np.empty((self.count, len(example)), example.dtype), 0
-            for key in flattening.flattening_order(self._observation):
+            for key in observations.flattening_order(self._observation):
                 columns = self._flat[:, end : (end := end + examples[key].size)]
                 self._arrays[OBSERVATION][key] = columns.reshape(self.count, *examples[key].shape)
         else:
@@ -145,31 +129,24 @@ class _Results:
         for key, array in self._arrays[hook].items():
             np.copyto(array[row, ...], entries[key])
 
-    def store_many(self, hook: str, rows: slice, result: Any, size: int) -> None:
-        """`result` is of `size` simulations, of which the first hold these rows."""
+    def store_many(self, hook: str, rows: slice, result: Any) -> None:
+        """`result` is of a batch, whose first rows hold these."""
         for key, array in self._arrays[hook].items():
-            try:
-                values = np.broadcast_to(entries_of(result)[key], (size, *array.shape[1:]))
-                np.copyto(array[rows], values[: rows.stop - rows.start])
-            except (KeyError, TypeError, ValueError):
-                requirements.require(f"{hook} gives other keys, shapes or types for many states than for one.")
-
-    def holds(self, hook: str, row: int, result: Any) -> bool:
-        return all(dependence.agree(self._arrays[hook][key][row], value) for key, value in entries_of(result).items())
+            array[rows] = entries_of(result)[key][: rows.stop - rows.start]
 
     def finished(self) -> Relabelled:
         def shaped(array: Array) -> Array:
             return array.reshape(*self._leading, *array.shape[1:]) if self._leading else array[0]
 
-        entries, observations = self._arrays[OBSERVATION], self._observation
+        entries, observed = self._arrays[OBSERVATION], self._observation
         if self._flat is not None:
-            entries = {flattening.FLAT_OBSERVATION_KEY: self._flat}
-        if isinstance(observations, Mapping):
-            mapping: Any = type(observations)
-            observations = mapping((key, shaped(array)) for key, array in entries.items())
-        elif observations is not None:
-            observations = shaped(entries[None])
-        return Relabelled(shaped(self._arrays[REWARD][None]), observations)
+            entries = {observations.FLAT_OBSERVATION_KEY: self._flat}
+        if isinstance(observed, Mapping):
+            mapping: Any = type(observed)
+            observed = mapping((key, shaped(array)) for key, array in entries.items())
+        elif observed is not None:
+            observed = shaped(entries[None])
+        return Relabelled(shaped(self._arrays[REWARD][None]), observed)
 
 
 def _fill_on_threads(results: _Results, env: Any, chunks: Iterator[_Chunk], findings: Findings, threads: int) -> None:
@@ -177,48 +154,19 @@ def _fill_on_threads(results: _Results, env: Any, chunks: Iterator[_Chunk], find
     single, size = env.physics, min(results.count, _CHUNK)
     if not size:
         return
-    requirements.require(requirements.objection_to_code(env) or requirements.objection_to_model(single.model.ptr))
-    for name in _BYPASSED:
-        if getattr(type(single), name) is not getattr(Physics, name):
-            requirements.require(f"{type(single).__name__}.{name} is overridden, and MuJoCo's threads cannot call it.")
-    with single.reset_context():
-        blank = integration_state(single.model.ptr, single.data.ptr)
-    model = single.model.copy()
-    model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_ACTUATION)  # as in `reset_context`
-    simulations = _Simulations(model, size, min(threads, size), persistent=False, legacy_step=True)
-    physics, is_ours = BatchPhysics.like(single, simulations), steps_with_our_code(env.task)
-    is_ours &= steps_with_our_code(single)
-    try:
-        for name in findings.data_fields:  # a field that is asked for later takes a forward pass of its own
-            simulations.keep(name, single.data)
-        for number, chunk in enumerate(chunks):
-            count, data = len(chunk.states), physics.data
-            simulations.states[:] = blank
-            data.qpos[:count], data.qvel[:count], data.act[:count] = np.split(
-                chunk.states, [model.nq, model.nq + model.nv], axis=1
-            )
-            for row in simulations.forward_first(count):
-                _load(single, chunk, row)  # which raises, naming the state
-                requirements.require(f"MuJoCo's threads failed at states{chunk.place_of(row)}.")
-            if chunk.actions is not None:
-                data.ctrl[:count] = chunk.actions
-            for hook in results.hooks:
-                results.store_many(hook, chunk.rows, call_on_batch(env.task, hook, physics), size)
-            if not (is_ours and number):
-                _check_some(results, env, chunk, {number % count, (number + count // 2) % count})
-    finally:
-        physics.close()
-
-
-def _check_some(results: _Results, env: Any, chunk: _Chunk, rows: set[int]) -> None:
-    for row in rows:
-        _load(env.physics, chunk, row)
-        for hook in results.hooks:
-            if not results.holds(hook, chunk.rows.start + row, getattr(env.task, hook)(env.physics)):
-                requirements.require(
-                    f"{type(env.task).__name__}.{hook} gives a state other values among many than alone. Work on "
-                    "trailing axes only, with no sum, norm or branch across rows."
-                )
+    require(requirements.unsupported_code(env) or requirements.unsupported_model(single.model.ptr))
+    if overridden := [name for name in _BYPASSED if getattr(type(single), name) is not getattr(Physics, name)]:
+        require(f"{type(single).__name__}.{overridden[0]} is overridden, and MuJoCo's threads cannot call it.")
+    backend: ArrayBackend = for_posing(env, size, min(threads, size))
+    with contextlib.closing(backend):
+        backend.keep(findings.data_fields)
+        for chunk in chunks:
+            if failed := backend.pose(chunk.states, chunk.actions):
+                _load(single, chunk, failed[0])  # which raises, naming the state
+                require(f"MuJoCo's threads failed at states{chunk.place_of(failed[0])}.")
+            results.store_many(REWARD, chunk.rows, backend.rewards())
+            if OBSERVATION in results.hooks:
+                results.store_many(OBSERVATION, chunk.rows, backend.observe())
 
 
 def _fill_one_by_one(results: _Results, env: Any, chunks: Iterator[_Chunk], checker: DependencyChecker) -> None:
@@ -237,8 +185,8 @@ def _fill_one_by_one(results: _Results, env: Any, chunks: Iterator[_Chunk], chec
                     known |= labels
         now = dependence.frozen_values(env).values
         for hook, labels in asked.items():
-            for label in sorted(k for k in labels if not frozen.same(before.get(k), now.get(k))):
-                raise checker.refusal(hook, f"reads {label}, which earlier states have changed.")
+            if changed := [k for k in labels if not frozen.same(before.get(k), now.get(k))]:
+                raise checker.refusal(hook, f"reads {min(changed)}, which earlier states have changed.")
 
 
 def _load(physics: Any, chunk: _Chunk, row: int) -> None:

@@ -78,8 +78,9 @@ class DependencyChecker:
             reasons |= self._compare(own_action if action is None else action)
             if REWARD in reasons:
                 break
-        for hook in (hook for hook in self._hooks if hook in reasons):
-            raise self.refusal(hook, reasons[hook])
+        for hook in self._hooks:
+            if hook in reasons:
+                raise self.refusal(hook, reasons[hook])
 
     def refusal(self, hook: str, reason: str) -> NotRelabellableError:
         what = "reward" if hook == REWARD else "observation"
@@ -93,7 +94,7 @@ class DependencyChecker:
         for seed in _SEEDS:
             longest = _WHOLE_EPISODE if plays_to_the_end and seed == _SEEDS[-1] else _SOME_STEPS
             for episode in range(_EPISODES_A_SEED):
-                env.reset(seed=seed) if not episode and GENERATOR in env.stored().read() else env.reset()
+                env.reset(seed=seed if not episode and GENERATOR in env.stored().read() else None)
                 steps = longest if episode == _EPISODES_A_SEED - 1 else 1
                 try:
                     for action in random_actions(env.action_spec(), steps, generator):
@@ -164,7 +165,7 @@ def load_state(physics: Any, state: Array, action: Array | None) -> None:
 
 def frozen_values(env: Any) -> Frozen:
     stored = env.stored()
-    return stored.freeze(stored.read(env.account.written))
+    return stored.freeze(stored.read(env.state_tracker.assignments.by_hooks))
 
 
 def agree(a: Any, b: Any) -> bool:
@@ -202,4 +203,4 @@ def _lost(played: Any, given: Any) -> list[str]:
 
 def _listed(labels: list[str]) -> str:
     short = (textwrap.shorten(label, 70, placeholder=" ...]") for label in labels[:_MOST_LISTED])
-    return ", ".join(short) + " and more" * (len(labels) > _MOST_LISTED)
+    return ", ".join(short) + (" and more" if len(labels) > _MOST_LISTED else "")

@@ -7,6 +7,7 @@ import dm_env
 import numpy as np
 
 from mj_control.evaluation.policies.factories import BUILT_IN, Policy, build, find_factory, is_batched, make_policy
+from mj_control.rl.observations import stack_rows
 from mj_control.suite.wrappers.base import unwrapped
 
 
@@ -38,10 +39,4 @@ class _OneRow:
         self._envs.restore(self._env.snapshot())  # the policy may look at its batch, and not only at the time step
         reward, discount = (0.0, 1.0) if time_step.first() else (time_step.reward, time_step.discount)
         fields = (np.array([value]) for value in (time_step.step_type, reward, discount))
-        return self._envs.shaped(self._policy(dm_env.TimeStep(*fields, _as_row(time_step.observation))))[0]
-
-
-def _as_row(observation: Any) -> Any:
-    if isinstance(observation, Mapping):
-        return {key: _as_row(value) for key, value in observation.items()}
-    return np.array([observation])
+        return self._envs.shaped(self._policy(dm_env.TimeStep(*fields, stack_rows([time_step.observation]))))[0]

@@ -9,8 +9,8 @@ import numpy as np
 
 from mj_control import batch
 from mj_control.mujoco import actions
-from mj_control.rl.account import copy_of
 from mj_control.rl.attributes import GENERATOR
+from mj_control.rl.environment import copy_of
 from mj_control.suite.wrappers.base import unwrapped
 from mj_control.utils import memory, validation
 from mj_control.utils.vectors import Array

@@ -3,34 +3,18 @@
 import re
 import unicodedata
 
-_SPECIAL = {character: "\\" + character for character in "&%#_{}"} | {
-    "$": r"$\$$",
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    '"': r"\texttt{\char34}",
-    "`": r"\`{}",
-    "[": "{[}",  # at the start of a row, these two would be read as part of the \\ before
-    "*": "{*}",
-    "\N{EN DASH}": r"\textendash{}",
-    "\N{EM DASH}": r"\textemdash{}",
-    "\N{MINUS SIGN}": "$-$",
-    "\N{MULTIPLICATION SIGN}": r"$\times$",
-    "\N{MICRO SIGN}": r"$\mu$",
-    "\N{RIGHT SINGLE QUOTATION MARK}": "'",
-    "…": r"\dots{}",
-    "±": r"$\pm$",
-    "²": "$^2$",
-    "³": "$^3$",
-    **dict(zip("ßæÆøØłŁ", (rf"\{name}{{}}" for name in ("ss", "ae", "AE", "o", "O", "l", "L")), strict=True)),
-}
+from pylatexenc.latexencode import UnicodeToLatexEncoder
+
+_encode = UnicodeToLatexEncoder(replacement_latex_protection="braces-after-macro").unicode_to_latex
+
+# The library's commands for other characters may need packages or fonts.
+_SYMBOLS = "\N{EN DASH}\N{EM DASH}\N{MINUS SIGN}\N{RIGHT SINGLE QUOTATION MARK}×µ…±²³ßæÆøØłŁ"
+_GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
+# LaTeX's own fonts show the first three as other signs. At the start of a row, the last two would join the \\ before.
+_OVERRIDES = {"|": r"\textbar{}", '"': r"\texttt{\char34}", "`": r"\`{}", "[": "{[}", "*": "{*}"}
 _ACCENTS = dict(
     zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", "`'^~=u.\"rHvc", strict=True)
 )
-_GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
 
 
 def escape(text: str) -> str:
@@ -40,15 +24,12 @@ def escape(text: str) -> str:
 
 
 def _character(character: str) -> str:
-    if character in _SPECIAL:
-        return _SPECIAL[character]
+    if character in _OVERRIDES:
+        return _OVERRIDES[character]
     if character.isspace() or not character.isprintable():
         return " "
-    if character.isascii():
-        return character
-    if character in _GREEK:
-        name = unicodedata.name(character).split()[-1].replace("LAMDA", "LAMBDA")
-        return f"$\\{name.lower() if character.islower() else name.title()}$"
+    if character.isascii() or character in _SYMBOLS + _GREEK:
+        return _encode(character)
     letter, *accents = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and letter.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
         return f"\\{_ACCENTS[accents[0]]}{{{letter}}}"

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from mj_control.batch.environment import SEEDS
+from mj_control.batch.backend import SEEDS
 from mj_control.evaluation import policies, user_code
 from mj_control.evaluation.running import policy_files
 from mj_control.evaluation.runs import run_folder

@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 import dm_env
 import numpy as np
 
-from mj_control.batch.environment import stacked
 from mj_control.evaluation import policies
 from mj_control.evaluation.running import recording
 from mj_control.evaluation.running.stored_resets import StoredResets
 from mj_control.evaluation.runs.run_folder import Record
 from mj_control.evaluation.runs.witness import STEPS_BETWEEN_LOOKS, Witness
-from mj_control.rl.flattening import FLAT_OBSERVATION_KEY
+from mj_control.rl.observations import FLAT_OBSERVATION_KEY, stack_rows
 from mj_control.rl.snapshot import Snapshot
 from mj_control.suite import EnvConfig
 from mj_control.suite.wrappers.base import unwrapped
@@ -198,7 +197,7 @@ class _History:
     def of(self, row: int | None, steps: int) -> dict[str, Array]:
         """Returns one episode, which has one more observation than it has actions."""
         return {
-            name: stacked([value if row is None else value[row] for value in values[: steps + ("/" in name)]])
+            name: stack_rows([value if row is None else value[row] for value in values[: steps + ("/" in name)]])
             for name, values in self._columns.items()
         }
 

@@ -35,7 +35,7 @@ class Monitor(base.Wrapper):
     """
 
     # A restore takes back no step that was taken.
-    not_saved = ("_bare", "_logs", "_closed", "_tally", "_shapes", "_is_training", "flushes_before_steps")
+    not_saved = ("_bare", "_logs", "_closed", "_tally", "_witness", "_shapes", "_is_training", "flushes_before_steps")
     flushes_before_steps = True  # unless it is one row of a vector, which must not stop between its rows
 
     def __new__(cls, env: Any = None, *args: Any, **options: Any) -> Any:
@@ -98,14 +98,17 @@ class Monitor(base.Wrapper):
         self._closed = False
         if isinstance(self._bare, MixedEnvironment):
             self._open_each_task(Path(folder), given, resume, renderer)
-            self._tally: Any = BatchTally(self._bare, [self._logs[task] for task in self._bare.tasks], Witness(env))
+            self._witness = Witness(env)
         else:
             log = self._open(Path(folder), self._bare, given, resume, renderer)
             self._logs[log.settings["task"]] = log
-            witness = Witness(env, log.settings["task"])
-            self._tally = (
-                BatchTally(self._bare, [log], witness) if hasattr(env, "num_envs") else Tally(self._bare, log, witness)
-            )
+            self._witness = Witness(env, log.settings["task"])
+        logs = [self._logs[task] for task in getattr(self._bare, "tasks", self._logs)]
+        self._tally: Tally | BatchTally = (
+            BatchTally(self._bare, logs, self._witness)
+            if wrapping.is_batch(env)
+            else Tally(self._bare, logs[0], self._witness)
+        )
 
     @property
     def episode_type(self) -> str:
@@ -135,6 +138,7 @@ class Monitor(base.Wrapper):
             raise RuntimeError("This Monitor has been closed. Make a new one, with resume=True.")
         if self.flushes_before_steps:
             self.flush()
+        self._witness.before_first_step()
         count = functools.partial(self._tally.count, self._bare.episode_steps, self._is_training)
         return self._step_then(count, action, rows)
 

@@ -51,7 +51,9 @@ class RunWriter:
         self.folder = folder
         with files.naming(folder):
             folder.mkdir(parents=True, exist_ok=True)
-        self._file = open_locked(folder / EPISODES, f"{folder} is in use by another run. Wait, or use another folder.")
+        self._file = locks.LockedFile(
+            folder / EPISODES, f"{folder} is in use by another run. Wait, or use another folder."
+        )
         earlier = {task: each.version_1 for task, each in fingerprints.items() if isinstance(each, Fingerprint)}
         header = {"kind": kind, "settings": settings, "fingerprints": fingerprints, EARLIER_FINGERPRINTS: earlier}
         try:
@@ -240,10 +242,6 @@ def read_note(path: Path, key: str, default: Any = None) -> Any:
     if note is None or key not in note:
         raise ValueError(f"{path} is damaged: it is not a JSON object with the entry {key!r}. Delete it.")
     return note[key]
-
-
-def open_locked(path: Path, message: str) -> locks.LockedFile:
-    return locks.LockedFile(path, message)
 
 
 def _dog_entry(tasks: Iterable[str]) -> Record:

@@ -38,6 +38,11 @@ class Witness:
         self._fingerprint_of = functools.lru_cache(64)(_fingerprint_of)
         self._at_first: str | None = None  # the fingerprint
 
+    def before_first_step(self) -> None:
+        """A user's hooks may write into the model as they step, which must not be taken for an edit by hand."""
+        if not self._known:
+            self._now(range(getattr(self._bare, "num_envs", 1)))
+
     def begin(self, rows: Sequence[int]) -> None:
         self._first.update(zip(rows, self._now(rows), strict=True))
         self._changed.difference_update(rows)
@@ -71,7 +76,8 @@ class Witness:
         for layer in wrapping.layers(self._env):
             if isinstance(layer, wrappers.action_noise.Wrapper):  # the one perturbation that is no field of a config
                 record["action_noise"] = layer.scale
-        is_overwritten = hasattr(single.physics, "is_episode_overwritten") and single.physics.is_episode_overwritten()
+        can_tell = hasattr(single.physics, "is_episode_overwritten") and not getattr(single, "runs_users_code", True)
+        is_overwritten = can_tell and single.physics.is_episode_overwritten()
         edited = {"edited": "by hand"} if is_overwritten or fingerprint != usual else {}
         return record | {"fingerprint": fingerprint} | edited
 

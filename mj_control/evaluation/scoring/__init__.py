@@ -2,4 +2,4 @@
 
 from mj_control.utils import migrating
 
-__getattr__ = migrating.for_pickles(__name__, "Scores")
+__getattr__ = migrating.for_pickles(__name__, Scores="evaluation.scoring.scores:Scores")

@@ -48,14 +48,14 @@ def run_all(
     finally:
         for job, process in running.values():
             processes.kill(process)
-            files.delete_dead_drafts(job.folder)
+            files.delete_dead_drafts(job.folder, patience=0)
             job.forget_attempt()
     if no_room:
         raise no_room
 
 
 def _note_end(job: Job, status: int, was_evicted: bool) -> None:
-    files.delete_dead_drafts(job.folder)
+    files.delete_dead_drafts(job.folder, patience=0)
     if job.is_done or was_evicted:
         job.forget_attempt()
     elif job.logged_nothing and not status:

@@ -37,7 +37,7 @@ class Plan:
     @classmethod
     def of_stored(cls, stored: Record | None, settings: Record) -> "Plan":
         if stored is None or "version" not in stored["training"]:
-            stored = cast(Record, migrating.migration("sweep_plan")(stored, settings))
+            stored = cast(Record, migrating.migration("sweeps.plan")(stored, settings))
         evaluation = tuple(map(EnvConfig.from_dict, stored["evaluation"]))
         return cls(EnvConfig.from_dict(stored["training"]), evaluation, stored["videos"], stored["colors"])
 

@@ -1,4 +1,4 @@
-"""The plain batch behind a callback. Between steps it keeps nothing: each call is given the whole of every row."""
+"""Our vectorized batch behind a callback. Between steps it keeps nothing: each call is given the whole of every row."""
 
 import functools
 import threading
@@ -10,7 +10,6 @@ import numpy as np
 from jax.experimental.buffer_callback import buffer_callback
 
 from mj_control.jax.engines.interface import Options, Outcome
-from mj_control.jax.host import HostRows
 from mj_control.jax.layout import Codec, rows_of
 from mj_control.jax.starts import Starts
 from mj_control.jax.state import Episode
@@ -24,9 +23,9 @@ class CpuEngine:
     is_exact = True
 
     def __init__(self, starts: Starts) -> None:
-        self._starts, self._layout = starts, starts.layout
+        self._layout = starts.layout
         self._codec, self._lock = Codec(starts.layout, keeps_exact=True), threading.Lock()
-        self._rows = functools.lru_cache(_SIZES_KEPT)(self._new_rows)
+        self._rows = functools.lru_cache(_SIZES_KEPT)(starts.host_rows)
 
     def advance(self, episode: Episode, action: Any) -> Outcome:
         codec, layout = self._codec, self._layout
@@ -40,7 +39,7 @@ class CpuEngine:
             numbers[layout.columns["obs"]],
             *(layout.unpack(g, numbers) for g in ("metrics", "outcome")),
         )
-        return Outcome(after.data, after.exact, obs, metrics=metrics, overflow=jnp.array(False), **outcome)
+        return Outcome(after.data, after.task, after.exact, obs, metrics=metrics, overflow=jnp.array(False), **outcome)
 
     def _step(self, words: Any) -> Array:
         result = np.empty((*words.shape[:-1], self._codec.size), np.uint32)
@@ -52,11 +51,6 @@ class CpuEngine:
         with self._lock:  # each of several devices calls from a thread of its own
             numbers = self._rows(len(episodes)).step(self._layout, episodes, actions)
         self._codec.encode(numbers, rows_of(result))
-
-    def _new_rows(self, count: int) -> HostRows:
-        rows = self._starts.host_rows(count)
-        rows.envs.reset()
-        return rows
 
 
 def build(starts: Starts, options: Options) -> CpuEngine:

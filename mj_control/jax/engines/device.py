@@ -12,13 +12,12 @@ import jax.numpy as jnp
 import mujoco
 import numpy as np
 
-from mj_control.jax import trial
 from mj_control.jax.engines.interface import EngineError, Options, Outcome
 from mj_control.jax.engines.placing import as_mujoco_places
-from mj_control.jax.host import single
 from mj_control.jax.starts import Starts
 from mj_control.jax.state import Episode, Fields
 from mj_control.jax.tracing import TracedTask
+from mj_control.jax.verifying import verify_tracing
 from mj_control.mujoco import fields
 from mj_control.mujoco.edits.fingerprint import is_physical
 from mj_control.utils.batching import steps_with_our_code
@@ -65,11 +64,11 @@ class DeviceEngine(abc.ABC):
             if not self._may_vary(name):
                 raise EngineError(f"its starts change model.{name}, which all rows share on that engine.")
         if not (steps_with_our_code(env.task) and steps_with_our_code(env.physics)):
-            trial.require_same_as_numpy(single(starts.config, 0), self._layout)
+            verify_tracing(starts.config, self._layout)
 
     def advance(self, episode: Episode, action: Any) -> Outcome:
         data = episode.data.arrays
-        inputs = self._task.before_step(episode, lambda name: self._held(data, name), action)
+        inputs, episode = self._task.before_step(episode, lambda name: self._held(data, name), action)
         state = {name: inputs.get(name, data[name]) for name in self._state}
         model = as_mujoco_places(self._host_model, {name: episode.model[name] for name in self._varied})
         with jax.default_matmul_precision("highest"):  # a GPU would otherwise multiply with 10 bits
@@ -81,11 +80,11 @@ class DeviceEngine(abc.ABC):
                     return self._read(posed, name)
                 return self._held(stepped, name)
 
-            assessment = self._task.assess(episode, read)
+            assessment, stored = self._task.assess(episode, read)
         for name in ("qpos", "qvel", "qacc_warmstart"):
             diverged |= ~(abs(stepped[name]) < mujoco.mjMAXVAL).all()
         data = {name: read(name).astype(data[name].dtype) for name in data}
-        return Outcome(Fields(data), episode.exact, *assessment, diverged, overflow)
+        return Outcome(Fields(data), stored, episode.exact, *assessment, diverged, overflow)
 
     @abc.abstractmethod
     def _put(self, starts: Starts, options: Options) -> None:

@@ -41,6 +41,7 @@ class Outcome(NamedTuple):
     """Of one control step of one row."""
 
     data: Fields
+    task: Fields
     exact: Any
     obs: Any  # flat
     reward: Any

@@ -12,6 +12,7 @@ import warp
 from mj_control.jax.engines.device import Arrays, DeviceEngine, mjx, path_to, refusing, with_fields
 from mj_control.jax.engines.interface import Options
 from mj_control.jax.starts import Starts
+from mj_control.jax.vmapping import batched_call
 from mj_control.mujoco.actions import random_actions
 from mj_control.rl.control import PhysicsError
 from mj_control.utils import warning
@@ -34,11 +35,11 @@ class WarpEngine(DeviceEngine):
         contacts, constraints = _most_needed(starts.example)
         self.max_contacts = options.max_contacts or 3 * contacts + 16
         self.max_constraints = options.max_constraints or 16 * (constraints // 8 + 2)
-        self._simulate_together = batched_call(self._simulate_rows)
+        self._simulate_batched = batched_call(self._simulate_rows)
 
     def _simulate(self, state: Arrays, model: Arrays) -> tuple[Arrays, Any, Any]:
         placed = self._placed(model) if _PLACING & model.keys() else {}
-        return self._simulate_together((state, placed, {k: v for k, v in model.items() if k != _TOLERANCE_SCALE}))
+        return self._simulate_batched((state, placed, {k: v for k, v in model.items() if k != _TOLERANCE_SCALE}))
 
     def _placed(self, model: Arrays) -> Arrays:
         """Warp places what is fixed to the world only when it makes its data, so it would miss a start's changes."""

@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from llvmlite import binding as llvm
 from llvmlite import ir
 
 from mj_control.mujoco.compiling.source import Source
-from mj_control.utils import jit
 from mj_control.utils.vectors import Array
 
 _FLOAT, _INDEX, _POINTER = ir.DoubleType(), ir.IntType(64), ir.PointerType()
@@ -140,4 +140,12 @@ def _parsed(term: str) -> ast.expr:
     return ast.parse(term, mode="eval").body
 
 
-_engine_for = functools.lru_cache(maxsize=256)(jit.engine_for)
+@functools.lru_cache(maxsize=256)
+def _engine_for(assembly: str) -> Any:
+    """Returns what owns the machine code, and gives its functions' addresses. No arithmetic is rearranged."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(codemodel="jitdefault", jit=True)
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(assembly), machine)
+    engine.finalize_object()
+    return engine

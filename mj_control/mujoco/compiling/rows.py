@@ -46,6 +46,16 @@ class CompiledRows:
         return self._mapping([(key, values.copy()) for key, values in self._entries.items()])
 
 
+def compile_rows(task: Any, physics: Any, flat: bool, observation: Any) -> CompiledRows:
+    """Raises if the hooks cannot be traced, or if the result is not the present reward and `observation`."""
+    compiled = CompiledRows(task, physics, flat)
+    outcome, observed = compiled.outcome(task, physics), compiled.observation(task, physics)
+    tracing.require_same(outcome and outcome[0], task.get_reward(physics))
+    for key, values in observation.items():
+        tracing.require_same(observed[key], values)
+    return compiled
+
+
 class _RowSymbols(Symbols):
     """A symbol is one row's value."""
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from mj_control.mujoco.compiling import tracing
 from mj_control.mujoco.compiling.symbols import Symbol, Symbols
-from mj_control.rl import flattening
+from mj_control.rl import observations
 from mj_control.rl.interfaces import CompiledHooks
 from mj_control.utils.vectors import Array
 
@@ -18,16 +18,15 @@ def compile_hooks(task: Any, physics: Any, flat: bool) -> CompiledHooks:
     source, trace = symbols.source, tracing.trace(symbols, task, physics, flat, lambda _: False)
     reward, observation = task.get_reward(physics), task.get_observation(physics)
     if flat:
-        observation = flattening.flatten_observation(observation)
+        observation = observations.flatten_observation(observation)
 
-    ending = "None"
-    if trace.discount is not None:
-        ending = source.add("None if {0} != {0} else {0}", symbols.item(trace.discount))
+    if trace.discount is not None:  # which is NaN while the episode goes on
+        source.exits.append(source.add("{0} == {0}", symbols.item(trace.discount)))
     observed = {key: symbols.result(trace.observation[key], value) for key, value in observation.items()}
     conditions = [f"flat is {flat}", *trace.conditions]
-    function = source.function(conditions, symbols.result(trace.reward, reward), ending, type(observation), observed)
+    function = source.function(conditions, symbols.result(trace.reward, reward), type(observation), observed)
 
-    found: Any = function(task, physics, flat, True)
+    found: Any = function(task, physics, flat)
     tracing.require_same(found and found[0], reward)
     for key, value in observation.items():
         tracing.require_same(found[1][key], value)

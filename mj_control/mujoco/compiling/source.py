@@ -48,21 +48,20 @@ class Source:
         return self._define("task, physics", [f"return {' and '.join(conditions)}"])
 
     def function(
-        self, conditions: Iterable[str], reward: str, discount: str, mapping: type, observation: dict[str, str]
+        self, conditions: Iterable[str], reward: str, mapping: type, observation: dict[str, str]
     ) -> CompiledHooks:
         """It gives None unless the conditions hold, and also where Python's floats raise and NumPy's would not."""
-        writer = _Writer(self.expressions(), (*self.exits, reward, discount, *observation.values()))
+        writer = _Writer(self.expressions(), (*self.exits, reward, *observation.values()))
         lines = writer.lines
         lines.append(f"if not ({' and '.join(conditions)}): return None")
         for term in self.exits:
             lines.append(f"if {writer.text(term)}: return None")
-        lines.append(f"reward, discount = {writer.text(reward)}, {writer.text(discount)}")
-        lines.append("if not observe: return reward, None, discount")
+        lines.append(f"reward = {writer.text(reward)}")
         lines.append(f"observation = {self.name(mapping)}()")
         for key, term in observation.items():
             lines.append(f"observation[{key!r}] = {writer.text(term)}")
-        lines.append("return reward, observation, discount")
-        return self._define("task, physics, flat, observe", lines)
+        lines.append("return reward, observation")
+        return self._define("task, physics, flat", lines)
 
     def _define(self, parameters: str, lines: list[str]) -> Any:
         body = "".join(f"        {line}\n" for line in lines)

@@ -8,7 +8,7 @@ import numpy as np
 from mj_control.mujoco import axes
 from mj_control.mujoco.compiling.guards import Guards
 from mj_control.mujoco.compiling.symbols import Symbols
-from mj_control.rl import flattening
+from mj_control.rl import observations
 
 _OF_STRUCTURE = ("names_of", "name2id", "id2name")
 
@@ -34,8 +34,10 @@ def trace(symbols: Symbols, task: Any, physics: Any, flat: bool, varying: Callab
     reward, discount = task_twin.get_reward(twin), task_twin.get_termination(twin)
     observation = task_twin.get_observation(twin)
     if flat:
-        entries = symbols.concatenate([symbols.asarray(each).ravel() for each in flattening.flat_entries(observation)])
-        observation = type(observation)([(flattening.FLAT_OBSERVATION_KEY, entries)])
+        entries = symbols.concatenate(
+            [symbols.asarray(each).ravel() for each in observations.flat_entries(observation)]
+        )
+        observation = type(observation)([(observations.FLAT_OBSERVATION_KEY, entries)])
     return Trace(guards.conditions(), reward, discount, observation)
 
 

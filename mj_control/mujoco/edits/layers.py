@@ -73,12 +73,5 @@ class ModelEdits:
         edits = {name: tuple(Edit(*edit) for edit in record[name]) for name in _EDITS}
         return cls(**{**record, **edits, **{name: Patch.from_record(record[name]) for name in _PATCHES}})
 
-    @classmethod
-    def from_format_1(cls, record: Mapping[str, Any]) -> "ModelEdits":
-        renamed = {"changes": "edits", "undo_changes": "tuned", "changed": "pinned", "requested": "pinned"}
-        renamed |= {"undo_episodes": "written", "task_values": "constants"}
-        edits = cls.from_record({k: record[renamed.get(k, k)] for k in (*_EDITS, *_PATCHES, "stream", "draws")})
-        return edits.replace(undo_episodes=edits.undo_episodes.without(edits.requested))
-
 
 NO_EDITS = ModelEdits()

@@ -1,8 +1,5 @@
 """Finding out which fields of a model some code has written."""
 
-import ctypes
-import functools
-import itertools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -11,8 +8,9 @@ import mujoco
 import numpy as np
 
 from mj_control.mujoco import fields
-from mj_control.mujoco.edits.patch import NO_PATCH, Entries, Patch
+from mj_control.mujoco.edits.patch import Entries, Patch
 from mj_control.mujoco.fields import read_field, write_field
+from mj_control.utils import migrating
 from mj_control.utils.vectors import Array
 
 # Textures and skins are only looks, and too large to compare at every start. The rest is text.
@@ -26,12 +24,6 @@ _FLAGS = ("flg_gravcomp", "flg_surfacevel", "flg_adhesion")  # which `mj_setCons
 _NUMBERS = [*(f"opt.{name}" for name in _OPTION_NUMBERS), "stat.meaninertia", *_FLAGS]
 _read_flags = operator.attrgetter(*_FLAGS)
 _read_option_numbers = operator.attrgetter(*_OPTION_NUMBERS)
-_OPTION_STRUCT = np.dtype(
-    [(name, "f8" if value.dtype.kind == "f" else "i4", value.shape) for name, value in _DEFAULT_OPTIONS.items()], True
-)
-
-_LARGEST_WATCHED_IN_STEPS = 1 << 18  # bytes of one field
-_ALIGNMENT = 64  # of the fields in a model's buffer
 
 Reading = tuple[bytes, tuple[float, ...]]
 
@@ -47,7 +39,6 @@ class ModelWatcher:
         self._memory = [array.data for array in self._arrays.values()]
         self._edges = np.cumsum([0, *(array.nbytes for array in self._arrays.values())])
         self.layout = " ".join([*(f"{name}:{array.nbytes}" for name, array in self._arrays.items()), *_NUMBERS])
-        self._marked: tuple[list[bytearray], Reading] = [], (b"", ())
 
     def read(self) -> Reading:
         numbers = *_read_option_numbers(self._options), self._statistics.meaninertia, *_read_flags(self._model)
@@ -75,50 +66,16 @@ class ModelWatcher:
         """Returns the fields that differ from those of `other`'s model, or None if even the sizes do."""
         return self.changes_since(other.read()) if self.layout == other.layout else None
 
-    def mark(self) -> None:
-        """With `undo_since_mark`, this is quick enough for every step. They overlook the largest fields."""
-        if self._marked[0] != self._spans:
-            self._marked = [bytearray(span) for span in self._spans], self.read()
-
-    def undo_since_mark(self) -> Patch:
-        copies, reading = self._marked
-        return self.undo_since(reading) if copies and copies != self._spans else NO_PATCH
-
     def record(self) -> dict[str, Any]:
         """Returns all of the watched fields, as plain data."""
         return {"layout": self.layout, "mujoco": mujoco.__version__, "reading": self.read()}
 
     def load(self, record: dict[str, Any]) -> None:
-        reading = record["reading"] if record["layout"] == self.layout else self._completed(record)
+        reading = record["reading"]
+        if record["layout"] != self.layout:
+            reading = migrating.migration("snapshots.completed_reading")(record, self.record())
         for name, old in self._as_they_were(reading).items():
             write_field(self._model, name, old.reshape(np.shape(read_field(self._model, name))))
-
-    @functools.cached_property
-    def _spans(self) -> list[Any]:
-        """The fields lie end to end in memory, so a few comparisons cover hundreds of them."""
-        small = (a for name, a in self._arrays.items() if a.nbytes <= _LARGEST_WATCHED_IN_STEPS and "." not in name)
-        options = self._options.gravity.ctypes.data - _OPTION_STRUCT.fields["gravity"][1]  # type: ignore[index]
-        spans: list[list[int]] = []
-        for start, size in sorted((array.ctypes.data, array.nbytes) for array in small):
-            if spans and start - spans[-1][1] < _ALIGNMENT:
-                spans[-1][1] = start + size
-            else:
-                spans.append([start, start + size])
-        spans.append([options, options + _OPTION_STRUCT.itemsize])
-        return [memoryview((ctypes.c_char * (end - start)).from_address(start)) for start, end in spans]
-
-    def _completed(self, record: dict[str, Any]) -> Reading:
-        """Returns the reading of a record that has fewer fields, as those of format 1 do, with ours for the rest."""
-        (memory, numbers), theirs = record["reading"], record["layout"].split()
-        if not {*_NUMBERS} - {*_FLAGS} <= {*theirs} <= {*self.layout.split()}:
-            raise ValueError(
-                f"The snapshot's model, from MuJoCo {record['mujoco']}, has other fields or sizes than this one, from "
-                f"MuJoCo {mujoco.__version__}. Restore it into the same task, under the same version."
-            )
-        sizes = {name: int(size) for name, _, size in (entry.partition(":") for entry in theirs) if size}
-        ends = dict(zip(sizes, itertools.accumulate(sizes.values()), strict=True))
-        parts = (memory[ends[k] - sizes[k] : ends[k]] if k in sizes else v.data for k, v in self._arrays.items())
-        return b"".join(parts), (*numbers, *self.read()[1][len(numbers) :])
 
     def _as_they_were(self, reading: Reading) -> dict[str, Array]:
         """Returns the old values, flattened, of the fields that have changed."""

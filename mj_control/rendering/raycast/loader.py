@@ -17,6 +17,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import platformdirs
+
 from mj_control.rendering.frame_spec import RenderError
 from mj_control.rendering.raycast import layout
 from mj_control.utils import files, forks, subprocesses
@@ -137,8 +139,7 @@ def _read(path: Path) -> bytes | None:
 def _cache_folders() -> list[Path]:
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         return [Path(chosen, "mj_control")]
-    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return [Path(user_cache, "mj_control"), Path(__file__).parent / "__pycache__"]
+    return [platformdirs.user_cache_path("mj_control", appauthor=False), Path(__file__).parent / "__pycache__"]
 
 
 def _is_writable(folder: Path) -> bool:
@@ -153,9 +154,9 @@ def _is_writable(folder: Path) -> bool:
 @contextlib.contextmanager
 def _one_process_at_a_time(folder: Path) -> Iterator[None]:
     """Of many that start together, the first compiles and the others wait for its result."""
-    with contextlib.ExitStack() as stack:
-        with contextlib.suppress(ImportError, OSError):  # Windows and some network file systems have no such locks
-            import fcntl
+    import filelock
 
-            fcntl.flock(stack.enter_context((folder / "compiling.lock").open("w")), fcntl.LOCK_EX)
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):  # some network file systems have no locks
+            stack.enter_context(filelock.FileLock(folder / "compiling.lock", fallback_to_soft=False))
         yield

@@ -5,7 +5,7 @@ from typing import Any
 import dm_env
 import numpy as np
 
-from mj_control.batch.mixed.environment import action_bounds
+from mj_control.batch.multi_task import action_bounds
 from mj_control.suite.wrappers import base
 
 

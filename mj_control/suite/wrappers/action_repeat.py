@@ -7,8 +7,7 @@ import dm_env
 import numpy as np
 
 from mj_control.batch import DivergenceError
-from mj_control.batch.backends.threads.environment import VectorizedEnvironment
-from mj_control.rl import control, wrapping
+from mj_control.rl import wrapping
 from mj_control.rl.snapshot import Snapshot
 from mj_control.suite.wrappers import base
 from mj_control.utils import validation
@@ -50,10 +49,9 @@ class Wrapper(base.Wrapper):
     def step(self, action: Any, **rows: Any) -> dm_env.TimeStep:
         if hasattr(self._env, "num_envs"):
             return self._repeat_in_batch(action, rows.get("mask"))
-        env, reward = self._env, None
-        unseen = env.step_unobserved if _is_untouched(env, control.Environment) else env.step
-        for left in reversed(range(self._num_repeats)):
-            time_step = unseen(action) if left else env.step(action)
+        reward = None
+        for _ in range(self._num_repeats):
+            time_step = self._env.step(action)
             reward = time_step.reward if reward is None else reward + time_step.reward
             if not time_step.mid():
                 break
@@ -86,13 +84,9 @@ class Wrapper(base.Wrapper):
         going = np.zeros(self._env.num_envs, bool)
         going[self._env.rows_of(mask)] = True
         chosen, reward, failure = going.copy(), np.zeros(len(going)), None
-        may_skip = _is_untouched(self._env, VectorizedEnvironment)
-        for left in reversed(range(self._num_repeats)):
+        for _ in range(self._num_repeats):
             try:
-                if not going.all():
-                    time_step = self._env.step(actions, mask=going)
-                else:
-                    time_step = self._env.step_unobserved(actions) if left and may_skip else self._env.step(actions)
+                time_step = self._env.step(actions) if going.all() else self._env.step(actions, mask=going)
             except DivergenceError as error:  # the other rows finish their action first
                 error.rows = sorted(error.rows + (failure.rows if failure else []))
                 failure, time_step, going[error.rows] = error, error.time_step, False
@@ -110,14 +104,3 @@ class Wrapper(base.Wrapper):
         """Rows that took no part repeat their last time step, and so their last sum."""
         self._rewards = np.where(fresh, reward, self._rewards)
         return time_step._replace(reward=self._rewards.copy())
-
-
-_OUR_STEPS: dict[type, Any] = {
-    control.Environment: control.Environment.step,
-    VectorizedEnvironment: VectorizedEnvironment.step,
-}
-
-
-def _is_untouched(env: Any, kind: type) -> bool:
-    """Returns whether no wrapper, subclass or patch is there to miss the observations that we leave out."""
-    return getattr(env.step, "__func__", None) is _OUR_STEPS[kind] and type(env) is kind

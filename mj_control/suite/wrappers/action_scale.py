@@ -7,8 +7,9 @@ import numpy as np
 import numpy.typing as npt
 from dm_env import specs
 
-from mj_control.batch.mixed.environment import action_bounds
+from mj_control.batch.multi_task import action_bounds
 from mj_control.suite.wrappers import base
+from mj_control.utils import migrating
 
 
 class Wrapper(base.Wrapper):
@@ -44,7 +45,7 @@ class Wrapper(base.Wrapper):
         return self._env.step(scaled.astype(self._inner_spec.dtype, copy=False), **rows)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update({"_inner_minimum": state["_inner_spec"].minimum, **state})  # which 0.1 did not have
+        self.__dict__.update(state if "_inner_minimum" in state else migrating.migration("pickles.action_scale")(state))
 
     def config_fields(self, config: Any) -> dict[str, Any]:
         """A config knows no other range than -1 to 1."""

@@ -139,7 +139,7 @@ def seed_of(bare: Any) -> int | None:
     """Returns the seed that an environment was loaded with, or that of a batch's first row, if it is known."""
     if hasattr(bare, "num_envs"):
         return bare.seed
-    return bare.account.as_built.seed if hasattr(bare, "account") else getattr(bare, "seed", None)
+    return bare.state_tracker.initial.seed if hasattr(bare, "state_tracker") else getattr(bare, "seed", None)
 
 
 def seeded_rows(seed: Any, chosen: Array) -> Iterator[tuple[int, int]]:

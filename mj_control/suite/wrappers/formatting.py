@@ -10,9 +10,9 @@ import dm_env
 import numpy as np
 from dm_env import specs
 
-from mj_control.batch.mixed.environment import action_bounds
+from mj_control.batch.multi_task import action_bounds
 from mj_control.mujoco import actions
-from mj_control.rl import flattening, meaning
+from mj_control.rl import meaning, observations
 from mj_control.suite.wrappers import base
 from mj_control.utils.vectors import Array
 
@@ -38,10 +38,10 @@ class Wrapper(base.Wrapper):
 
         inner = env.observation_spec()
         spec = self._formatted_spec(inner)
-        self._flat_keys = flattening.flattening_order(inner) if flat_observation and isinstance(spec, Mapping) else []
+        self._flat_keys = observations.flattening_order(inner) if flat_observation and isinstance(spec, Mapping) else []
         self._convert = _converter(inner, spec)
         if self._flat_keys:
-            name = "pixels" if self._flat_keys == ["pixels"] else flattening.FLAT_OBSERVATION_KEY
+            name = "pixels" if self._flat_keys == ["pixels"] else observations.FLAT_OBSERVATION_KEY
             joined = spec[name] if name == "pixels" else _joined([spec[key] for key in self._flat_keys], name)
             spec = joined if as_gymnasium else collections.OrderedDict({name: joined})
             self._convert = functools.partial(

@@ -9,8 +9,8 @@ import dm_env
 import numpy as np
 
 from mj_control.rl import wrapping
-from mj_control.rl.account import stream_of
 from mj_control.rl.snapshot import Snapshot
+from mj_control.rl.tracking import stream_of
 from mj_control.suite.wrappers import base
 from mj_control.utils import serialization
 from mj_control.utils.vectors import Array

@@ -5,7 +5,6 @@ import contextlib
 import copyreg
 import enum
 import logging
-import math
 import types
 import zlib
 from collections.abc import Iterable, Mapping
@@ -13,22 +12,19 @@ from typing import Any
 
 import numpy as np
 
-from mj_control.utils import serialization
+from mj_control.utils import memory, serialization
 from mj_control.utils.frozen.nodes import ATOMS, NO_LINKS, Frozen, Kind, Links, Node
 
 _COLLECTIONS: dict[type, Kind] = {tuple: Kind.TUPLE, list: Kind.LIST, set: Kind.SET, frozenset: Kind.FROZENSET}
 _NEVER_COPIED = (type, types.ModuleType, np.ufunc, np.dtype, enum.Enum, logging.Logger)
-_NODE_BYTES = 200
 
 
-def freeze(
-    values: Mapping[str, Any], links: Links = NO_LINKS, most_bytes: float = math.inf, borrow: bool = False
-) -> Frozen:
-    """Returns a frozen copy. A value that cannot be copied, or takes more than `most_bytes`, becomes an OPAQUE node.
+def freeze(values: Mapping[str, Any], links: Links = NO_LINKS, borrow: bool = False) -> Frozen:
+    """Returns a frozen copy. A value that cannot be copied becomes an OPAQUE node.
 
     With `borrow`, arrays are not copied. That is for a result that is only looked at, before they change.
     """
-    freezer = _Freezer(links, most_bytes, borrow)
+    freezer = _Freezer(links, borrow)
     frozen = {name: value if type(value) in ATOMS else freezer.freeze_whole(value) for name, value in values.items()}
     freezer.join_views()
     return Frozen(frozen)
@@ -51,14 +47,13 @@ def name_of(code: Any) -> str:
 
 
 class _Freezer:
-    def __init__(self, links: Links, most_bytes: float, borrow: bool) -> None:
+    def __init__(self, links: Links, borrow: bool) -> None:
         self._links, self._borrows = links, borrow
         self._link_names = {id(linked): name for name, linked in links.objects.items()}
-        self._most_bytes = self._room = most_bytes
         self._seen: dict[int, tuple[Node, Any]] = {}  # with the value, lest its id go to another
 
     def freeze_whole(self, value: Any) -> Any:
-        known, self._room = len(self._seen), self._most_bytes
+        known = len(self._seen)
         try:
             return self._freeze(value)
         except Exception as error:  # each library has its own way to say that an object cannot be copied
@@ -130,25 +125,18 @@ class _Freezer:
         node.kind, node.parts = Kind.OBJECT, self._each(parts)
 
     def _each(self, values: Iterable[Any]) -> list[Any]:
-        parts = list(values)
-        self._take_room(_NODE_BYTES * (1 + len(parts)))
-        return [part if type(part) in ATOMS else self._freeze(part) for part in parts]
+        return [part if type(part) in ATOMS else self._freeze(part) for part in list(values)]
 
     def _array(self, array: np.ndarray) -> tuple[Kind, list[Any]]:
         base = _base_of(array)
         if base.base is not None and array.size:
-            for name, memory in self._links.arrays().items():
-                if 0 <= array.ctypes.data - memory.ctypes.data < memory.nbytes:
-                    return Kind.VIEW, [Node(Kind.MEMORY, [name]), *_placement(array, memory)]
+            for name, linked in self._links.arrays().items():
+                if 0 <= array.ctypes.data - linked.ctypes.data < linked.nbytes:
+                    return Kind.VIEW, [Node(Kind.MEMORY, [name]), *_placement(array, linked)]
         if not base.flags.writeable and not array.flags.writeable:
             return Kind.ARRAY, [array, False]
-        self._take_room(array.nbytes)
+        memory.require_room("bytes of an array", 0 if self._borrows else array.nbytes, 1)
         return Kind.ARRAY, [array if self._borrows else array.copy("K"), True]
-
-    def _take_room(self, size: int) -> None:
-        self._room -= size
-        if self._room < 0:
-            raise ValueError(f"it is larger than {self._most_bytes / 1e6:.0f} MB")
 
 
 def is_code(value: Any) -> bool:

@@ -10,7 +10,7 @@ import dm_env
 import mujoco
 import numpy as np
 
-from mj_control.batch.environment import SEEDS
+from mj_control.batch.backend import SEEDS
 from mj_control.mujoco.fields import read_array
 from mj_control.mujoco.physics import Physics
 from mj_control.mujoco.wrapper import MjModel

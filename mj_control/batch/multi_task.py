@@ -1,24 +1,21 @@
-"""What a batch of several tasks adds to the rules of a batch: padding, masks, and snapshots of several models."""
+"""A batch of several tasks: its padding and masks, and its snapshots of several models."""
 
-import abc
 import hashlib
-import itertools
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import dm_env
 import numpy as np
 import numpy.typing as npt
 from dm_env import specs
 
-from mj_control.batch.environment import BatchEnvironment, by_name
+from mj_control.batch.environment import BatchEnvironment
+from mj_control.batch.multi_task_backends import JoinedBatches, JoinedSingles
 from mj_control.mujoco import actions as action_checks
 from mj_control.rl import fingerprint, meaning, wrapping
-from mj_control.rl.interfaces import ChangeRequest, Record
-from mj_control.rl.snapshot import Snapshot, require_same_task
-from mj_control.rl.state import EpisodeState
-from mj_control.utils.validation import check_int
-from mj_control.utils.vectors import Array
+from mj_control.rl.control import Environment
+from mj_control.rl.interfaces import Record
+from mj_control.rl.snapshot import EpisodeState, Snapshot, require_same_task
+from mj_control.utils.arrays import Array
 
 _MIXED = "a mixed batch"
 _ORIGIN = "origin in the mixed batch"
@@ -39,15 +36,15 @@ class MixedEnvironment(BatchEnvironment):
         parts: The single environments or batches inside, in the order of their rows.
     """
 
-    def __init__(self, tasks: Sequence[str], parts: Sequence[Any], count: int, seed: int, num_threads: int) -> None:
-        """Every task has `count` rows, and the same number of `parts`."""
-        self.tasks, self.parts, self.envs_per_task = tuple(tasks), tuple(parts), count
-        self.task_ids = _read_only(np.repeat(np.arange(len(tasks)), count))
-        self._firsts = self.parts[:: len(parts) // len(tasks)]  # a part of each task
+    def __init__(self, tasks: Sequence[str], backend: JoinedSingles | JoinedBatches, seed: int) -> None:
+        self.tasks, self.envs_per_task = tuple(tasks), backend.num_envs // len(tasks)
+        self.parts: tuple[Any, ...] = backend.parts
+        self.task_ids = _read_only(np.repeat(np.arange(len(tasks)), self.envs_per_task))
+        self._firsts = self.parts[:: len(self.parts) // len(tasks)]  # a part of each task
         self._prototypes = [getattr(part, "prototype", part) for part in self._firsts]
         self._describe_actions([part.action_spec() for part in self._firsts])
-        self.observation_mask = self._mask(list(map(self._observation_size, range(len(tasks)))))
-        super().__init__(self._prototypes[0], None, len(self.task_ids), seed, num_threads)
+        self.observation_mask = self._mask(backend.observation_sizes[:: self.envs_per_task])
+        super().__init__(backend, seed)
 
     def action_spec(self) -> specs.BoundedArray:
         return self._action_spec
@@ -69,7 +66,7 @@ class MixedEnvironment(BatchEnvironment):
     @property
     def step_limit(self) -> int | None:
         """The most steps that any row's episode has, or None. Setting it gives all tasks that limit."""
-        limits = [part.step_limit for part in self._firsts]
+        limits: list[Any] = [part.step_limit for part in self._firsts]
         return None if None in limits else max(limits)
 
     @step_limit.setter
@@ -81,19 +78,12 @@ class MixedEnvironment(BatchEnvironment):
     def physics(self) -> Any:
         raise AttributeError("The tasks of a mixed batch each have their own physics: use envs.parts[index].physics.")
 
-    def prototype_of(self, row: int) -> Any:
+    def prototype_of(self, row: int) -> Environment:
         return self._prototypes[self.task_ids[row]]
 
     def first_part_of(self, task_id: int) -> Any:
         """Returns the single environment or the batch that holds a task's first row."""
         return self._firsts[task_id]
-
-    def reset(self, mask: npt.ArrayLike | None = None, *, seed: Any = None) -> dm_env.TimeStep:
-        if not self._started and len(chosen := self.rows_of(mask)) < self.num_envs:
-            # The other rows start too. In two calls, a plain batch inside would start some twice.
-            seeds = self._seeds_by_row(seed) or [None] * self.num_envs
-            mask, seed = None, [each if row in chosen else None for row, each in enumerate(seeds)]
-        return super().reset(mask, seed=seed)
 
     def camera_of(self, row: int, camera_id: Any) -> int | str:
         if not isinstance(camera_id, list | tuple | np.ndarray):
@@ -116,31 +106,23 @@ class MixedEnvironment(BatchEnvironment):
 
     def present_config(self) -> Any:
         """Is `config`: that of the first task, with None for its name."""
+        if self._closed:
+            return self._last_config
         config = wrapping.config_of(self.parts[0])
         return config and config.replace(task=None)
-
-    def ask_row(self, row: int, question: Callable[[Any], Any]) -> Any:
-        part, own_row = self._part_with(row)
-        return part.ask_row(own_row, question) if isinstance(part, BatchEnvironment) else question(part)
-
-    def signatures(self, rows: Sequence[int]) -> list[Hashable]:
-        if not isinstance(self.parts[0], BatchEnvironment):
-            return super().signatures(rows)
-        by_part = itertools.groupby(map(self._part_with, rows), lambda pair: pair[0])
-        return [each for part, pairs in by_part for each in part.signatures([own_row for _, own_row in pairs])]
 
     def describe_task(self) -> Record:
         return {"class": _MIXED, "tasks": self.tasks, "envs_per_task": self.envs_per_task}
 
     def snapshot(self, row: int | None = None) -> Snapshot:
         """Returns this moment of every row. That of one row is an ordinary snapshot of its task."""
-        self._require_open()
         if row is not None:
-            return self._with_results(self._snapshot_of_row(check_int("row", row, 0, self.num_envs - 1)), [row])
+            return super().snapshot(row)
+        self._require_open()
         taken = list(map(wrapping.snapshot_of, self.parts))
         states = [state.remembering(_ORIGIN, index) for index, each in enumerate(taken) for state in each.rows]
         shared = {"origins": [(each.task, each.shared) for each in taken]}
-        return self._with_results(Snapshot(self.describe_task(), shared, tuple(states)), range(self.num_envs))
+        return Snapshot(self.describe_task(), shared, tuple(map(self._with_outcome, range(self.num_envs), states)))
 
     def require_fit(self, snapshot: Snapshot, mask: npt.ArrayLike | None = None) -> None:
         is_whole = not isinstance(snapshot, Snapshot) or snapshot.task["class"] == _MIXED
@@ -155,61 +137,23 @@ class MixedEnvironment(BatchEnvironment):
                 own = _own_snapshot(snapshot.shared, snapshot.rows[row]) if is_whole else snapshot
                 require_same_task(own, wrapping.unwrapped(self.prototype_of(row)).describe_task())
 
-    def reward_terms(self) -> dict[str, Array]:
-        """Returns the named parts of each row's present reward. A part that its task does not have is NaN."""
-        return by_name(self._ask_rows(lambda part: part.reward_terms()))
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "tasks": self.tasks}
 
-    def refresh_assets(self) -> None:
-        for part in self.parts:
-            (part if isinstance(part, BatchEnvironment) else part.physics).refresh_assets()
-
-    def close(self) -> None:
-        for part in self.parts:
-            part.close()
-        super().close()
-
-    @abc.abstractmethod
-    def _observation_size(self, task_id: int) -> int: ...
-
-    @abc.abstractmethod
-    def _ask_rows(self, question: Callable[[Any], Mapping[str, Any]]) -> list[dict[str, Any]]:
-        """Returns each row's share of what its part answers."""
-
-    @abc.abstractmethod
-    def _snapshot_of_row(self, row: int) -> Snapshot: ...
-
-    @abc.abstractmethod
-    def _restore_row(self, row: int, snapshot: Snapshot) -> None: ...
-
-    def _part_with(self, row: int) -> tuple[Any, int]:
-        """Returns the part that holds a row, and the row's number there."""
-        index, own_row = divmod(row, self.num_envs // len(self.parts))
-        return self.parts[index], own_row
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        MixedEnvironment.__init__(self, state["tasks"], state["backend"], state["seed"])
+        super().__setstate__(state)
 
     def _restore_rows(self, rows: Array, shared: Record, state: EpisodeState) -> None:
-        for row in rows.tolist():
-            if "origins" in shared:
-                self._restore_row(row, _own_snapshot(shared, state))
-            else:
-                task = wrapping.unwrapped(self.prototype_of(row)).describe_task()
-                self._restore_row(row, Snapshot(task, shared, (state,)))
-
-    def _change_parameters(self, request: ChangeRequest) -> None:
-        for prototype in self._prototypes:  # so that a name which one task lacks changes none
-            prototype.plan_change(request)
-        for part in self.parts:
-            change = part.randomize_physics if request.are_ranges else part.change_physics
-            change(scale=request.scale, **request.parameters)
-
-    def _drawn_by_row(self) -> list[dict[str, Any]]:
-        return self._ask_rows(lambda part: part.drawn_physics())
+        self.backend.restore(rows, _own_snapshot(shared, state).shared if "origins" in shared else shared, state)
 
     def _checked(self, actions: npt.ArrayLike, ignored_rows: Array | None) -> Array:
         actions = self._numbers(actions)
         if not np.isfinite(actions).all():
             heeded = self.action_mask if ignored_rows is None else self.action_mask & ~ignored_rows[:, None]
             actions = np.where(heeded, actions, 0)
-            for row in np.flatnonzero(~np.isfinite(actions).all(axis=1))[:1]:
+            if not np.isfinite(actions).all():
+                row = int(np.argwhere(~np.isfinite(actions))[0, 0])
                 action_checks.require_finite(actions[:, self.action_mask[row]], self.prototype_of(row).physics)
         return actions
 

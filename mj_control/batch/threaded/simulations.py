@@ -2,14 +2,14 @@
 
 import copy
 import os
+from collections.abc import Callable
 from typing import Any
 
 import mujoco
 import numpy as np
 from mujoco import batch
 
-from mj_control.batch.backends.threads import requirements
-from mj_control.batch.environment import DivergenceError
+from mj_control.batch.backend import DivergenceError, NotVectorizableError
 from mj_control.mujoco import callbacks, timers
 from mj_control.mujoco.divergence import describe_warnings
 from mj_control.mujoco.fields import STATE, lags, read_field, write_field
@@ -20,11 +20,9 @@ from mj_control.utils.vectors import Array
 
 STRUCTURE_BYTES = 200_000  # of an MjData, or an MjModel with its Python views, beyond MuJoCo's own buffers
 
-_ENABLED, _ENERGY = "opt.enableflags", int(mujoco.mjtEnableBit.mjENBL_ENERGY)
-_DISABLED, _SENSORS = "opt.disableflags", int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
+_ENABLED = "opt.enableflags"
 _SLEEP = int(mujoco.mjtEnableBit.mjENBL_SLEEP)
 NO_STAGE = int(mujoco.mjtStage.mjSTAGE_NONE)
-_MANY_SENSORS = 16  # from which the saving, 3 to 8% of a step, was measured
 
 
 def needs_own_models(field_names: Any) -> bool:
@@ -45,10 +43,6 @@ class Simulations:
         layout: Counts the times that arrays which were handed out have been replaced.
     """
 
-    _awaited: frozenset[str] = frozenset()  # the outputs that some rows have yet to fill
-    _unfilled: Array
-    _legacy_step = True
-
     def __init__(self, model: MjModel, count: int, num_threads: int, persistent: bool, legacy_step: bool) -> None:
         self.model = model
         self._legacy_step = legacy_step
@@ -61,9 +55,10 @@ class Simulations:
         self.layout = 0
         self.num_threads = num_threads
         self._persistent = persistent
-        self._has_many_sensors = model.nsensor >= _MANY_SENSORS and not model.nhistory and not persistent
         self._own_models: list[Any] | None = None
         self._data_fields: dict[str, Array] = {}
+        self._awaited: frozenset[str] = frozenset()  # the outputs that some rows have yet to fill
+        self._unfilled = np.ones(count, bool)
         self._make_engine()
 
     @property
@@ -74,15 +69,7 @@ class Simulations:
     def step(self, rows: Array | None, nstep: int, stage: int) -> DivergenceError | None:
         """Steps these rows, or all, and returns the error for those that MuJoCo complained of."""
         self._prepare_to_run()
-        warnings, errors = self._engine.warning, {}
-        if nstep > 1 and self._gains_from_idle_sensors():
-            flags = self._engine.expand(_DISABLED)
-            flags[:] = self.model.opt.disableflags | _SENSORS
-            try:
-                errors, nstep = self._run(rows, nstep - 1, NO_STAGE), 1
-            finally:
-                flags[:] = self.model.opt.disableflags
-        errors |= self._run(rows, nstep, stage)
+        warnings, errors = self._engine.warning, self._run(self._engine.step, rows, nstep, stage)
         self.note_filled(rows)
         if not errors and not np.count_nonzero(warnings):
             return None
@@ -91,8 +78,8 @@ class Simulations:
         failed = sorted({*errors, *np.flatnonzero(counts.any(axis=1)).tolist()})
         return DivergenceError(failed, next(iter(errors.values()), "") or describe_warnings(counts.sum(axis=0)))
 
-    def state_of(self, row: int, legacy_step: bool) -> SimulationState:
-        lagging = (name for name in self.outputs if lags(name, legacy_step) and name not in self._awaited)
+    def state_of(self, row: int) -> SimulationState:
+        lagging = (name for name in self.outputs if lags(name, self._legacy_step) and name not in self._awaited)
         return SimulationState(
             self.states[row].copy(),
             {name: self.outputs[name][row].copy() for name in lagging if self.outputs[name].ndim > 1},
@@ -101,11 +88,13 @@ class Simulations:
             self.edits[row],
         )
 
-    def forward(self, rows: Array | None = None) -> None:
+    def forward(self, rows: Array | None = None) -> list[int]:
+        """Recomputes these rows, or all, and returns those whose state is invalid."""
         self._prepare_to_run()
         self.forget_whole_data(rows)
-        self._forward(rows)
+        invalid = self._forward(rows)
         self.note_filled(rows)
+        return invalid
 
     def forget_whole_data(self, rows: Array | None) -> None:
         if self.whole_data:
@@ -154,7 +143,7 @@ class Simulations:
         shared = np.asarray(read_field(self.model.ptr, name))
         values = np.broadcast_to(np.asarray(values, shared.dtype), (len(rows), *shared.shape))
         if name == _ENABLED and (values & _SLEEP).any():
-            raise requirements.NotVectorizableError("Rows that step together cannot sleep. Enable sleep in the MJCF.")
+            raise NotVectorizableError("Rows that step together cannot sleep. Enable sleep in the MJCF.")
         self.writes += name != "mat_rgba"
         if name not in self.varying:
             self.varying[name] = np.repeat(shared[None], self.count, axis=0)
@@ -168,7 +157,7 @@ class Simulations:
     def use_own_models(self) -> None:
         memory.require_room("rows with a model each", self.count, STRUCTURE_BYTES + self.model.nbuffer)
         self._own_models = [copy.copy(self.model.ptr) for _ in range(self.count)]
-        self._replace_engine(self.states, dict(self.outputs))
+        self._replace_engine()
 
     def write_row_model(self, row: int, model: Any) -> None:
         """Makes a copy of the shared model into this row's."""
@@ -190,62 +179,46 @@ class Simulations:
         self._data_fields.clear()
         self.outputs.clear()
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = {**vars(self), "_data_fields": {}, "_own_models": self._own_models is not None}
-        return {**state, "_engine": self.states.copy()}  # which cannot be copied, and is built again from the states
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._own_models = [copy.copy(self.model.ptr) for _ in range(self.count)] if state["_own_models"] else None
-        self._replace_engine(state["_engine"], dict(self.outputs))
-
     def _prepare_to_run(self) -> None:
         self._survive_fork()
         self.writes += 1
-        for name in callbacks.installed():
-            raise requirements.NotVectorizableError(
-                f"The callback {name} was set after this batch was built, and MuJoCo's threads would not run it as a "
-                "single simulation does. Set it before loading the batch, which then runs its rows one by one."
+        if installed := callbacks.installed():
+            raise NotVectorizableError(
+                f"The callback {installed[0]} was set after this batch was built, and MuJoCo's threads would not "
+                "run it as a single simulation does. Set it before loading the batch, which then loops."
             )
 
-    def _forward(self, rows: Array | None) -> None:
+    def _forward(self, rows: Array | None) -> list[int]:
         """MuJoCo resets a row whose state is invalid. It gets that state back, so that its next step reports it."""
         states, warnings = self.states.copy(), self._engine.warning
-        self._engine.forward(rows)
-        invalid = warnings[..., 1].any(axis=1)
+        errors = self._run(self._engine.forward, rows)
+        invalid = sorted({*errors, *np.flatnonzero(warnings[..., 1].any(axis=1)).tolist()})
         self.states[invalid], warnings[:] = states[invalid], 0
+        return invalid
 
-    def _run(self, rows: Array | None, nstep: int, stage: int) -> dict[int, str]:
-        """Returns MuJoCo's message for each row that it could not step."""
+    def _run(self, function: Callable[..., None], *arguments: Any) -> dict[int, str]:
+        """Returns MuJoCo's message for each row that it could not compute."""
         timers.switch_off_unless_wanted()
         try:
-            self._engine.step(rows, nstep, stage)
+            function(*arguments)
         except batch.SimulationError as error:
             return {row: self._engine.error(row) for row in error.ids.tolist()}
         finally:
             timers.switch_back()
         return {}
 
-    def _gains_from_idle_sensors(self) -> bool:
-        """Only the last substep's sensors are seen. Leaving out the others takes a second call, which has its cost."""
-        return self._has_many_sensors and self._own_models is None and _DISABLED not in self.varying
-
     def _make_engine(self) -> None:
-        # No task reads the energy, which is up to 6% of a step. The engine's copy has it off until it is asked for.
-        model = self.model.ptr
-        if model.opt.enableflags & _ENERGY and self._own_models is None:
-            model = copy.copy(model)
-            model.opt.enableflags &= ~_ENERGY
-        self._engine = batch.Batch(model, self.count, self.num_threads, self._persistent)
+        self._engine = batch.Batch(self.model.ptr, self.count, self.num_threads, self._persistent)
         self._process = os.getpid()
         self._data_fields = {}
         forks.abandon_in_children(self._engine)
 
     def _survive_fork(self) -> None:
         if self._process != os.getpid():  # the engine's threads stayed with the parent
-            self._replace_engine(self.states, dict(self.outputs))
+            self._replace_engine()
 
-    def _replace_engine(self, states: Array, outputs: dict[str, Array]) -> None:
+    def _replace_engine(self) -> None:
+        states, outputs = self.states, dict(self.outputs)
         for stale in self._data_fields.values():
             stale.flags.writeable = False  # a write would no longer reach the simulations
         self._make_engine()
@@ -258,8 +231,6 @@ class Simulations:
         self.layout += 1
 
     def _bind(self, name: str) -> None:
-        if name == "energy" and self._own_models is None:
-            self._engine.expand(_ENABLED)[:] = self.varying.get(_ENABLED, self.model.opt.enableflags)
         field: Array = self._engine.bind(name)
         if not field.flags.writeable:  # not part of the state. Starts fill it in; for everyone else it stays read-only
             self.outputs[name] = field.view()

@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 from mujoco import batch
 
-from mj_control.batch.backends.threads.simulations import NO_STAGE, Simulations
+from mj_control.batch.threaded.simulations import NO_STAGE, Simulations
 from mj_control.mujoco import divergence, index
 from mj_control.mujoco.fields import read_field
 from mj_control.mujoco.physics import Physics
@@ -64,13 +64,13 @@ class BatchPhysics(Physics):
     """Stands in front of a domain's Physics class, whose quantities then have a value for each row."""
 
     simulations: Simulations
-    stepping: Array | None = None  # the rows that `step` advances, or None for all
     _named_at_layout: tuple[int, index.NamedIndexStructs] | None = None
-    not_saved = ("simulations", "stepping", "_named_at_layout")
+    not_saved = ("simulations", "_named_at_layout")
 
-    @staticmethod
-    def like(single: Physics, simulations: Simulations) -> "BatchPhysics":
-        return _assemble(type(single), {**single.__getstate__(), "simulations": simulations})
+    def attach_rows(self, single: Physics, simulations: Simulations) -> None:
+        """Fills in one that `blank_like` has made."""
+        vars(self).update(single.__getstate__(), simulations=simulations)
+        vars(self).update(model=_Model(simulations), data=_Data(simulations))
 
     @property
     def named(self) -> index.NamedIndexStructs:  # type: ignore[override]
@@ -89,7 +89,10 @@ class BatchPhysics(Physics):
             self.simulations.keep(name)
 
     def step(self, nstep: int = 1) -> None:
-        error = self.simulations.step(self.stepping, nstep, _POSES_AND_VELOCITIES if self.legacy_step else NO_STAGE)
+        self.step_rows(None, nstep)
+
+    def step_rows(self, rows: Array | None, nstep: int) -> None:
+        error = self.simulations.step(rows, nstep, _POSES_AND_VELOCITIES if self.legacy_step else NO_STAGE)
         if error:
             divergence.report(error, self._raises_errors)
 
@@ -107,11 +110,13 @@ class BatchPhysics(Physics):
         return super().get_state() if sig is None else self._only_for_one()
 
     def set_state(self, physics_state: Any, sig: int | None = None) -> None:
-        super().set_state(physics_state) if sig is None else self._only_for_one()
+        if sig is not None:
+            self._only_for_one()
+        super().set_state(physics_state)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        own = {name: value for name, value in vars(self).items() if name not in ("model", "data", "_named_at_layout")}
-        return _assemble, (type(self).__bases__[1], own)
+        """The backend fills in its copy, so that others in the same pickle who hold this one get that."""
+        return blank_like, (type(self).__bases__[1],)
 
     def forward(self) -> None:
         self.simulations.forward()
@@ -122,10 +127,8 @@ class BatchPhysics(Physics):
     reset = after_reset = render = copy = check_invalid_state = _reload_from_data = _only_for_one
 
 
-def _assemble(single_class: type, attributes: dict[str, Any]) -> BatchPhysics:
-    physics: BatchPhysics = object.__new__(_batch_class(single_class))
-    vars(physics).update(attributes, model=_Model(attributes["simulations"]), data=_Data(attributes["simulations"]))
-    return physics
+def blank_like(single_class: type) -> BatchPhysics:
+    return object.__new__(_batch_class(single_class))
 
 
 @functools.cache

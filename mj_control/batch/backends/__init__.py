@@ -1,1 +1,0 @@
-"""The ways in which the rows of a batch can be simulated."""
