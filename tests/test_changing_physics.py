@@ -126,7 +126,7 @@ def test_what_the_compiler_derives_follows_a_draw():
     env = deriving()
     env.randomize_physics(mass={"lower": (1, 3)}, scale=True)
     for _ in range(2):
-        env.run_start()
+        env.start_episode()
         assert_same_model(env, deriving(density=repr(1000 * env.drawn_physics()["mass"]["lower"])))
 
 

@@ -293,10 +293,10 @@ def test_reports_keep_them_apart_and_name_them(runs, tmp_path):
 
 
 def test_plots_name_them(runs):
-    from mj_control.evaluation.reports import plots
+    from mj_control.evaluation.reports import plot_points, plots
 
     [comparison] = evaluation.report(runs / "davis").comparisons
-    assert b"With easy-static" in plots.as_svg(plots.plots_of(comparison), plots.SCREEN)["aggregates"]
+    assert b"With easy-static" in plots.as_svg(plot_points.plots_of(comparison), plots.SCREEN)["aggregates"]
 
 
 def test_a_csv_file_may_name_them(tmp_path):

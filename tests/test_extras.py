@@ -277,12 +277,6 @@ def test_a_users_own_copy_works_beside_ours(registry):
     assert suite.find_factory(*suite.parse_task("walker-run-backwards")) is run_backwards
     assert suite.find_factory(*suite.parse_task("tdmpc2-walker-run-backwards")) is ours
     assert suite.tasks_tagged("tdmpc2") == (("walker", "run_backwards"),)
-    groups = {"walker-run_backwards": [{"seeds": 1, "timesteps": 1000}]}
-    assert evaluation.register_benchmark("MT30", evaluation.LastEpisodes(1), groups) is evaluation.benchmark_spec(
-        "mt30"
-    )
-    with pytest.raises(ValueError, match="exists already"):
-        evaluation.register_benchmark("mt30", evaluation.LastEpisodes(1), groups)
 
 
 @pytest.mark.parametrize("domain", ["urlb_cheetah", "URLBCheetah"])

@@ -105,7 +105,7 @@ def test_a_mix_of_precisions_is_pointed_out():
 
 FALSE = {
     r"after_step gives row \d other values for task\.jerk": lambda t, p: setattr(t, "jerk", np.max(p.data.qvel)),
-    r"after_step changes task\.new": lambda t, p: setattr(t, "new", p.time()),
+    r"after_step changes task\.new": lambda t, p: np.any(p.time()) and setattr(t, "new", p.time()),
     r"after_step changes task\.jerk": lambda t, p: setattr(t, "jerk", arrays.stack(t.jerk, t.jerk, t.jerk, t.jerk)),
 }
 

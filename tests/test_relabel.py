@@ -283,7 +283,7 @@ def test_a_false_declaration_goes_to_the_loop(relabel):
     def get_observation(self, physics):
         return collections.OrderedDict(speed=physics.data.qvel / np.abs(physics.data.qvel).max(initial=1e-3))
 
-    with pytest.warns(UserWarning, match="Mine.get_observation gives a state other values among many"):
+    with pytest.warns(UserWarning, match="Mine.get_observation gives row . other values"):
         relabel(True, get_observation=get_observation)
 
 

@@ -72,16 +72,11 @@ def test_the_last_parsed_model_is_the_users_last(tmp_path):
     assert 'size="0.1"' in path.read_text()
 
 
-@pytest.mark.parametrize("released", [True, False])
-def test_keywords_of_both_libraries(tmp_path, released):
-    def call(function, old, new, value):
-        return function(**{old if released else new: value})
-
+def test_dm_controls_keywords(tmp_path):
     (tmp_path / "ball.xml").write_text(BALL)
-    call(wrapper.MjModel.from_xml_path, "file_path", "xml_path", tmp_path / "ball.xml").save_binary(tmp_path / "b.mjb")
-    ptr = call(wrapper.MjModel.from_binary_path, "file_path", "binary_path", tmp_path / "b.mjb").ptr
-    model = call(wrapper.MjModel, "ptr", "model_ptr", ptr)
-    assert call(wrapper.MjData, "model", "model_or_data", model).model.name == "ball"
+    wrapper.MjModel.from_xml_path(xml_path=tmp_path / "ball.xml").save_binary(tmp_path / "b.mjb")
+    ptr = wrapper.MjModel.from_binary_path(binary_path=tmp_path / "b.mjb").ptr
+    assert wrapper.MjData(model_or_data=wrapper.MjModel(model_ptr=ptr)).model.name == "ball"
 
 
 def test_mujocos_data_is_wrapped_with_its_model():

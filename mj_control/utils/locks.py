@@ -10,6 +10,7 @@ import os
 import socket
 import time
 from pathlib import Path
+from typing import IO
 
 import filelock
 
@@ -87,7 +88,7 @@ def is_locked(path: Path) -> bool:
         return False
 
 
-def _try_flock(file: io.IOBase) -> bool | None:
+def _try_flock(file: io.IOBase | IO[bytes]) -> bool | None:
     """Returns whether the file is now locked until it is closed, or None if the file system has no such locks."""
     try:
         return filelock.lock_descriptor(file.fileno(), blocking=False)

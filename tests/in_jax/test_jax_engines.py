@@ -43,7 +43,7 @@ def test_every_tasks_lines_are_traced_to_numpys_numbers(task):
         expected.append((flatten(time_step.observation), time_step.reward, env.reward_terms()))
 
     def assess(data, model):
-        return TracedTask(env).assess(Episode(Fields(data), Fields(model), Fields({}), None), data.__getitem__)[:3]
+        return TracedTask(env).assess(Episode(Fields(data), Fields(model), Fields({}), None), data.__getitem__)[0][:3]
 
     data, model, expected = (jax.tree.map(lambda *a: np.stack(a), *each) for each in (data, model, expected))
     with jax.enable_x64(True):

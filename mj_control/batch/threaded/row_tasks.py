@@ -42,6 +42,11 @@ class ChangeFinder:
         for label in labels:
             self._contents.pop(label, None)
 
+    def as_marked(self, label: str) -> Any:
+        """Returns the value that a shared attribute had, or None if there was none."""
+        contents = self._contents.get(label)
+        return frozen.thaw(contents)[label] if isinstance(contents, Frozen) else self._objects.get(label)
+
     def is_replaced(self, label: str) -> bool:
         return self.stored.read().get(label, self) is not self._objects.get(label, self)
 
@@ -180,7 +185,7 @@ class RowTasks:
         """
         count = len(self._tasks)
         new: Any = self.changes.stored.read().get(label)
-        old: Any = self._columns[label][0] if label in self._columns else _stored(self.single(0)).read().get(label)
+        old: Any = self._columns[label][0] if label in self._columns else self.changes.as_marked(label)
         if label in self.common or not (_is_array(old) and _is_array(new)):
             return False
         if np.shape(new) not in (np.shape(old), (count, *np.shape(old))):
