@@ -17,10 +17,10 @@ test: $(VENV)/installed-dev
 	$(BIN)/pytest $(TEST_OPTIONS)
 
 test-jax: $(VENV)/installed-dev-jax  ## Every task on every engine, and training: about an hour and a half on 2 cores.
-	$(BIN)/pytest $(TEST_OPTIONS) tests/in_jax
+	$(BIN)/pytest $(TEST_OPTIONS) tests/test_jax
 
 test-jax-quick: $(VENV)/installed-dev-jax  ## Every task's lines traced, and a few small tasks on each engine.
-	$(BIN)/pytest $(TEST_OPTIONS) tests/in_jax -m "not thorough"
+	$(BIN)/pytest $(TEST_OPTIONS) tests/test_jax -m "not thorough"
 
 lowest: $(VENV)-lowest/installed  ## Run the tests on the lowest versions that pyproject.toml allows.
 	$(VENV)-lowest/bin/python -m pytest $(TEST_OPTIONS)
@@ -37,7 +37,7 @@ wheel-test: $(VENV)/installed-dev  ## Build an sdist, and from it a wheel, and u
 	$(BIN)/python -m build --quiet
 	PYTHON=$(PYTHON) .ci/try-install dist/*.whl --no-compile --constraint constraints.txt
 
-BENCHMARKS := single mixed relabel users_tasks reset_lock startup rendering pixel_batch distractions meshes replay gym_vector stand_in parallel_eval large_report planner
+BENCHMARKS := single mechanisms mixed relabel users_tasks reset_lock startup rendering pixel_batch distractions meshes replay gym_vector stand_in parallel_eval large_report planner
 
 benchmarks: $(VENV)/installed-reference $(VENV)-envpool/installed
 	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || exit; done

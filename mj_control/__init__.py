@@ -5,7 +5,7 @@ from mj_control.compat import dog as _dog
 from mj_control.compat import moved as _moved
 from mj_control.utils import standing_in as _standing_in
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _startup.import_mujoco()
 _moved.install()

@@ -21,10 +21,11 @@ from mj_control.batch.building import MAX_ENVS
 from mj_control.batch.environment import LAST, check_seed
 from mj_control.mujoco.actions import require_finite
 from mj_control.rl import episode, wrapping
+from mj_control.rl.interfaces import Batch
 from mj_control.rl.observations import map_arrays
 from mj_control.utils import memory, warning
+from mj_control.utils.arrays import Array
 from mj_control.utils.validation import check_int
-from mj_control.utils.vectors import Array
 from mj_control.utils.workers import PATIENCE, Background
 
 _MOST_GROUPS = 4  # each has a model and threads of its own, and a few large ones step faster than many small ones
@@ -53,7 +54,7 @@ class AsyncDivergenceError(DivergenceError):
 class _Group:
     """An ordinary batch that holds the rows from `first` on."""
 
-    envs: Any
+    envs: Batch
     first: int
     size: int
     sent: list[tuple[Array, Array]] = dataclasses.field(default_factory=list)  # rows and actions, for its next step
@@ -351,7 +352,7 @@ class AsyncBatch:
             raise RuntimeError(f"This batch {cause}. Load a new one.")
 
 
-def _require_batch(envs: Any, size: int) -> Any:
+def _require_batch(envs: Batch, size: int) -> Any:
     if not hasattr(envs, "__dict__") or getattr(wrapping.unwrapped(envs), "num_envs", None) != size:
         raise TypeError(f"wrap must return the batch that it is given, or a wrapper of it, not {envs!r}.")
     return envs

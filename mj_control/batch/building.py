@@ -18,6 +18,7 @@ from mj_control.batch.threaded.simulations import STRUCTURE_BYTES
 from mj_control.mujoco.physics import Physics
 from mj_control.mujoco.source import shared_textures
 from mj_control.rl import control, wrapping
+from mj_control.rl.control import Environment
 from mj_control.rl.observations import flat_entries
 from mj_control.utils import memory, serialization, warning, workers
 from mj_control.utils.validation import check_int
@@ -31,7 +32,7 @@ _MOST_SINGLES = 4  # for each task. A batch's Python takes about as long as that
 
 
 def build(
-    make_env: Callable[[int], Any],
+    make_env: Callable[[int], Environment],
     num_envs: int,
     seed: int | None = None,
     num_threads: int | None = None,
@@ -84,7 +85,7 @@ def build_mixed(
     return MixedEnvironment(names, JoinedSingles(envs, sizes, num_threads), seeds.start)
 
 
-def verify_declaration(make_env: Callable[[int], Any], seeds: Sequence[int], persistent: bool = False) -> None:
+def verify_declaration(make_env: Callable[[int], Environment], seeds: Sequence[int], persistent: bool = False) -> None:
     """Raises a NotVectorizableError if a few rows of a vectorized batch are seen to differ from single environments."""
     seeds = [seeds[row % len(seeds)] for row in range(_VERIFIED_ROWS)]  # the factory may know no others
     try:
@@ -110,7 +111,7 @@ def seeds_and_threads(num_envs: int, seed: int | None, num_threads: int | None) 
     return range(int(seed), int(seed) + num_envs), num_threads
 
 
-def require_room_for_parts(parts: Iterable[tuple[Callable[[int], Any], int, int]], num_threads: int) -> None:
+def require_room_for_parts(parts: Iterable[tuple[Callable[[int], Environment], int, int]], num_threads: int) -> None:
     """Refuses a batch of several parts before the first is built. Each is a `make_env`, a seed and a number of rows.
 
     A part's own check would not do, since the parts before it take most of their memory only when they are reset.
@@ -130,7 +131,7 @@ def require_room_for_parts(parts: Iterable[tuple[Callable[[int], Any], int, int]
         memory.require_addresses("parts of a batch", len(addresses), (sum(addresses) + sizes) // len(addresses), advice)
 
 
-def require_room_for_singles(env: Any, count: int) -> None:
+def require_room_for_singles(env: Environment, count: int) -> None:
     """Refuses `count` single environments like this one."""
     model, data = getattr(env.physics, "model", None), getattr(env.physics, "data", None)
     size = 2 * STRUCTURE_BYTES + getattr(model, "nbuffer", 0) + getattr(data, "nbuffer", 0)
@@ -139,7 +140,7 @@ def require_room_for_singles(env: Any, count: int) -> None:
 
 
 def _vectorized(
-    make_env: Callable[[int], Any], seeds: range, num_threads: int, seed_reaches_only_task: bool
+    make_env: Callable[[int], Environment], seeds: range, num_threads: int, seed_reaches_only_task: bool
 ) -> ThreadedBackend:
     first = make_env(seeds[0])
     require(requirements.unsupported_code(first) or requirements.unsupported_model(first.physics.model.ptr))
@@ -154,7 +155,12 @@ def _vectorized(
 
 
 def _threaded(
-    first: Any, rows: Iterable[Any] | None, seeds: Sequence[int], num_threads: int, checks: Checks, persistent: bool
+    first: Environment,
+    rows: Iterable[Any] | None,
+    seeds: Sequence[int],
+    num_threads: int,
+    checks: Checks,
+    persistent: bool,
 ) -> ThreadedBackend:
     """`first` becomes the prototype. `rows` has the environment of each row, or is None if they are copies of it."""
     example = filling.started_copy(first)
@@ -167,7 +173,7 @@ def _threaded(
 
 
 def _looped(
-    make_env: Callable[[int], Any], example: Any, seeds: range, num_threads: int, why_looped: str
+    make_env: Callable[[int], Environment], example: Environment, seeds: range, num_threads: int, why_looped: str
 ) -> LoopedBackend:
     first = make_env(seeds[0])
     require_room_for_singles(first, len(seeds))
@@ -183,12 +189,12 @@ def _singles(config: Any, first_seed: int, count: int) -> tuple[list[Any], int]:
     return [config.load_bare(seed) for seed in range(first_seed, first_seed + count)], size
 
 
-def _starts_with_our_code(env: Any) -> bool:
+def _starts_with_our_code(env: Environment) -> bool:
     classes = type(env.task), type(env.physics), getattr(env.task.initialize_episode, "__func__", None)
     return all(getattr(code, "__module__", "").startswith("mj_control.") for code in classes)
 
 
-def _uses_textures(env: Any) -> bool:
+def _uses_textures(env: Environment) -> bool:
     """Such a task may edit them, so its rows must not share theirs."""
     return getattr(getattr(env.physics, "model", None), "has_used_textures", False)
 

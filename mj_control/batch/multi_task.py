@@ -13,7 +13,7 @@ from mj_control.batch.multi_task_backends import JoinedBatches, JoinedSingles
 from mj_control.mujoco import actions as action_checks
 from mj_control.rl import fingerprint, meaning, wrapping
 from mj_control.rl.control import Environment
-from mj_control.rl.interfaces import Record
+from mj_control.rl.interfaces import Env, Record
 from mj_control.rl.snapshot import EpisodeState, Snapshot, require_same_task
 from mj_control.utils.arrays import Array
 
@@ -177,7 +177,7 @@ class MixedEnvironment(BatchEnvironment):
         return _read_only(np.arange(max(sizes)) < np.array(sizes)[self.task_ids, None])
 
 
-def action_bounds(env: Any) -> tuple[Array, Array]:
+def action_bounds(env: Env) -> tuple[Array, Array]:
     """Returns the least and the greatest action of any environment: for each row, if they are a mixed batch's."""
     spec, bare = env.action_spec(), wrapping.unwrapped(env)
     if isinstance(bare, MixedEnvironment) and spec is bare.action_spec():

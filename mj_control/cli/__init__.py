@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from mj_control.cli import checking, listing, results, running, standing_in, sweeping, watching
+from mj_control.cli import listing, results, running, standing_in, sweeping, watching
 from mj_control.cli.common import Imports
 from mj_control.evaluation import user_code
 from mj_control.rendering import RenderError
@@ -18,7 +18,7 @@ app.command("list")(listing.list_tasks)
 app.command()(listing.info)
 app.command()(watching.video)
 app.command()(watching.view)
-app.command()(checking.check)
+app.command()(listing.check)
 app.command("eval")(running.evaluate)
 app.command()(results.score)
 app.command()(results.report)

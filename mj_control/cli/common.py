@@ -81,7 +81,7 @@ def resumable(kept: bool = True) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        print("Interrupted." + " The same command goes on from here." * kept, file=sys.stderr)
+        print("Interrupted." + (" The same command goes on from here." if kept else ""), file=sys.stderr)
         raise typer.Exit(130) from None
 
 

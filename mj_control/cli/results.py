@@ -57,8 +57,9 @@ def report(
     step_column: _StepColumn = None,
 ) -> None:
     """Compare agents, with intervals."""
-    for output in (path for path in (html, csv, latex) if path and path.resolve() in map(Path.resolve, inputs)):
-        raise ValueError(f"{output} is an input. Write the report to another file.")
+    for output in (html, csv, latex):
+        if output and output.resolve() in map(Path.resolve, inputs):
+            raise ValueError(f"{output} is an input. Write the report to another file.")
     if figures and figures.exists() and not figures.is_dir():
         raise ValueError(f"{figures} is a file. Give --figures a folder.")
     found = evaluation.report(inputs, benchmark, env_steps=env_steps, seed=seed, step_column=step_column)
@@ -73,7 +74,7 @@ def report(
     if as_json:
         return print_json(found.as_json())
     for number, (title, table) in enumerate(tables.tables_of(found)):
-        print("\n" * bool(number) + title)
+        print(("\n" if number else "") + title)
         print_columns(table)
     _print_warnings(found.warnings)
 

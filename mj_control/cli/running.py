@@ -124,7 +124,7 @@ def _print_failures(failures: list[evaluation.EpisodeFailure]) -> None:
     for failure in failures:
         by_reason.setdefault(failure.reason, []).append(failure)
     for reason, alike in itertools.islice(by_reason.items(), _MOST_REASONS):
-        first, others = alike[0], f", and {len(alike) - 1} more like it" * (len(alike) > 1)
+        first, others = alike[0], (f", and {len(alike) - 1} more like it" if len(alike) > 1 else "")
         print(f"\n{first.policy} failed on {first.task}, seed {first.seed}{others}:\n{reason}", file=sys.stderr)
-    unshown = " --json lists them all." * (len(by_reason) > _MOST_REASONS)
+    unshown = " --json lists them all." if len(by_reason) > _MOST_REASONS else ""
     print(f"\nError: {len(failures)} episode(s) failed. The same command tries them again.{unshown}", file=sys.stderr)

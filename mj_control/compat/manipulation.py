@@ -14,7 +14,7 @@ from mj_control.compat.real_package import INSTALL_ADVICE
 from mj_control.rendering import RenderError, gl_platform, window
 from mj_control.rl import episode
 from mj_control.utils import validation
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 EPISODE_STEPS = 250  # of every task: 10 s at 25 Hz
 

@@ -17,6 +17,7 @@ _GONE = """
 _RENAMED = {
     **dict.fromkeys(_GONE.split(), "compat.migrations.pickles"),
     "batch.backends.threads.requirements": "batch.backend",
+    "batch.relabelling.computing": "batch.relabelling",
     "evaluation.benchmarks": "evaluation.scoring.benchmarks",
     "evaluation.outcome": "evaluation.running.outcome",
     "evaluation.planner": "evaluation.policies.planner",

@@ -1,13 +1,16 @@
-"""What the single and the vector environment share: their keywords, their spec, and the suite's environment inside."""
+"""What the single and the vector environment share: keywords, seeds, the spec, and the suite's environment inside."""
 
+import numbers
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
+from mj_control.batch.backend import SEEDS
 from mj_control.gym.spec import LiveSpec
 from mj_control.rl import wrapping
+from mj_control.rl.interfaces import Env
 from mj_control.suite import EnvConfig, config_fields, wrappers
 from mj_control.suite.config import given_fields, split_seed
 from mj_control.utils import migrating, validation
@@ -70,7 +73,7 @@ class Adapter:
         self.metadata = {**self.metadata, "render_fps": int(fps) if fps.is_integer() else fps}
 
 
-def set_step_limit(env: Any, steps: int | None) -> None:
+def set_step_limit(env: Env, steps: int | None) -> None:
     """As with Gymnasium's `max_episode_steps`, None leaves the limit as it is, and -1 lifts it."""
     if steps is not None:
         env.step_limit = None if steps == config_fields.NO_LIMIT else steps
@@ -93,3 +96,21 @@ def _config_of(keywords: dict[str, Any]) -> EnvConfig:
     fields["distractions"] = wrappers.Distractions.of(fields.get("distractions"), *sources)
     fields["as_gymnasium"] = True
     return EnvConfig(**fields)
+
+
+def task_seed(seed: Any) -> Any:
+    """A seed that fits is kept. A larger one is hashed, not cut, so that its high bits count too."""
+    if not isinstance(seed, numbers.Integral):
+        return seed  # None, or what the environment will refuse
+    if 0 <= int(seed) < SEEDS:
+        return seed
+    return int(np.random.SeedSequence(validation.check_int("A seed", seed, 0)).generate_state(1)[0])
+
+
+def row_seeds(seed: Any, num_envs: int) -> Any:
+    """Gives row i what `task_seed` gives for `seed + i`, or for entry i of a list. One number stays one, if it fits."""
+    if isinstance(seed, numbers.Integral):
+        if 0 <= int(seed) <= SEEDS - num_envs:
+            return seed
+        return [task_seed(int(seed) + row) for row in range(num_envs)]
+    return [task_seed(each) for each in seed] if isinstance(seed, list | tuple | range) or np.ndim(seed) else seed

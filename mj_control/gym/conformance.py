@@ -18,6 +18,7 @@ from mj_control.batch import building, verifier
 from mj_control.gym import tasks
 from mj_control.gym.spaces import space_of
 from mj_control.rl import control
+from mj_control.rl.interfaces import Env
 from mj_control.rl.observations import named_arrays
 from mj_control.utils import migrating, validation
 
@@ -118,7 +119,7 @@ class _Checker:
             previous = time_step
             self._recorded.append(_Transition(action, copy.deepcopy(time_step)))
 
-    def _spec_before_any_reset(self, env: Any) -> Any:
+    def _spec_before_any_reset(self, env: Env) -> Any:
         try:
             return env.observation_spec()
         except Exception as error:
@@ -207,16 +208,17 @@ class _Checker:
         env.step_limit = min(filter(None, (env.step_limit, self._steps)), default=_STEPS_WITHOUT_LIMIT)
         return env
 
-    def _play(self, env: Any) -> Iterator[_Transition]:
+    def _play(self, env: Env) -> Iterator[_Transition]:
         """The first step of an environment resets it, so step 0 has an action too."""
         space = space_of(env.action_spec())
         space.seed(self._seed)
-        self._step, last_step = 0, env.step_limit + 1 + min(_SECOND_EPISODE_STEPS, env.step_limit // 2)
+        limit = env.step_limit or _STEPS_WITHOUT_LIMIT
+        self._step, last_step = 0, limit + 1 + min(_SECOND_EPISODE_STEPS, limit // 2)
         for self._step in range(last_step + 1):
             action = space.sample()
             yield _Transition(action, env.step(action))
 
-    def _replay(self, env: Any, start: int, stop: int | None, problem: str) -> None:
+    def _replay(self, env: Env, start: int, stop: int | None, problem: str) -> None:
         for step, (action, expected) in enumerate(self._recorded[start:stop], start):
             self._step = step
             _compare(env.step(action), expected, problem)

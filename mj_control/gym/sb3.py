@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode
 from stable_baselines3.common import vec_env
 
 from mj_control.rl.observations import row_of
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 
 class VecEnv(vec_env.VecEnv):

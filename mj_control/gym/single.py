@@ -6,7 +6,7 @@ from typing import Any
 
 import gymnasium
 
-from mj_control.gym import seeds, tasks
+from mj_control.gym import adapter, tasks
 from mj_control.gym.adapter import Adapter
 from mj_control.gym.spaces import space_of
 from mj_control.rendering import window
@@ -19,7 +19,9 @@ class Env(Adapter, gymnasium.Env[Any, Any]):
 
     def __init__(self, task: str, seed: int | None = None, render_mode: str | None = None, **options: Any) -> None:
         """`task` is a name such as "walker-walk". `seed` is for the first reset and for the action space."""
-        self._build(functools.partial(tasks.load, *tasks.parse_task(task)), seeds.for_task(seed), render_mode, options)
+        self._build(
+            functools.partial(tasks.load, *tasks.parse_task(task)), adapter.task_seed(seed), render_mode, options
+        )
         self.observation_space = space_of(self.presented.observation_spec())
         self.action_space = space_of(self.presented.action_spec())
         self._window: window.Window | None = None
@@ -29,7 +31,7 @@ class Env(Adapter, gymnasium.Env[Any, Any]):
             self.action_space.seed(int(seed))
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        time_step = self.presented.reset() if seed is None else self.presented.reset(seed=seeds.for_task(seed))
+        time_step = self.presented.reset() if seed is None else self.presented.reset(seed=adapter.task_seed(seed))
         super().reset(seed=seed and int(seed))
         self._in_episode = True
         if self.render_mode == "human":

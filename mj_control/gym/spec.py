@@ -7,6 +7,7 @@ from typing import Any
 
 from gymnasium.envs.registration import EnvSpec
 
+from mj_control.rl.interfaces import Env
 from mj_control.suite.config_fields import NO_LIMIT, as_json
 
 _FIELDS = [field.name for field in dataclasses.fields(EnvSpec) if field.init]
@@ -20,7 +21,7 @@ class LiveSpec(EnvSpec):
     _steps_as_made: float
 
     @classmethod
-    def of(cls, spec: EnvSpec, env: Any) -> "LiveSpec":
+    def of(cls, spec: EnvSpec, env: Env) -> "LiveSpec":
         """`env` is the suite's, as the keywords of `spec` have just made it."""
         live = cls(**_fields_of(spec))
         live._env, live._physics, live._steps_as_made = env, _physics_of(env), _length_of(env)
@@ -64,10 +65,10 @@ def _fields_of(spec: EnvSpec) -> dict[str, Any]:
     return {name: getattr(spec, name) for name in _FIELDS}
 
 
-def _physics_of(env: Any) -> dict[str, Any]:
+def _physics_of(env: Env) -> dict[str, Any]:
     config = getattr(env, "config", None)
     return {name: as_json(getattr(config, name, None)) for name in ("physics", "random_physics")}
 
 
-def _length_of(env: Any) -> float:
+def _length_of(env: Env) -> float:
     return getattr(env, "step_limit", None) or math.inf

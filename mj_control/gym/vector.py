@@ -10,14 +10,14 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from mj_control.batch.environment import FIRST, LAST
-from mj_control.gym import seeds
+from mj_control.gym import adapter
 from mj_control.gym.adapter import Adapter
 from mj_control.gym.spaces import space_of
 from mj_control.gym.tasks import with_task
 from mj_control.rl.observations import row_of
 from mj_control.suite import EnvConfig
 from mj_control.utils import validation
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 Info = dict[str, Any]
 
@@ -41,7 +41,7 @@ class VectorEnv(Adapter, gymnasium.vector.VectorEnv[Any, Any, Array]):
     ) -> None:
         """`seed` is for the first reset, at `seed + i` in row i, and for the action spaces."""
         self.autoreset_mode = parse_autoreset_mode(autoreset_mode)
-        first = seeds.for_rows(seed, validation.check_int("num_envs", num_envs, 1))
+        first = adapter.row_seeds(seed, validation.check_int("num_envs", num_envs, 1))
         if isinstance(first, list) and np.isscalar(seed):  # a batch is built at consecutive seeds only
             self._first_seeds, first = first, 0
         self._build(
@@ -69,7 +69,7 @@ class VectorEnv(Adapter, gymnasium.vector.VectorEnv[Any, Any, Array]):
         """Resets every row, or those in `options["reset_mask"]`. `seed` is that of row 0, or a list of one each."""
         mask = (options or {}).get("reset_mask")
         rows = self.presented.rows_of(mask)
-        time_step = self.presented.reset(mask, seed=self._with_first_seeds(seeds.for_rows(seed, self.num_envs)))
+        time_step = self.presented.reset(mask, seed=self._with_first_seeds(adapter.row_seeds(seed, self.num_envs)))
         if isinstance(seed, int):
             super().reset(seed=seed)
         if self._first_seeds is not None:

@@ -11,7 +11,7 @@ import numpy as np
 import numpy.typing as npt
 
 from mj_control.batch.backend import SEEDS
-from mj_control.jax import engines, filming
+from mj_control.jax import engines, host
 from mj_control.jax.engines.interface import Engine, Options
 from mj_control.jax.host import single
 from mj_control.jax.layout import Codec
@@ -21,8 +21,8 @@ from mj_control.jax.vmapping import batched_call, select
 from mj_control.mujoco.actions import within_reach
 from mj_control.rl import episode as rules
 from mj_control.suite import EnvConfig
+from mj_control.utils.arrays import Array
 from mj_control.utils.validation import check_int
-from mj_control.utils.vectors import Array
 
 _FLAGS = ("truncation", "termination", "diverged", "overflow")
 _NOT_IN_JAX = ("as_gymnasium", "pixels", "distractions", "action_delay", "observation_noise", "pushes")
@@ -92,7 +92,7 @@ class Environment:
 
     def render(self, state: State | list[State], *args: Any, **kwargs: Any) -> Array:
         """Returns a frame for each row, or for each state in a list, as `Physics.render` would with these arguments."""
-        return filming.render(single(self.config, self._seed).physics, state, *args, **kwargs)
+        return host.render_states(single(self.config, self._seed).physics, state, *args, **kwargs)
 
     def variant(
         self,

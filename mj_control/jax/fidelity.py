@@ -10,7 +10,7 @@ import numpy as np
 from mj_control.jax.environment import Environment
 from mj_control.jax.state import State
 from mj_control.mujoco.actions import usable_bounds
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 
 class Errors(NamedTuple):

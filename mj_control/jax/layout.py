@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from mj_control.jax.state import Episode, Fields
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 EPISODE_GROUPS = ("data", "model", "task")
 

@@ -11,9 +11,9 @@ from mj_control.jax.host import HostRows, UnforeseenWriteError, single
 from mj_control.jax.layout import Layout
 from mj_control.suite import EnvConfig
 from mj_control.utils import memory
+from mj_control.utils.arrays import Array
 from mj_control.utils.batching import steps_with_our_code
 from mj_control.utils.validation import check_int
-from mj_control.utils.vectors import Array
 
 MAX_POOL_SIZE = 1 << 24
 _ROWS = 64  # that start together. It is fixed, so that a pool does not depend on the machine.

@@ -8,7 +8,7 @@ from dm_env import specs
 
 from mj_control.mujoco import axes
 from mj_control.rl.control import InvalidActionError
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 
 def action_spec(physics: Any) -> specs.BoundedArray:

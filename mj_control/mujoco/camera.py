@@ -12,7 +12,7 @@ from mj_control import rendering
 from mj_control.mujoco.physics import Physics
 from mj_control.rendering import scene as scenes
 from mj_control.rendering.scenery import NO_SCENERY
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 
 class CameraMatrices(NamedTuple):

@@ -5,7 +5,7 @@ import numpy as np
 from absl import logging
 
 from mj_control.rl.control import PhysicsError
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 _NO_WARNINGS = np.zeros(mujoco.mjtWarning.mjNWARNING, np.intc).tobytes()
 

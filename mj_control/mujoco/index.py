@@ -12,7 +12,7 @@ import numpy as np
 
 from mj_control.mujoco import axes, fields
 from mj_control.utils import validation
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 
 @dataclasses.dataclass(slots=True)

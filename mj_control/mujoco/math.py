@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 import numpy.typing as npt
 
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 
 def mj_quatprod(q: npt.ArrayLike, r: npt.ArrayLike) -> Array:

@@ -20,7 +20,7 @@ from mj_control.rendering import scene
 from mj_control.rendering.opengl import Contexts
 from mj_control.rendering.scenery import NO_SCENERY, Scenery, Write, write_into
 from mj_control.rl import control
-from mj_control.rl.interfaces import CompiledHooks
+from mj_control.rl.interfaces import CompiledHooks, Task
 from mj_control.utils import migrating
 from mj_control.utils.batching import batched
 from mj_control.utils.frozen import Links
@@ -158,7 +158,7 @@ class Physics(Replayable):
                 mujoco.mj_step(model, data, nstep - 1)
         mujoco.mj_step1(model, data)
 
-    def compile_hooks(self, task: Any, flat_observation: bool) -> CompiledHooks | None:
+    def compile_hooks(self, task: Task, flat_observation: bool) -> CompiledHooks | None:
         return compiling.compile_hooks(task, self, flat_observation)
 
     def with_arrays(self, model: Any, data: Any, row_axis: Callable[[Any], axes.Axis]) -> Self:

@@ -16,7 +16,7 @@ from mj_control.mujoco.edits.layers import ModelEdits
 from mj_control.mujoco.fields import STATE
 from mj_control.mujoco.wrapper import MjData, MjModel
 from mj_control.rl.interfaces import Record, SimulationRecord
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 _CONSTRAINTS = ("contact.dist", "contact.pos", "contact.friction", "efc_R", "efc_aref", "efc_frictionloss")
 _SLEEP, _RK4 = int(mujoco.mjtEnableBit.mjENBL_SLEEP), int(mujoco.mjtIntegrator.mjINT_RK4)

@@ -15,8 +15,8 @@ from mj_control.rendering import gl_platform, pictures
 from mj_control.rendering.frame_spec import FrameSpec, RenderError
 from mj_control.rendering.scene import overridden_flags
 from mj_control.rendering.scenery import Painting
-from mj_control.utils import forks
-from mj_control.utils.vectors import Array
+from mj_control.utils import workers
+from mj_control.utils.arrays import Array
 
 
 class SharedContext:
@@ -43,7 +43,7 @@ class SharedContext:
             if self._context is None:
                 self._context = gl_platform.open_context(1, 1)  # frames go to MuJoCo's offscreen buffer
                 self._process = os.getpid()
-                forks.abandon_in_children(self._context)
+                workers.abandon_in_children(self._context)
             with self._context.as_current():
                 yield self
 
@@ -78,7 +78,7 @@ class OpenGLRenderer:
         with _GL.make_current():
             self._context = MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_150)
             mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
-        forks.abandon_in_children(self._context)
+        workers.abandon_in_children(self._context)
         self.contexts = Contexts(_GL, self._context)
         self.close = weakref.finalize(self, _free, self._context)
         self.close.atexit = False  # by then the driver may be gone

@@ -1,14 +1,22 @@
-"""A model's two renderers, each made when it is first needed, and told of edits of the model's assets."""
+"""A model's two renderers, each made when it is first needed, and the contexts through which edits are uploaded."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import mujoco
 
+from mj_control.rendering import opengl
 from mj_control.rendering.opengl import OpenGLRenderer
 from mj_control.rendering.raycast.atlas import Atlas
 from mj_control.rendering.raycast.caster import RayCaster
-from mj_control.utils import forks, validation
+from mj_control.utils import validation, workers
+
+_ID_ARGUMENTS = {
+    mujoco.mjr_uploadTexture: "texid",
+    mujoco.mjr_uploadMesh: "meshid",
+    mujoco.mjr_uploadHField: "hfieldid",
+}
 
 
 class Painters:
@@ -16,7 +24,7 @@ class Painters:
 
     def __init__(self, model: Any) -> None:
         self._model = model
-        self._lock = forks.Lock()
+        self._lock = workers.Lock()
         self._opengl: OpenGLRenderer | None = None
         self._atlas: Atlas | None = None
         self._caster: RayCaster | None = None
@@ -74,3 +82,66 @@ class Painters:
         if self._opengl:
             self._opengl.close()
         self._opengl = self._atlas = self._caster = None
+
+
+def contexts_of(painters: Painters) -> opengl.Contexts:
+    context = painters.opengl().contexts.mujoco if painters.has_opengl else UnopenedContext(painters)
+    return opengl.Contexts(GraphicsContext(painters), context)
+
+
+class GraphicsContext:
+    """Stands for the process's GL context."""
+
+    def __init__(self, painters: Painters) -> None:
+        self._painters = painters
+
+    @contextlib.contextmanager
+    def make_current(self) -> Iterator["GraphicsContext"]:
+        if not self._painters.has_opengl:
+            yield self
+            return
+        with self._painters.opengl().contexts.gl.make_current():
+            yield self
+        self._painters.look_for_edited_textures()  # which the block may have uploaded without `call`
+
+    def call(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        """Calls a function that needs the context."""
+        if function in _ID_ARGUMENTS:
+            names = "m", "con", _ID_ARGUMENTS[function]
+            arguments = dict(zip(names, args, strict=False)) | kwargs
+            if arguments.keys() == set(names) and self._is_ours(arguments["con"]):
+                return self._painters.upload(function, arguments[names[-1]])
+        call = self._painters.opengl().contexts.gl.call
+        return call(function, *map(_opened, args), **{name: _opened(value) for name, value in kwargs.items()})
+
+    def _is_ours(self, context: Any) -> bool:
+        if isinstance(context, UnopenedContext):
+            return context.painters is self._painters
+        return self._painters.has_opengl and context is self._painters.opengl().contexts.mujoco
+
+
+class UnopenedContext:
+    """Stands for a model's MjrContext until something needs that."""
+
+    def __init__(self, painters: Painters) -> None:
+        self.painters = painters
+
+    @property
+    def ptr(self) -> Any:
+        return _opened(self) if self.painters.has_opengl else self
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(_opened(self), name)
+
+    def __repr__(self) -> str:
+        """MuJoCo puts this into its error if it is handed this object."""
+        return (
+            "<no MjrContext, since OpenGL is not in use: write `with physics.contexts.gl.make_current() as context: "
+            "context.call(function, ...)`, or set MJ_CONTROL_RENDERER=opengl>"
+        )
+
+
+def _opened(value: Any) -> Any:
+    return value.painters.opengl().contexts.mujoco if isinstance(value, UnopenedContext) else value

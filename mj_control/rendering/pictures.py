@@ -7,8 +7,8 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import Any, NamedTuple, Protocol
 
 from mj_control.rendering.raycast import images
-from mj_control.utils import forks, memory, validation, warning
-from mj_control.utils.vectors import Array
+from mj_control.utils import memory, validation, warning, workers
+from mj_control.utils.arrays import Array
 
 CACHE_VARIABLE = "MJ_CONTROL_PICTURE_CACHE_MB"
 _DEFAULT_MEGABYTES = 1500
@@ -51,7 +51,7 @@ class _Cache:
     def __init__(self) -> None:
         self.nbytes = 0
         self._entries: collections.OrderedDict[Hashable, Any] = collections.OrderedDict()
-        self._lock = forks.Lock()
+        self._lock = workers.Lock()
         self._has_warned = False
 
     def get(self, key: Hashable) -> Any:
@@ -78,7 +78,7 @@ class _Cache:
 
 
 _cache = _Cache()
-_reading = [forks.Lock() for _ in range(64)]
+_reading = [workers.Lock() for _ in range(64)]
 
 
 def cache_limit() -> int:

@@ -8,15 +8,14 @@ from typing import Any
 
 from mj_control.rendering import pictures
 from mj_control.rendering import scene as scenes
-from mj_control.rendering.contexts import contexts_of
 from mj_control.rendering.frame_spec import FrameSpec, RenderError
 from mj_control.rendering.opengl import Contexts, OpenGLRenderer
-from mj_control.rendering.painters import Painters
+from mj_control.rendering.painters import Painters, contexts_of
 from mj_control.rendering.raycast import images, limits
 from mj_control.rendering.raycast.caster import SceneArrays
 from mj_control.rendering.scenery import NO_SCENERY, Scenery
 from mj_control.utils import standing_in, validation, warning
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 RAYCAST, OPENGL = RENDERERS = "raycast", "opengl"
 _VARIABLE = "MJ_CONTROL_RENDERER"

@@ -12,7 +12,7 @@ import numpy as np
 import numpy.typing as npt
 
 from mj_control.utils import files, memory
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 _MAX_FPS = 1000
 _LOOKAHEAD = 30  # frames that x264 holds

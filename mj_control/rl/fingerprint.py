@@ -3,20 +3,36 @@
 import hashlib
 import json
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from mj_control.rl.attributes import GENERATOR
-from mj_control.rl.interfaces import Record, with_defaults
-from mj_control.rl.tracking import Assignments
+from mj_control.rl.attributes import GENERATOR, Attributes
+from mj_control.rl.interfaces import Physics, Record, Task, with_defaults
+from mj_control.rl.tracking import Assignments, StateTracker
 from mj_control.utils import serialization, validation
 from mj_control.utils.frozen import ATOMS, Frozen, Kind, files
 
 VERSION = 2
 
 
-def describe_task(env: Any) -> Record:
+class Described(Protocol):
+    """What is asked of an `Environment` here."""
+
+    state_tracker: StateTracker
+    step_limit: int | None
+
+    @property
+    def task(self) -> Task: ...
+
+    @property
+    def physics(self) -> Physics: ...
+
+    def loop_settings(self) -> Any: ...
+    def stored(self) -> Attributes: ...
+
+
+def describe_task(env: Described) -> Record:
     """Returns what tells this task from every other: its class, its arguments, its model's names and its timing."""
     built = env.state_tracker.initial
     return {
@@ -28,7 +44,7 @@ def describe_task(env: Any) -> Record:
     }
 
 
-def fingerprint(env: Any, version: int) -> str:
+def fingerprint(env: Described, version: int) -> str:
     """Version 1 is here for the results that were stored with it. It covers less."""
     validation.check_int("The version of a fingerprint", version, 1, VERSION)
     built, description = env.state_tracker.initial, describe_task(env)
@@ -42,7 +58,7 @@ def fingerprint(env: Any, version: int) -> str:
     return hashlib.sha256(json.dumps(contents).encode()).hexdigest()[:12]
 
 
-def signature(env: Any, assignments: Assignments) -> Hashable:
+def signature(env: Described, assignments: Assignments) -> Hashable:
     """Returns a value that changes whenever the fingerprint or the config does, the model aside, and is quick."""
     values = assignments.by_user
     atoms = tuple((label, value) for label, value in values.items() if type(value) in ATOMS)
@@ -53,7 +69,7 @@ def signature(env: Any, assignments: Assignments) -> Hashable:
     return env.loop_settings(), json.dumps(comparable)
 
 
-def _present_arguments(env: Any, as_built: Record) -> Record:
+def _present_arguments(env: Described, as_built: Record) -> Record:
     """Returns the numbers as the user has left them, then the containers as they were built."""
     by_user, numbers = env.state_tracker.assignments.by_user, {}
     for name, value in as_built.items():
@@ -63,7 +79,7 @@ def _present_arguments(env: Any, as_built: Record) -> Record:
     return numbers | {name: value for name, value in as_built.items() if isinstance(value, np.ndarray | list | dict)}
 
 
-def _attributes(env: Any) -> list[Any]:
+def _attributes(env: Described) -> list[Any]:
     """Returns what the task and the physics store after a seeded reset, less what the seed decides."""
     built, by_user = env.state_tracker.initial, env.state_tracker.assignments.by_user
     sources = dict.fromkeys(built.values.values, built.values) | dict.fromkeys(by_user, env.stored().freeze(by_user))

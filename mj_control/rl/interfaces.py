@@ -1,10 +1,14 @@
-"""What an environment asks of a task and of a simulation."""
+"""What an environment offers, and what it asks of a task and of a simulation."""
 
 import abc
 import contextlib
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias, TypeGuard
 
+import dm_env
+import numpy as np
+
+from mj_control.utils.arrays import Array
 from mj_control.utils.frozen import NO_LINKS, Links
 
 Record: TypeAlias = dict[str, Any]  # of plain data
@@ -15,6 +19,69 @@ class Storable(Protocol):
 
 
 SimulationRecord: TypeAlias = Storable | Record  # the latter once it has been in a file
+
+
+class Env(Protocol):
+    """A single environment or a batch, with any wrappers around it: what wrappers, monitors and policies are given."""
+
+    step_limit: int | None
+
+    @property
+    def physics(self) -> Any: ...
+
+    @property
+    def task(self) -> Any: ...
+
+    @property
+    def config(self) -> Any:
+        """Its `suite.EnvConfig`, or None."""
+
+    @property
+    def episode_steps(self) -> Any:
+        """A number, or in a batch one for each row. So are `diverged` and a mixed batch's `control_timestep()`."""
+
+    @property
+    def diverged(self) -> Any: ...
+
+    def reset(self, *args: Any, **kwargs: Any) -> dm_env.TimeStep: ...
+    def step(self, action: Any, *args: Any, **kwargs: Any) -> dm_env.TimeStep: ...
+    def close(self) -> None: ...
+
+    def action_spec(self) -> Any: ...
+    def observation_spec(self) -> Any: ...
+    def reward_spec(self) -> Any: ...
+    def discount_spec(self) -> Any: ...
+    def control_timestep(self) -> Any: ...
+    def observation_meanings(self) -> dict[str, Any]: ...
+
+    def snapshot(self, *row: Any) -> Any: ...
+    def restore(self, snapshot: Any, *mask: Any) -> None: ...
+    def change_physics(self, *, scale: bool = False, **parameters: Any) -> None: ...
+    def fingerprint(self, version: int = ...) -> str: ...
+
+
+class Batch(Env, Protocol):
+    """What a batch has besides. `batch.BatchEnvironment` documents these."""
+
+    num_envs: int
+    seed: int
+    action_mask: Array  # only in a mixed batch
+
+    @property
+    def generators(self) -> list[np.random.RandomState]: ...
+
+    def rows_of(self, mask: Any) -> Array: ...
+    def shaped(self, actions: Any) -> Array: ...
+    def render(self, *args: Any, **kwargs: Any) -> Array: ...
+    def which_renderer(self, *args: Any, **kwargs: Any) -> str: ...
+    def camera_of(self, row: int, camera_id: Any) -> int | str: ...
+    def prototype_of(self, row: int) -> Env: ...
+    def read_row(self, row: int, field: str) -> Array: ...
+
+
+def is_batch(env: object) -> TypeGuard[Batch]:
+    """Returns whether this is a batch, or a wrapper around one."""
+    return hasattr(env, "num_envs")
 
 
 class ChangeRequest(NamedTuple):
@@ -171,6 +238,8 @@ def with_defaults(simulation: Any) -> Physics:
 
 class Task(abc.ABC):
     """What is asked of the agent: how an episode starts, what is observed, and what is rewarded.
+
+    `physics` has no type here, so that each task can name its own domain's class.
 
     Attributes:
         not_saved: Names of attributes that are no part of an episode, such as an open file. Snapshots and seeded resets

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mj_control.rl import observations
+from mj_control.rl.interfaces import Physics, Task
 from mj_control.utils.batching import undeclared_methods
 
 
@@ -22,7 +23,7 @@ def unnamed(key: str, shape: tuple[int, ...], description: str = "") -> Meaning:
     return Meaning(description, tuple(key + (str(list(index)) if index else "") for index in np.ndindex(shape)))
 
 
-def of_observations(task: Any, physics: Any, flat: bool) -> dict[str, Meaning]:
+def of_observations(task: Task, physics: Physics, flat: bool) -> dict[str, Meaning]:
     observation, known = task.get_observation(physics), task.describe_observations(physics)
     meanings: dict[str, Meaning] = collections.OrderedDict()
     for key, value in observation.items() if isinstance(observation, Mapping) else [("observation", observation)]:

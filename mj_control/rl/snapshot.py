@@ -115,8 +115,8 @@ class Snapshot:
 
     def to_json(self) -> Any:
         for row in self.rows:
-            for label, reason in row.not_portable.items():
-                raise UnsavableError(label, reason, "saved to a file")
+            if row.not_portable:
+                raise UnsavableError(*min(row.not_portable.items()), "saved to a file")
         contents = {"format": FORMAT, "version": VERSION, "task": serialization.to_json(self.task)}
         return contents | {"shared": serialization.to_json(self.shared), "rows": [row.to_json() for row in self.rows]}
 

@@ -8,34 +8,30 @@ import numpy as np
 
 from mj_control.rl import attributes
 from mj_control.rl.attributes import Attributes, UnsavableError
+from mj_control.rl.interfaces import Env
 from mj_control.rl.snapshot import Snapshot, require_same_task
 from mj_control.utils import frozen, serialization
 from mj_control.utils.frozen import Frozen, Links
 
 
-def is_batch(env: Any) -> bool:
-    """Returns whether this is a batch, or a wrapper around one."""
-    return hasattr(env, "num_envs")
-
-
-def inner(env: Any) -> Any:
+def inner(env: Env) -> Any:
     """Returns what a wrapper keeps in `_env` or `env`, or None if this is no wrapper."""
     return vars(env).get("_env", vars(env).get("env"))
 
 
-def layers(env: Any) -> Iterator[Any]:
+def layers(env: Env) -> Iterator[Any]:
     """Yields an environment, then each that it wraps."""
     while env is not None:
         yield env
         env = inner(env)
 
 
-def unwrapped(env: Any) -> Any:
+def unwrapped(env: Env) -> Any:
     """Returns the environment inside all wrappers, users' too if they keep it in `_env` or `env`."""
     return list(layers(env))[-1]
 
 
-def config_of(env: Any, config: Any = None) -> Any:
+def config_of(env: Env, config: Any = None) -> Any:
     """Returns the `suite.EnvConfig` of an environment with our wrappers around it. Users' wrappers are not described.
 
     `config` takes the place of the bare environment's own.
@@ -50,12 +46,12 @@ def config_of(env: Any, config: Any = None) -> Any:
     return config
 
 
-def action_repeat_of(env: Any) -> int:
+def action_repeat_of(env: Env) -> int:
     """Returns how many steps of the bare environment one of `env` is."""
     return round(float(np.mean(env.control_timestep() / unwrapped(env).control_timestep())))
 
 
-def require_fit(env: Any, snapshot: Snapshot, mask: Any = None) -> None:
+def require_fit(env: Env, snapshot: Snapshot, mask: Any = None) -> None:
     """Raises unless the snapshot is from the task of `env`, for a wrapper to ask before it changes anything."""
     bare = unwrapped(env)
     if hasattr(bare, "require_fit"):
@@ -64,20 +60,20 @@ def require_fit(env: Any, snapshot: Snapshot, mask: Any = None) -> None:
         require_same_task(snapshot, bare.describe_task())
 
 
-def memory_key(wrapper: Any) -> str:
+def memory_key(wrapper: Env) -> str:
     """Returns the key of a wrapper's memory, which also tells it from others of its name further in."""
     name = _full_name(wrapper)
     return f"{name} {sum(_full_name(layer) == name for layer in layers(wrapper))}"
 
 
-def snapshot_of(env: Any, row: int | None = None) -> Snapshot:
+def snapshot_of(env: Env, row: int | None = None) -> Snapshot:
     """Returns `env.snapshot()`, also where `env` is a wrapper that knows nothing of snapshots."""
     if hasattr(type(env), "snapshot") or inner(env) is None:
         return env.snapshot() if row is None else env.snapshot(row)
     return with_attributes(env, snapshot_of(inner(env), row))
 
 
-def restore_into(env: Any, snapshot: Snapshot, mask: Any = None) -> None:
+def restore_into(env: Env, snapshot: Snapshot, mask: Any = None) -> None:
     """Does `env.restore(snapshot)`, likewise."""
     if hasattr(type(env), "restore") or inner(env) is None:
         env.restore(snapshot, *([] if mask is None else [mask]))
@@ -87,7 +83,7 @@ def restore_into(env: Any, snapshot: Snapshot, mask: Any = None) -> None:
         restore_attributes()
 
 
-def with_attributes(wrapper: Any, snapshot: Snapshot) -> Snapshot:
+def with_attributes(wrapper: Env, snapshot: Snapshot) -> Snapshot:
     """Returns the snapshot with all that a wrapper has stored on itself."""
     stored = _attributes_of(wrapper)
     values = stored.freeze(_remembered(wrapper, stored))
@@ -102,7 +98,7 @@ def with_attributes(wrapper: Any, snapshot: Snapshot) -> Snapshot:
     return dataclasses.replace(snapshot, rows=(first.remembering(memory_key(wrapper), values), *others))
 
 
-def plan_restore(wrapper: Any, snapshot: Any, mask: Any) -> Callable[[], None]:
+def plan_restore(wrapper: Env, snapshot: Any, mask: Any) -> Callable[[], None]:
     """Returns a function that restores what `with_attributes` kept, or raises before anything has changed."""
     saved = snapshot.rows[0].memory.get(memory_key(wrapper)) if isinstance(snapshot, Snapshot) else None
     if not isinstance(saved, Frozen):
@@ -112,8 +108,8 @@ def plan_restore(wrapper: Any, snapshot: Any, mask: Any) -> Callable[[], None]:
     num_envs = getattr(unwrapped(wrapper), "num_envs", 1)
     if len(snapshot.rows) < num_envs or not (mask is None or np.all(mask)):
         by_row = [label for label, value in present.items() if _is_by_row(value, num_envs)]
-        for label in [*changed, *(by_row if len(snapshot.rows) < num_envs else ())]:
-            raise UnsavableError(label, "there is no telling which part of it is whose", "restored for single rows")
+        if labels := [*changed, *(by_row if len(snapshot.rows) < num_envs else ())]:
+            raise UnsavableError(labels[0], "there is no telling which part of it is whose", "restored for single rows")
 
     def restore() -> None:
         generators = {k: v for k, v in present.items() if isinstance(v, np.random.RandomState | np.random.Generator)}
@@ -125,7 +121,7 @@ def plan_restore(wrapper: Any, snapshot: Any, mask: Any) -> Callable[[], None]:
     return restore
 
 
-def _attributes_of(wrapper: Any) -> Attributes:
+def _attributes_of(wrapper: Env) -> Attributes:
     *between, bare = layers(inner(wrapper))
     links = bare.stored().links if hasattr(bare, "stored") else frozen.NO_LINKS
     objects = {f"layer {depth}": layer for depth, layer in enumerate([bare, *reversed(between)])}
@@ -134,7 +130,7 @@ def _attributes_of(wrapper: Any) -> Attributes:
     return Attributes({type(wrapper).__name__: wrapper}, Links({**links.objects, **objects}, links.arrays))
 
 
-def _remembered(wrapper: Any, stored: Attributes) -> dict[str, Any]:
+def _remembered(wrapper: Env, stored: Attributes) -> dict[str, Any]:
     return {label: value for label, value in stored.read().items() if value is not inner(wrapper)}
 
 
@@ -143,7 +139,7 @@ def _is_by_row(value: Any, num_envs: int) -> bool:
     return has_length and len(value) == num_envs
 
 
-def _full_name(wrapper: Any) -> str:
+def _full_name(wrapper: Env) -> str:
     """All of our wrappers are called Wrapper. A user's may be in "__main__" in one process and not in the next."""
     cls = type(wrapper)
     return cls.__module__.rpartition(".")[2] if cls.__module__.startswith("mj_control.") else cls.__qualname__

@@ -16,7 +16,7 @@ from mj_control.mujoco.edits.patch import NO_PATCH
 from mj_control.mujoco.edits.planning import Plan
 from mj_control.rl import wrapping
 from mj_control.rl.control import Environment
-from mj_control.rl.interfaces import ChangeRequest
+from mj_control.rl.interfaces import ChangeRequest, Env
 from mj_control.suite import base, config_fields, registry, wrappers
 from mj_control.suite.base import Kwargs, Seed
 from mj_control.suite.config_fields import CHECKS, NO_LIMIT, calls_in
@@ -196,7 +196,7 @@ class EnvConfig:
         make_env = functools.partial(self.load_bare, plans=[])
         return batch.build(make_env, num_envs, seed, num_threads, seed_reaches_only_task=self.is_built_in)
 
-    def wrap(self, env: Any) -> Any:
+    def wrap(self, env: Env) -> Any:
         """Puts the wrappers that this config calls for around a bare environment or batch."""
         env = self.wrap_scene(env)
         if self.action_repeat > 1:
@@ -212,13 +212,13 @@ class EnvConfig:
         form = {name: getattr(self, name) for name in wrappers.formatting.OPTIONS}
         return wrappers.formatting.Wrapper(env, **form) if any(form.values()) else env
 
-    def wrap_scene(self, env: Any) -> Any:
+    def wrap_scene(self, env: Env) -> Any:
         """Puts on only the innermost ones, which act at each of the task's own steps and show in a film."""
         if self.pushes:
             env = wrappers.pushes.Wrapper(env, **self.pushes)
         return self.distractions.wrap(env, self.camera_of(env), self.action_repeat) if self.distractions else env
 
-    def camera_of(self, env: Any) -> Any:
+    def camera_of(self, env: Env) -> Any:
         return wrappers.pixels.default_camera(env) if self.camera_id is None else self.camera_id
 
     @property

@@ -1,14 +1,13 @@
 """The optimal policy for the lqr tasks."""
 
-from typing import Any
-
 import numpy as np
 
 from mj_control import mujoco
-from mj_control.utils.vectors import Array
+from mj_control.rl.control import Environment
+from mj_control.utils.arrays import Array
 
 
-def solve(env: Any) -> tuple[Array, Array, float]:
+def solve(env: Environment) -> tuple[Array, Array, float]:
     """Solves the Riccati equation for an lqr environment, whose state x is (qpos, qvel).
 
     Returns:

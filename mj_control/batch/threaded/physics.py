@@ -13,7 +13,7 @@ from mj_control.mujoco.fields import read_field
 from mj_control.mujoco.physics import Physics
 from mj_control.mujoco.wrapper import MjModel
 from mj_control.utils import validation
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 _POSES_AND_VELOCITIES = int(mujoco.mjtStage.mjSTAGE_VEL)
 

@@ -14,6 +14,7 @@ from mj_control.mujoco.physics import Physics
 from mj_control.mujoco.state import hidden_state
 from mj_control.rl import control
 from mj_control.rl.attributes import GENERATOR
+from mj_control.rl.control import Environment
 from mj_control.utils import frozen, memory
 from mj_control.utils.batching import undeclared_methods, works_on_batches
 from mj_control.utils.frozen import Frozen, Kind
@@ -33,7 +34,7 @@ _BYPASSED = (
 )
 
 
-def unsupported_code(env: Any) -> str | None:
+def unsupported_code(env: Environment) -> str | None:
     if type(env) is not control.Environment:
         return f"its environment is a {type(env).__name__}. Return a plain Environment, and wrap the batch instead."
     if patched := [name for name in vars(env) if hasattr(type(env), name) and name not in env.not_saved]:
@@ -63,7 +64,7 @@ def unsupported_model(model: Any) -> str | None:
     )
 
 
-def unsupported_stored(env: Any, physics_as_built: Frozen | None = None) -> str | None:
+def unsupported_stored(env: Environment, physics_as_built: Frozen | None = None) -> str | None:
     """Of an environment that has just been built, started or restored."""
     values = frozen_without_generator(env)
     for label in values.values:
@@ -76,7 +77,7 @@ def unsupported_stored(env: Any, physics_as_built: Frozen | None = None) -> str 
     return None
 
 
-def unsupported_start(env: Any, model_before: Any) -> str | None:
+def unsupported_start(env: Environment, model_before: Any) -> str | None:
     start = f"{type(env.task).__name__}.initialize_episode"
     if env.physics.model is not model_before:
         return f"{start} loads another model. Write into the fields of the one that is there instead."
@@ -85,14 +86,14 @@ def unsupported_start(env: Any, model_before: Any) -> str | None:
     return unsupported_model(env.physics.model.ptr)
 
 
-def frozen_without_generator(env: Any) -> Frozen:
+def frozen_without_generator(env: Environment) -> Frozen:
     """To look at only: its arrays are not copies."""
     stored = env.stored()
     values = stored.read(env.state_tracker.assignments.by_hooks)
     return stored.freeze({label: value for label, value in values.items() if label != GENERATOR}, borrow=True)
 
 
-def frozen_physics(env: Any) -> Frozen:
+def frozen_physics(env: Environment) -> Frozen:
     stored = env.stored()
     return stored.freeze(
         {k: v for k, v in stored.read(env.state_tracker.assignments.by_hooks).items() if k.startswith("physics.")}
@@ -103,7 +104,7 @@ def differing(a: Frozen, b: Frozen) -> list[str]:
     return [k for k in {**a.values, **b.values} if not frozen.same(a.values.get(k, a), b.values.get(k, b))]
 
 
-def row_bytes(started: Any, written: Mapping[str, Any]) -> int:
+def row_bytes(started: Environment, written: Mapping[str, Any]) -> int:
     """Returns about what a row takes, from an environment whose start has `written` these fields of the model."""
     model = started.physics.model
     size = _GENERATOR_BYTES + 8 * mujoco.mj_stateSize(model.ptr, STATE) + started.physics.data.nbuffer // 4
@@ -111,13 +112,13 @@ def row_bytes(started: Any, written: Mapping[str, Any]) -> int:
     return size + (STRUCTURE_BYTES + model.nbuffer) * needs_own_models(written)
 
 
-def address_bytes(env: Any, num_threads: int) -> int:
+def address_bytes(env: Environment, num_threads: int) -> int:
     """Returns about what a batch sets aside whatever its size: the arenas of its MjDatas, and its threads' stacks."""
     data = env.physics.data
     return (_OWN_DATAS + _DATAS_A_THREAD * num_threads) * (data.narena + data.nbuffer) + 2 * num_threads * STACK_BYTES
 
 
-def should_persist(env: Any, num_envs: int) -> bool:
+def should_persist(env: Environment, num_envs: int) -> bool:
     """An MjData for each row saves computing poses twice a step, which tells where steps have few substeps."""
     if env.loop_settings().n_sub_steps > _MOST_PERSISTENT_SUBSTEPS or num_envs > _MOST_PERSISTENT_ROWS:
         return False
@@ -128,6 +129,6 @@ def should_persist(env: Any, num_envs: int) -> bool:
     return bool(affordable and env.physics.legacy_step and integrator != mujoco.mjtIntegrator.mjINT_RK4)
 
 
-def _array_bytes(env: Any) -> int:
+def _array_bytes(env: Environment) -> int:
     nodes = (node for nodes in frozen_without_generator(env).nodes.values() for node in nodes)
     return sum(node.parts[0].nbytes for node in nodes if node.kind is frozen.Kind.ARRAY and node.parts[1])

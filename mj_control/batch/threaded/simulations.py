@@ -13,10 +13,11 @@ from mj_control.batch.backend import DivergenceError, NotVectorizableError
 from mj_control.mujoco import callbacks, timers
 from mj_control.mujoco.divergence import describe_warnings
 from mj_control.mujoco.fields import STATE, lags, read_field, write_field
+from mj_control.mujoco.physics import Physics
 from mj_control.mujoco.state import SimulationState
 from mj_control.mujoco.wrapper import MjModel
-from mj_control.utils import forks, memory
-from mj_control.utils.vectors import Array
+from mj_control.utils import memory, workers
+from mj_control.utils.arrays import Array
 
 STRUCTURE_BYTES = 200_000  # of an MjData, or an MjModel with its Python views, beyond MuJoCo's own buffers
 
@@ -164,7 +165,7 @@ class Simulations:
         for name, values in self.varying.items():
             write_field(model, name, values[row])
 
-    def write_row(self, row: int, single: Any) -> None:
+    def write_row(self, row: int, single: Physics) -> None:
         """Gives a single Physics the row's model and state, and the derived fields that the batch keeps."""
         self.write_row_model(row, single.model.ptr)
         mujoco.mj_setState(single.model.ptr, single.data.ptr, self.states[row], STATE)
@@ -211,7 +212,7 @@ class Simulations:
         self._engine = batch.Batch(self.model.ptr, self.count, self.num_threads, self._persistent)
         self._process = os.getpid()
         self._data_fields = {}
-        forks.abandon_in_children(self._engine)
+        workers.abandon_in_children(self._engine)
 
     def _survive_fork(self) -> None:
         if self._process != os.getpid():  # the engine's threads stayed with the parent

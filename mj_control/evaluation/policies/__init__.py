@@ -8,12 +8,12 @@ from mj_control.evaluation.policies.factories import (
     build,
     check_arguments,
     find_factory,
+    for_single_env,
     for_task,
     is_batched,
     make_policy,
     seed_global_generators,
 )
-from mj_control.evaluation.policies.one_row import for_single_env
 from mj_control.evaluation.policies.planner import Planner
 
 __all__ = [

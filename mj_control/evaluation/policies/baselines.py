@@ -1,15 +1,15 @@
 """Policies that need neither training nor planning."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import dm_env
 import numpy as np
 
 from mj_control.mujoco import actions
+from mj_control.rl.interfaces import Env, is_batch
 from mj_control.suite import lqr, lqr_solver
 from mj_control.suite.wrappers.base import unwrapped
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 _DRAWN_AHEAD = 100  # steps
 
@@ -19,7 +19,7 @@ class RandomPolicy:
 
     batched = True
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: Env) -> None:
         self._low, self._high = actions.usable_bounds(env.action_spec())
         self.reset(None)
 
@@ -47,7 +47,7 @@ class ZeroPolicy:
 
     batched = True
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: Env) -> None:
         self._shape = env.action_spec().shape
 
     def __call__(self, time_step: dm_env.TimeStep) -> Array:
@@ -57,9 +57,9 @@ class ZeroPolicy:
 class LqrPolicy:
     """The optimal policy for the lqr tasks, from the true state."""
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: Env) -> None:
         self._env = unwrapped(env)
-        if not isinstance(getattr(self._env, "task", None), lqr.LQRLevel) or hasattr(env, "num_envs"):
+        if not isinstance(getattr(self._env, "task", None), lqr.LQRLevel) or is_batch(env):
             raise ValueError("The policy 'lqr' plays a single environment of the lqr domain. For others try 'planner'.")
         self._gain: Array | None = None
 

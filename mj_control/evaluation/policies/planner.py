@@ -11,9 +11,10 @@ from mj_control import batch
 from mj_control.mujoco import actions
 from mj_control.rl.attributes import GENERATOR
 from mj_control.rl.environment import copy_of
+from mj_control.rl.interfaces import Env, is_batch
 from mj_control.suite.wrappers.base import unwrapped
 from mj_control.utils import memory, validation
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 
 class Settings(NamedTuple):
@@ -55,8 +56,8 @@ _ELITE_SHARE = 8  # the best of every so many samples
 class Planner:
     """Plans on a batch of copies of `env`, for the task's own reward. Keywords replace fields of `Settings`."""
 
-    def __init__(self, env: Any, **settings: Any) -> None:
-        if hasattr(env, "num_envs"):
+    def __init__(self, env: Env, **settings: Any) -> None:
+        if is_batch(env):
             raise ValueError("The planner plays a single environment; it makes a batch of its own to think with.")
         self._env = unwrapped(env)
         if env.action_spec() != self._env.action_spec():
@@ -154,8 +155,8 @@ class Planner:
 
 
 def _checked(defaults: Settings, changes: dict[str, Any]) -> Settings:
-    for name in changes.keys() - Settings._fields:
-        raise ValueError(validation.unknown("setting of the planner:", name, Settings._fields))
+    if unknown := changes.keys() - Settings._fields:
+        raise ValueError(validation.unknown("setting of the planner:", min(unknown), Settings._fields))
     settings = defaults._replace(**changes)
     validation.check_int("samples", settings.samples, 3, 1 << 16)
     validation.check_int("horizon", settings.horizon, 1, 10_000)

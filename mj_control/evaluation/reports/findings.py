@@ -10,7 +10,7 @@ from mj_control.evaluation.reports.series import Runs, Series
 from mj_control.evaluation.reports.statistics import Estimate
 from mj_control.evaluation.runs.conditions import Condition
 from mj_control.evaluation.scoring.benchmarks import Benchmark
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 _NONE = Condition()
 
@@ -129,7 +129,7 @@ class Findings:
 
 def _title(num_tasks: int, observation: str | None, conditions: str, env_steps: int | None) -> str:
     budget = None if env_steps is None else f"after {env_steps:,} environment steps"
-    tasks = f"{num_tasks} task{'s' * (num_tasks > 1)}"
+    tasks = f"{num_tasks} task{('s' if num_tasks > 1 else '')}"
     return ", ".join(filter(None, [tasks, observation and f"from {observation}", conditions, budget]))
 
 

@@ -40,10 +40,10 @@ def render(report: Findings) -> str:
     for comparison in report.comparisons:
         tables = _Tables(comparison, report.benchmark.id if report.benchmark else None)
         for names, tasks in itertools.product(_even_parts(tables.names, _MOST_COLUMNS), tables.task_parts):
-            parts.append(tables.render(names, tasks, suffix=f"-{len(parts)}" * (len(parts) > 1)))
+            parts.append(tables.render(names, tasks, suffix=(f"-{len(parts)}" if len(parts) > 1 else "")))
     pieces = [(grid, columns) for grid in report.grids for columns in _even_parts(grid.columns, _MOST_COLUMNS)]
     for number, (grid, columns) in enumerate(pieces, 1):
-        parts.append(_by_condition(grid, columns, "conditions" + f"-{number}" * (number > 1)))
+        parts.append(_by_condition(grid, columns, "conditions" + (f"-{number}" if number > 1 else "")))
     return "\n".join(parts)
 
 
@@ -56,16 +56,19 @@ def _by_condition(grid: Grid, columns: Sequence[str], label: str) -> str:
     for name, row in rows.items():
         values, intervals = dict.fromkeys(columns, "--"), dict.fromkeys(columns, "")
         for column, cell in ((column, row[column]) for column in columns if column in row):
-            lacking = [f"{cell['tasks']} of {grid.num_tasks} tasks"] * (cell["tasks"] < grid.num_tasks)
+            lacking = [f"{cell['tasks']} of {grid.num_tasks} tasks"] if cell["tasks"] < grid.num_tasks else []
             mark = footnotes.mark({"departures": [*cell["departures"], *lacking]})
             values[column] = _number(cell["iqm"]["value"], 3, name in best[column]) + mark
             intervals[column] = _interval(cell["iqm"])
-        lines += [_line(escape(name), values.values()), *[_line("", intervals.values())] * any(intervals.values())]
+        lines += [
+            _line(escape(name), values.values()),
+            *([_line("", intervals.values())] if any(intervals.values()) else []),
+        ]
     caption = (
         f"{escape(grid.title)}.\nThe interquartile mean of normalised returns, with {CONFIDENCE * 100:.0f}\\% "
-        "stratified bootstrap intervals." + "\nThe best is in bold." * (len(rows) > 1)
+        "stratified bootstrap intervals." + ("\nThe best is in bold." if len(rows) > 1 else "")
     )
-    others = f"These are the best {_MOST_AGENTS} of {len(grid.rows):,} agents." * (len(grid.rows) > _MOST_AGENTS)
+    others = f"These are the best {_MOST_AGENTS} of {len(grid.rows):,} agents." if len(grid.rows) > _MOST_AGENTS else ""
     body = "\n".join([_line("Agent", map(_heading, columns)), r"\midrule", *lines])
     notes = _notes([footnotes.text(), others])
     return _TABLE.substitute(caption=caption, label=label, columns="c" * len(columns), body=body, notes=notes)
@@ -116,15 +119,14 @@ class _Tables:
         )
 
     def _caption(self, is_first: bool) -> str:
-        title = escape(f"{self._benchmark}: " * bool(self._benchmark) + self._comparison.title)
+        title = escape((f"{self._benchmark}: " if self._benchmark else "") + self._comparison.title)
         if not is_first:
             return f"{title} (continued)."
-        scope = ", here and in the continuation," * (len(self.names) > _MOST_COLUMNS)
+        scope = ", here and in the continuation," if len(self.names) > _MOST_COLUMNS else ""
         return (
             f"{title}.\nBy task, the mean return $\\pm$ its standard deviation over seeds.\n"
             f"Below, aggregates of normalised returns, with {CONFIDENCE * 100:.0f}\\% stratified bootstrap intervals."
-            + f"\nThe best{scope} is in bold."
-            * (len(self.names) > 1)
+            + (f"\nThe best{scope} is in bold." if len(self.names) > 1 else "")
         )
 
     def _task_line(self, task: str, names: Sequence[str], footnotes: _Footnotes) -> str:
@@ -160,7 +162,7 @@ class _Tables:
     def _remarks(self, names: Sequence[str]) -> Iterator[str]:
         rows = [self._rows[name] for name in names]
         if seeds := sorted({figures["seeds"] for row in rows for figures in row["tasks"].values()} - {0}):
-            yield f"Seeds for each task: {seeds[0]}" + f" to {seeds[-1]}" * (len(seeds) > 1) + "."
+            yield f"Seeds for each task: {seeds[0]}" + (f" to {seeds[-1]}" if len(seeds) > 1 else "") + "."
         if set(names) - set(self._complete):
             yield "Aggregates over fewer tasks are not comparable, and are never in bold."
         if sources := sorted({row["source"] for row in rows if "rank" not in row}):

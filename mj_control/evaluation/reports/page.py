@@ -45,7 +45,7 @@ def _videos(report: Findings) -> Iterator[tuple[str, Path]]:
     for agent in (agent for comparison in report.comparisons for agent in comparison.agents):
         for log in (log for runs in agent.series.tasks.values() for log in runs.logs):
             prefix = "" if log.is_training_run else f"{log.task}-seed"
-            about = f"{log.task}, seed {log.setting('seed')}, " * log.is_training_run
+            about = f"{log.task}, seed {log.setting('seed')}, " if log.is_training_run else ""
             for path in sorted(log.folder.glob("videos/*.mp4")):
                 if path.name.startswith(prefix):
                     yield f"{agent.name}: {about}{path.stem}", path

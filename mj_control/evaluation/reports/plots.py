@@ -1,11 +1,13 @@
-"""Drawing the report's plots, across a screen or in a narrow column."""
+"""Drawing the report's plots: across a screen, in a narrow column, or as files for a paper."""
 
 import dataclasses
 import io
 import math
+import re
 import textwrap
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -14,7 +16,10 @@ from matplotlib import ticker
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from mj_control.evaluation.reports.plot_points import Plot
+from mj_control.evaluation.reports import csv_files
+from mj_control.evaluation.reports.findings import Findings
+from mj_control.evaluation.reports.plot_points import COLUMNS, Plot, plots_of
+from mj_control.utils import files
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6f4c9b", "#8c6d31")
 TITLES = {"mean": "Mean", "median": "Median", "iqm": "Interquartile mean", "optimality_gap": "Optimality gap"}
@@ -40,6 +45,10 @@ _STYLE: Any = {
     "axes.titlesize": "medium",
 }
 _UNDATED: Any = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}, "png": {}}
+
+
+_FORMATS = ("pdf", "svg", "png")
+_MOST_CURVES = 10  # tasks in one figure, which has to fit a page
 
 
 @dataclasses.dataclass(frozen=True)
@@ -138,8 +147,8 @@ def _curves(plot: Plot, layout: Layout) -> Figure:
         for name, part in of_task.by("agent").items():
             steps, mean, std = (np.array(part.column(key), float) for key in ("env_steps", "mean_return", "std"))
             _band(axes, plot, name, steps, mean, mean - std, mean + std)
-        axes.set_xlabel("Environment steps" * (place + columns >= len(tasks)))
-        axes.set_ylabel("Return" * (place % columns == 0))
+        axes.set_xlabel("Environment steps" if place + columns >= len(tasks) else "")
+        axes.set_ylabel("Return" if place % columns == 0 else "")
     return figure
 
 
@@ -170,7 +179,7 @@ def _note(plot: Plot, width: int) -> list[str]:
     lines = []
     for name, phrases in plot.departures().items():
         unshown = len(phrases) - _MOST_NOTED
-        text = "; ".join(phrases[:_MOST_NOTED]) + f"; and {unshown} more" * (unshown > 0)
+        text = "; ".join(phrases[:_MOST_NOTED]) + (f"; and {unshown} more" if unshown > 0 else "")
         lines += textwrap.wrap(f"{_label(name, 44)}: {text}", width, initial_indent="  ", subsequent_indent="    ")
     conditions = textwrap.wrap(plot.conditions[:1].upper() + plot.conditions[1:], width)
     return [*conditions, f"{MARK} Departs from the protocol:", *lines] if lines else conditions
@@ -215,3 +224,30 @@ def _label(name: str, width: int) -> str:
     """Keeps both ends of a long name, since a sweep's settings differ at the end."""
     name = "".join(character if character.isprintable() else " " for character in name)
     return textwrap.fill(name if len(name) <= 44 else f"{name[:10]}…{name[-33:]}", width)
+
+
+def write_files(report: Findings, folder: Path) -> list[Path]:
+    named = dict(_named_plots(report))
+    for name, plot in named.items():
+        csv_files.require_replaceable(folder / f"{name}.csv", COLUMNS[plot.kind])
+    for name, plot in named.items():
+        columns = COLUMNS[plot.kind] + report.condition_columns
+        csv_files.write(folder / f"{name}.csv", columns, plot.points)
+        for extension, content in draw(plot, COLUMN, _FORMATS).items():
+            files.write(folder / f"{name}.{extension}", content)
+    return [folder / f"{name}.{extension}" for name in named for extension in (*_FORMATS, "csv")]
+
+
+def _named_plots(report: Findings) -> Iterator[tuple[str, Plot]]:
+    for number, comparison in enumerate(report.comparisons, 1):
+        about = number, comparison.observation, comparison.condition or None, comparison.env_steps
+        facts = (fact for fact in about if fact is not None)
+        prefix = "".join(re.sub(r"\W", "_", str(fact))[:80] + "-" for fact in facts) * (len(report.comparisons) > 1)
+        for kind, plot in plots_of(comparison).items():
+            tasks = list(plot.by("task")) if kind == "curves" else []
+            if len(tasks) <= _MOST_CURVES:
+                yield prefix + kind, plot
+                continue
+            for part, start in enumerate(range(0, len(tasks), _MOST_CURVES), 1):
+                points = [point for point in plot.points if point["task"] in tasks[start : start + _MOST_CURVES]]
+                yield f"{prefix}{kind}-{part}", dataclasses.replace(plot, points=points)

@@ -74,8 +74,8 @@ class Report(Findings):
     def write_figures(self, folder: str | os.PathLike[str]) -> list[Path]:
         """Writes each plot as PDF, SVG, PNG and a CSV of its points, and returns them. It takes the extra `report`."""
         with _needing_extra("Drawing figures"):
-            from mj_control.evaluation.reports import figures
-        return figures.write(self, Path(folder))
+            from mj_control.evaluation.reports import plots
+        return plots.write_files(self, Path(folder))
 
     def write_html(self, path: str | os.PathLike[str]) -> None:
         """Writes one page that needs no other file. It takes the extra `report`."""

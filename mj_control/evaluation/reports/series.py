@@ -9,7 +9,7 @@ from mj_control.evaluation.runs.run_folder import Record
 from mj_control.evaluation.scoring.agents import AgentLogs, Identity
 from mj_control.evaluation.scoring.benchmarks import HIGHEST_RETURN, Benchmark
 from mj_control.evaluation.scoring.logs import NEARLY, Log
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 _CURVE_POINTS = 100
 

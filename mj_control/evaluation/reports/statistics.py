@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import stats
 
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 METRICS = ("mean", "median", "iqm", "optimality_gap")
 THRESHOLDS = np.linspace(0, 1, 101)

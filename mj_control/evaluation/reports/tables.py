@@ -35,7 +35,7 @@ def with_departures(table: Table, figures: Iterable[Mapping[str, Any]]) -> Table
 
 def _ranking(comparison: "Comparison", has_score: bool) -> Table:
     metrics, rows = list(comparison.agents[0].aggregates), comparison.rows()
-    table: Table = [["agent", "rank", "tasks", *metrics, *["score"] * has_score]]
+    table: Table = [["agent", "rank", "tasks", *metrics, *(["score"] if has_score else [])]]
     for name, row in rows.items():
         line = [name, row.get("rank", "published"), len(row["tasks"]), *(_cell(row.get(each)) for each in metrics)]
         if has_score:  # what `score` prints: unlike the mean, it counts missing runs as 0

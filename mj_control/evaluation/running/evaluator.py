@@ -15,21 +15,20 @@ from typing import NamedTuple
 import numpy as np
 
 from mj_control.evaluation import configs, policies
-from mj_control.evaluation.running import policy_files, processes
+from mj_control.evaluation.running import policy_files
 from mj_control.evaluation.running.choosing import Selection
 from mj_control.evaluation.running.options import EpisodeOptions, PolicyOptions, WorkerOptions
 from mj_control.evaluation.running.outcome import Evaluation
 from mj_control.evaluation.running.playing import RolloutSpec, episode_bytes
-from mj_control.evaluation.running.pool import EpisodeBatch, EpisodeFailure, Pool
-from mj_control.evaluation.running.shipping import Shipment
+from mj_control.evaluation.running.pool import EpisodeBatch, EpisodeFailure, Pool, Shipment
 from mj_control.evaluation.running.starts import Starts
 from mj_control.evaluation.runs import run_folder
 from mj_control.evaluation.runs.conditions import Condition
 from mj_control.evaluation.runs.run_folder import Record
 from mj_control.evaluation.runs.witness import described, fingerprint_before_changes, recorded
 from mj_control.suite import EnvConfig
-from mj_control.utils import memory
-from mj_control.utils.vectors import Array
+from mj_control.utils import memory, subprocesses
+from mj_control.utils.arrays import Array
 from mj_control.utils.workers import usable_cores
 
 # These fields of a config have settings of their own.
@@ -72,7 +71,7 @@ class Evaluator:
     def run(self, out: str | os.PathLike[str] | None, progress: Callable[[int, int], None]) -> Evaluation:
         count, shipment = self._num_workers, Shipment.of(self._workers.imports, self._configs, self._policies)
         memory.require_room("returns", len(self._policies) * len(self._configs) * len(self._episodes.seeds), 8)
-        memory.require_room("workers", count, processes.LEAST_BYTES, processes=count)
+        memory.require_room("workers", count, subprocesses.LEAST_BYTES, processes=count)
         with contextlib.ExitStack() as stack:
             pool = Pool(count, usable_cores() // count, shipment, self._workers.timeout)
             stack.callback(pool.close)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mj_control.evaluation.running.pool import EpisodeFailure
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 
 @dataclasses.dataclass

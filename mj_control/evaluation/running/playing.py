@@ -12,15 +12,16 @@ import numpy as np
 
 from mj_control.evaluation import policies
 from mj_control.evaluation.running import recording
-from mj_control.evaluation.running.stored_resets import StoredResets
+from mj_control.evaluation.running.starts import StoredResets
 from mj_control.evaluation.runs.run_folder import Record
 from mj_control.evaluation.runs.witness import STEPS_BETWEEN_LOOKS, Witness
+from mj_control.rl.interfaces import Batch, Env
 from mj_control.rl.observations import FLAT_OBSERVATION_KEY, stack_rows
 from mj_control.rl.snapshot import Snapshot
 from mj_control.suite import EnvConfig
 from mj_control.suite.wrappers.base import unwrapped
 from mj_control.utils import files
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 TRACE_VERSION = 1
 
@@ -47,13 +48,13 @@ class Episode(NamedTuple):
     played: Record  # what a `Witness` says of it
 
 
-def episode_bytes(config: EnvConfig, bare: Any, trace: bool, filmed: bool) -> int:
+def episode_bytes(config: EnvConfig, bare: Env, trace: bool, filmed: bool) -> int:
     """Returns about how much memory an episode takes while it is played."""
     entries = specs.values() if isinstance(specs := bare.observation_spec(), Mapping) else [specs]
     state = sum(math.prod(spec.shape) * spec.dtype.itemsize for spec in entries)
     observed = state + 3 * config.height * config.width * config.frame_stack * config.pixels
     kept_each_step = trace * observed + (trace or filmed) * bare.action_spec().generate_value().nbytes
-    return 3 * observed + kept_each_step * math.ceil(bare.step_limit / config.action_repeat)
+    return 3 * observed + kept_each_step * math.ceil((bare.step_limit or 0) / config.action_repeat)
 
 
 class Actor:
@@ -157,7 +158,7 @@ class Actor:
 Watcher = Callable[[Any, dm_env.TimeStep], None] | None
 
 
-def _play_single(env: Any, policy: Any, time_step: Any, watch: Watcher) -> Iterator[tuple[int, float, int]]:
+def _play_single(env: Env, policy: Any, time_step: Any, watch: Watcher) -> Iterator[tuple[int, float, int]]:
     """Yields the row, the return and the number of actions, as `_play_batch` does for each row that ends."""
     episode_return, steps = 0.0, 0
     while not time_step.last():
@@ -169,7 +170,7 @@ def _play_single(env: Any, policy: Any, time_step: Any, watch: Watcher) -> Itera
     yield 0, float(episode_return), steps
 
 
-def _play_batch(envs: Any, policy: Any, time_step: Any, watch: Watcher) -> Iterator[tuple[int, float, int]]:
+def _play_batch(envs: Batch, policy: Any, time_step: Any, watch: Watcher) -> Iterator[tuple[int, float, int]]:
     returns, running, steps = np.zeros(envs.num_envs), np.ones(envs.num_envs, bool), 0
     left = envs.num_envs
     while left:

@@ -3,17 +3,50 @@
 import logging
 import math
 import multiprocessing.connection
+import pickle
 import sys
 import time
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple, cast
+import types
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, cast
 
-from mj_control.evaluation.running import processes
+from mj_control import suite
+from mj_control.evaluation import user_code
+from mj_control.evaluation.running.options import PolicyOptions
 from mj_control.evaluation.running.playing import Episode, RolloutSpec
-from mj_control.evaluation.running.shipping import Shipment
 from mj_control.rl.snapshot import Snapshot
+from mj_control.suite import EnvConfig
+from mj_control.utils import containers, subprocesses
 
 _POLL_SECONDS = 1.0  # a worker's own children can hold its connection open after it has died
+
+
+class Shipment(NamedTuple):
+    modules: list[str]  # to import
+    tasks: dict[str, bytes]  # the pickled factory of each task that no module defines
+    policies: list[bytes | None]  # likewise
+
+    @classmethod
+    def of(cls, imports: Sequence[str], configs: Iterable[EnvConfig], policies: Sequence[PolicyOptions]) -> "Shipment":
+        factories = {config.task: config.factory for config in configs}
+        homes = {task: user_code.home_of(factory) for task, factory in factories.items()}
+        modules = [*imports, *filter(None, homes.values())]
+        modules += [each.name.rpartition(":")[0] for each in policies if ":" in each.name and not each.pickled]
+        tasks = {task: user_code.pickled(factories[task], f"The task {task}") for task in homes if not homes[task]}
+        return cls(list(dict.fromkeys(modules)), tasks, [each.pickled for each in policies])
+
+    def unpack(self) -> list[Any]:
+        """Imports the modules and registers the tasks. Returns the factory of each policy that was pickled."""
+        for name in self.modules:
+            user_code.import_user_module(name)
+        for task, pickled in self.tasks.items():
+            domain = task.partition("-")[0]
+            if domain not in suite.domains():
+                suite.register_domain(domain, types.SimpleNamespace(SUITE=containers.TaggedTasks()))
+            tasks = suite.domains()[domain].SUITE
+            tasks.allow_overriding_keys = True  # as the user did, if there is one of that name
+            tasks.add()(pickle.loads(pickled))
+        return [pickled and pickle.loads(pickled) for pickled in self.policies]
 
 
 class EpisodeBatch(NamedTuple):
@@ -37,7 +70,7 @@ class _Worker:
         self.connection, theirs = multiprocessing.Pipe()
         with theirs:  # what a policy prints goes to standard error, so that it cannot spoil --json
             descriptor = theirs.fileno()
-            self.process = processes.start(
+            self.process = subprocesses.start_module(
                 "mj_control.evaluation.running.worker", [descriptor], threads, [descriptor], stdout=2
             )
         self.connection.send((sys.path, shipment))
@@ -47,7 +80,7 @@ class _Worker:
         self.deadline = math.inf
 
     def stop(self) -> None:
-        processes.kill(self.process)
+        subprocesses.kill(self.process)
         self.connection.close()
 
 
@@ -103,8 +136,10 @@ class Pool:
                 yield from self._handle(worker, *message)
             elif (status := worker.process.poll()) is not None:
                 if worker.spec is None and not worker.idle:
-                    raise OSError(f"A worker {processes.describe_exit(status)} while importing. See the lines above.")
-                yield from self._replace(worker, f"The worker process {processes.describe_exit(status)}.")
+                    raise OSError(
+                        f"A worker {subprocesses.describe_exit(status)} while importing. See the lines above."
+                    )
+                yield from self._replace(worker, f"The worker process {subprocesses.describe_exit(status)}.")
             elif time.monotonic() > worker.deadline:
                 yield from self._replace(worker, f"The episode took longer than the timeout of {self._timeout:g} s.")
 

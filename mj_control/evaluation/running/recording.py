@@ -5,12 +5,13 @@ import math
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mj_control import rendering
 from mj_control.evaluation.policies.factories import Policy
+from mj_control.rl.interfaces import Env
 from mj_control.suite.wrappers import pixels
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 _MAX_FPS = 50
 _STEPS_WITHOUT_LIMIT = 1000
@@ -37,7 +38,7 @@ class Recording(_Figures):
 
 
 def record_episode(
-    env: Any,
+    env: Env,
     policy: Policy,
     path: str | os.PathLike[str],
     height: int = 480,

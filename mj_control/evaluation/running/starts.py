@@ -1,4 +1,4 @@
-"""A file of the states from which episodes start, so that every policy meets the same ones on any machine."""
+"""Stored initial states, from which every policy starts on any machine: their file, and the wrapper that uses them."""
 
 import dataclasses
 import gzip
@@ -10,12 +10,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import dm_env
+import numpy as np
+
 from mj_control.evaluation.configs import Configs
 from mj_control.evaluation.running.choosing import Tasks, choose
 from mj_control.evaluation.running.options import EpisodeOptions
 from mj_control.rl import snapshot
+from mj_control.rl.interfaces import Batch, Env, is_batch
 from mj_control.rl.snapshot import Snapshot
 from mj_control.suite import EnvConfig
+from mj_control.suite.config_fields import calls_in
+from mj_control.suite.wrappers import base
 from mj_control.utils import memory
 
 FORMAT, VERSION = "mj_control starts", 1
@@ -118,7 +124,7 @@ def _unchanged(config: EnvConfig) -> EnvConfig:
     return config.without("physics", "step_limit")
 
 
-def _start(env: Any, seed: int) -> Snapshot:
+def _start(env: Env, seed: int) -> Snapshot:
     env.reset(seed=seed)
     return env.snapshot()
 
@@ -137,3 +143,38 @@ def _text_of(path: str | os.PathLike[str]) -> bytes:
         return bytes(snapshot.read_packed(path))
     except (gzip.BadGzipFile, EOFError, zlib.error):
         return b""
+
+
+class StoredResets(base.Wrapper):
+    """Resets into `starts`, one for each row, so that the wrappers around it see an ordinary first time step.
+
+    A start brings the physics of the unchanged task, so the config's changes are made again.
+    """
+
+    not_saved = ("starts", "_changes")
+
+    def __init__(self, env: Env, config: EnvConfig, starts: Sequence[Snapshot] = ()) -> None:
+        super().__init__(env)
+        self.starts, self._changes = starts, calls_in(config.physics)
+
+    def reset(self, *args: Any, **kwargs: Any) -> dm_env.TimeStep:
+        time_step = self._env.reset(*args, **kwargs)
+        if not self.starts:
+            return time_step
+        if not is_batch(self._env):
+            self._env.restore(self.starts[0])
+            self._change_physics()
+            return time_step._replace(observation=self.observe_again())
+        self._restore_rows(self._env)
+        time_step = self._env.reset(np.zeros(self._env.num_envs, bool))  # of no row, so it only observes
+        self._restore_rows(self._env)  # undoes what observing has drawn or stored, as `observe_again` does
+        return time_step
+
+    def _restore_rows(self, envs: Batch) -> None:
+        for row, start in enumerate(self.starts):
+            envs.restore(start, np.arange(envs.num_envs) == row)
+        self._change_physics()
+
+    def _change_physics(self) -> None:
+        for keywords in self._changes:
+            self._env.change_physics(**keywords)

@@ -1,15 +1,15 @@
 """Watching a policy in MuJoCo's interactive viewer."""
 
 import contextlib
-from typing import Any
 
 from mj_control.evaluation.policies.factories import Policy
 from mj_control.rendering import RenderError, window
+from mj_control.rl.interfaces import Env
 from mj_control.suite.wrappers import pixels
 from mj_control.utils import validation
 
 
-def view(env: Any, policy: Policy, camera_id: int | str | None = None, episodes: int | None = None) -> list[float]:
+def view(env: Env, policy: Policy, camera_id: int | str | None = None, episodes: int | None = None) -> list[float]:
     """Plays in real time until the window is closed, or Ctrl-C. Returns the return of each episode that ended.
 
     Args:
@@ -30,7 +30,7 @@ def view(env: Any, policy: Policy, camera_id: int | str | None = None, episodes:
     return returns
 
 
-def _play(env: Any, policy: Policy, screen: window.Window, number: int) -> float | None:
+def _play(env: Env, policy: Policy, screen: window.Window, number: int) -> float | None:
     """Returns the episode's return, or None if the window was closed first."""
     time_step, total = env.reset(), 0.0
     while not time_step.last():

@@ -4,9 +4,8 @@ import sys
 from multiprocessing.connection import Connection
 
 from mj_control.evaluation import user_code
-from mj_control.evaluation.running import processes
 from mj_control.evaluation.running.playing import Actor
-from mj_control.utils import files
+from mj_control.utils import files, subprocesses
 
 
 def serve(parent: Connection) -> None:
@@ -16,7 +15,7 @@ def serve(parent: Connection) -> None:
     except Exception as error:
         parent.send(("broken", user_code.format_traceback(error)))
         return
-    processes.finish_importing()
+    subprocesses.finish_importing()
     parent.send(("ready", None))
 
     actor = None
@@ -38,5 +37,5 @@ def serve(parent: Connection) -> None:
 
 
 if __name__ == "__main__":
-    processes.die_with_parent()
+    subprocesses.die_with_parent()
     serve(Connection(int(sys.argv[1])))

@@ -15,13 +15,13 @@ from mj_control import suite
 from mj_control.batch import MixedEnvironment
 from mj_control.evaluation.configs import OBSERVATIONS
 from mj_control.evaluation.runs import run_folder
-from mj_control.evaluation.runs.renderers import renderer_of
 from mj_control.evaluation.runs.run_folder import EVALUATION, TRAINING, Record
 from mj_control.evaluation.runs.tallies import BatchTally, Tally
 from mj_control.evaluation.runs.training_log import TrainingLog
-from mj_control.evaluation.runs.witness import Witness, described, fingerprint_before_changes, shapes_of
+from mj_control.evaluation.runs.witness import Witness, described, fingerprint_before_changes, renderer_of, shapes_of
 from mj_control.rendering.renderer import RENDERERS
 from mj_control.rl import wrapping
+from mj_control.rl.interfaces import Env, is_batch
 from mj_control.suite.wrappers import base
 from mj_control.utils import validation
 
@@ -52,7 +52,7 @@ class Monitor(base.Wrapper):
 
     def __init__(
         self,
-        env: Any,
+        env: Env,
         folder: str | os.PathLike[str],
         *,
         agent: str | None = None,
@@ -105,9 +105,7 @@ class Monitor(base.Wrapper):
             self._witness = Witness(env, log.settings["task"])
         logs = [self._logs[task] for task in getattr(self._bare, "tasks", self._logs)]
         self._tally: Tally | BatchTally = (
-            BatchTally(self._bare, logs, self._witness)
-            if wrapping.is_batch(env)
-            else Tally(self._bare, logs[0], self._witness)
+            BatchTally(self._bare, logs, self._witness) if is_batch(env) else Tally(self._bare, logs[0], self._witness)
         )
 
     @property
@@ -191,7 +189,7 @@ class Monitor(base.Wrapper):
                 on_failure.callback(self._logs[task].close)
             on_failure.pop_all()
 
-    def _open(self, folder: Path, bare: Any, given: Record, resume: Any, renderer: str | None) -> TrainingLog:
+    def _open(self, folder: Path, bare: Env, given: Record, resume: Any, renderer: str | None) -> TrainingLog:
         stored = run_folder.read_header(folder) if (folder / run_folder.HEADER).exists() else None
         seen = describe(self._env)
         adopted = {name: value for name, value in stored["settings"].items() if name != "task"} if stored else {}
@@ -221,7 +219,7 @@ class Monitor(base.Wrapper):
         return log
 
 
-def describe(env: Any) -> Record:
+def describe(env: Env) -> Record:
     """Returns the settings of a run that its environment shows, and the defaults of the others."""
     bare, specs = base.unwrapped(env), env.observation_spec()
     config = wrapping.config_of(getattr(bare, "prototype", bare))
@@ -239,7 +237,7 @@ def describe(env: Any) -> Record:
     }
 
 
-def _fingerprint(bare: Any, stored: Record | None) -> run_folder.Fingerprint:
+def _fingerprint(bare: Env, stored: Record | None) -> run_folder.Fingerprint:
     """Earlier releases stored that of the task with its physics changed, and such a run goes on with it."""
     present, config = run_folder.Fingerprint.of(bare), wrapping.config_of(bare)
     if config is None or (stored and {present, present.version_1} & {*stored["fingerprints"].values()}):

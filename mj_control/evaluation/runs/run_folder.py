@@ -13,6 +13,7 @@ import numpy as np
 
 import mj_control
 from mj_control.evaluation.runs.conditions import Condition, Description
+from mj_control.rl.interfaces import Env
 from mj_control.utils import files, locks, standing_in, validation
 
 FORMAT, VERSION = "mj_control run", 3
@@ -36,7 +37,7 @@ class Fingerprint(str):
     version_1: str
 
     @classmethod
-    def of(cls, env: Any) -> "Fingerprint":
+    def of(cls, env: Env) -> "Fingerprint":
         fingerprint = cls(env.fingerprint())
         fingerprint.version_1 = env.fingerprint(version=1)
         return fingerprint

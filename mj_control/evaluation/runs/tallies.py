@@ -8,6 +8,7 @@ import numpy as np
 
 from mj_control.evaluation.runs.training_log import TrainingLog
 from mj_control.evaluation.runs.witness import STEPS_BETWEEN_LOOKS, Witness
+from mj_control.rl.interfaces import Batch, Env
 
 
 class Tally:
@@ -17,7 +18,7 @@ class Tally:
     are noted.
     """
 
-    def __init__(self, env: Any, log: TrainingLog, witness: Witness) -> None:
+    def __init__(self, env: Env, log: TrainingLog, witness: Witness) -> None:
         self._env, self._log, self._witness = env, log, witness
         self._return, self._steps, self._is_training = 0.0, 0, True
         self._is_whole = False  # whether the episode was seen from its start
@@ -51,7 +52,7 @@ class Tally:
 class BatchTally:
     """The same for every row of a batch. A mixed batch has a log for each of its tasks."""
 
-    def __init__(self, envs: Any, logs: list[TrainingLog], witness: Witness) -> None:
+    def __init__(self, envs: Batch, logs: list[TrainingLog], witness: Witness) -> None:
         self._envs, self._logs, self._witness = envs, logs, witness
         self._returns, self._steps = np.zeros(envs.num_envs), np.zeros(envs.num_envs, int)
         self._is_training = np.ones(envs.num_envs, bool)

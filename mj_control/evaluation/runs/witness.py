@@ -14,8 +14,10 @@ from mj_control.evaluation import configs
 from mj_control.evaluation.runs.conditions import Description
 from mj_control.evaluation.runs.run_folder import Fingerprint, Record
 from mj_control.rl import wrapping
+from mj_control.rl.interfaces import Env, is_batch
 from mj_control.suite import EnvConfig, wrappers
 from mj_control.suite.config import CONDITIONS
+from mj_control.suite.wrappers import pixels
 
 STEPS_BETWEEN_LOOKS = 100  # a look costs about as much as ten of the lightest steps
 
@@ -29,7 +31,7 @@ class Witness:
     A quick signature tells whether anything has changed. Only then are the config and the fingerprint worked out.
     """
 
-    def __init__(self, env: Any, task: str | None = None) -> None:
+    def __init__(self, env: Env, task: str | None = None) -> None:
         """`env` has all its wrappers. `task` is what it stands for, should it not come from a config."""
         self._env, self._bare, self._task = env, wrapping.unwrapped(env), task
         self._known: dict[Hashable, Record] = {}
@@ -54,21 +56,21 @@ class Witness:
         return [now | {"edited": "in mid-episode"} if row in self._changed else now for row, now in found.items()]
 
     def _now(self, rows: Sequence[int]) -> list[Record]:
-        is_batch = hasattr(self._bare, "num_envs")
+        of_rows = is_batch(self._bare)
         if len(self._known) > _MOST_KNOWN + len(rows):
             self._known.clear()
         tasks = getattr(self._bare, "tasks", [None])  # of a mixed batch, two of which may have one signature
-        signatures = self._bare.signatures(rows) if is_batch else [self._bare.signature()]
+        signatures = self._bare.signatures(rows) if of_rows else [self._bare.signature()]
         keys = [
             (row * len(tasks) // getattr(self._bare, "num_envs", 1), each)
             for row, each in zip(rows, signatures, strict=True)
         ]
         for row, key in zip(rows, keys, strict=True):
             if key not in self._known:
-                self._known[key] = self._bare.ask_row(row, self._record) if is_batch else self._record(self._bare)
+                self._known[key] = self._bare.ask_row(row, self._record) if of_rows else self._record(self._bare)
         return [self._known[key] for key in keys]
 
-    def _record(self, single: Any) -> Record:
+    def _record(self, single: Env) -> Record:
         config, fingerprint = config_of(single, self._task), single.fingerprint()
         self._at_first = self._at_first or fingerprint
         usual = self._at_first if config is None else self._fingerprint_of(config)
@@ -82,7 +84,7 @@ class Witness:
         return record | {"fingerprint": fingerprint} | edited
 
 
-def config_of(single: Any, task: str | None) -> EnvConfig | None:
+def config_of(single: Env, task: str | None) -> EnvConfig | None:
     """One that was built by hand has that of the task which it stands for, if that is known here."""
     if config := wrapping.config_of(single):
         return config
@@ -110,7 +112,7 @@ def fingerprint_before_changes(config: EnvConfig) -> Fingerprint:
     return Fingerprint.of(configs.example_of(config.without(*CONDITIONS)))
 
 
-def described(env: Any) -> Description:
+def described(env: Env) -> Description:
     """Returns what to record of the distractions of an environment or a batch, through whatever wrappers."""
     layers = (layer for layer in wrapping.layers(env) if hasattr(type(layer), "describe_distractions"))
     found = next((layer.describe_distractions() for layer in layers), None)
@@ -119,7 +121,7 @@ def described(env: Any) -> Description:
     return found
 
 
-def shapes_of(env: Any) -> dict[str, str]:
+def shapes_of(env: Env) -> dict[str, str]:
     """Returns the type and shape of each observation, the bounds of actions, and what else `--like` must match."""
     observed, action = env.observation_spec(), env.action_spec()
     entries = (
@@ -152,3 +154,15 @@ def _can_be_stored(value: Any) -> bool:
         return len(json.dumps(value)) <= _LONGEST_ARGUMENT
     except (TypeError, ValueError):
         return False
+
+
+def render_arguments_of(env: Env) -> Mapping[str, Any] | None:
+    """Returns what the pixel wrapper of an environment or a batch passes to `render`, if it has one."""
+    found = (layer.render_arguments() for layer in wrapping.layers(env) if isinstance(layer, pixels.Wrapper))
+    return next(found, None)
+
+
+def renderer_of(env: Env) -> str:
+    """Returns "raycast" or "opengl". A user's own pixel wrapper is taken to name no renderer."""
+    bare = wrapping.unwrapped(env)
+    return (bare if is_batch(bare) else bare.physics).which_renderer(**render_arguments_of(env) or {})

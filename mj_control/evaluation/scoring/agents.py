@@ -82,8 +82,9 @@ def as_paths(inputs: Inputs) -> list[Path]:
 def read(inputs: Inputs, benchmark: Benchmark | None, notes: Notes, step_column: str | None) -> list[AgentLogs]:
     """Returns the agents in these CSV files, and in the run folders in or under these folders."""
     paths = as_paths(inputs)
-    for path in (path for path in paths if not path.exists()):
-        raise FileNotFoundError(f"There is no file or folder {str(path)!r}.")
+    for path in paths:
+        if not path.exists():
+            raise FileNotFoundError(f"There is no file or folder {str(path)!r}.")
     files = {p.resolve(): p for p in paths if not p.is_dir() and p.name not in (run_folder.HEADER, run_folder.EPISODES)}
     if step_column is not None and not files:
         raise ValueError("--step-column names a column of a CSV file, and there is none among the inputs.")

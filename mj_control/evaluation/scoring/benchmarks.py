@@ -14,7 +14,7 @@ from mj_control.evaluation.configs import OBSERVATIONS
 from mj_control.suite import AmbiguousTaskError, EnvConfig, UnknownTaskError, canonical_task
 from mj_control.suite.wrappers.distractions import UNDISTRACTED, Choice, Distractions
 from mj_control.utils import validation
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 HIGHEST_RETURN = 1000.0
 
@@ -213,8 +213,8 @@ def _trials(task: str, trials: Any) -> list[Trial]:
 
 def _trial(task: str, /, **fields: Any) -> Trial:
     known = [field.name for field in dataclasses.fields(Trial)]
-    for name in fields.keys() - known:
-        raise ValueError(validation.unknown(f"key in a trial of {task}:", name, known))
+    if unknown := fields.keys() - known:
+        raise ValueError(validation.unknown(f"key in a trial of {task}:", min(unknown), known))
     seeds, timesteps = (validation.check_int(f"{name} of {task}", fields.get(name), 1) for name in known[:2])
     floor, ceiling = fields.get("reward_floor", 0.0), fields.get("reward_ceiling")
     ceiling = _highest_return(task) if ceiling is None else ceiling

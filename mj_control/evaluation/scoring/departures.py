@@ -14,7 +14,7 @@ from mj_control.evaluation.scoring.benchmarks import Benchmark
 from mj_control.evaluation.scoring.logs import NEARLY, Log
 from mj_control.mujoco.source import shared_textures
 from mj_control.utils import standing_in
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 Departures = dict[str, str]  # a phrase for each kind
 

@@ -16,7 +16,7 @@ from mj_control.evaluation.runs import conditions, run_folder
 from mj_control.evaluation.runs.conditions import Condition
 from mj_control.evaluation.runs.run_folder import EVALUATION, TRAINING, Record
 from mj_control.evaluation.scoring.benchmarks import Benchmark
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 NEARLY = 0.95  # a step count this close to a budget stands for it
 SHEET = "CSV"  # the format in the header of a log that came from one
@@ -88,7 +88,9 @@ class Notes:
 
 
 def some_of(names: list[str]) -> str:
-    return ", ".join(names[:_MOST_NAMED]) + f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
+    return ", ".join(names[:_MOST_NAMED]) + (
+        f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    )
 
 
 def read_logs(paths: Iterable[Path], notes: Notes) -> Iterator[Log]:

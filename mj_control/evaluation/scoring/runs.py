@@ -11,7 +11,7 @@ from mj_control.evaluation.scoring.benchmarks import HIGHEST_RETURN, Benchmark, 
 from mj_control.evaluation.scoring.departures import Departures
 from mj_control.evaluation.scoring.logs import NEARLY, Log
 from mj_control.evaluation.scoring.scorers import EpisodeScorer, LastEpisodes, within_budget
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 _WITHOUT_BENCHMARK = LastEpisodes(10)
 
@@ -103,7 +103,7 @@ def _in_trial(log: Log, benchmark: Benchmark, place: int, trial: Trial, found: D
     # What says nothing of training has not run out of budget, so no episode is missing for that reason.
     floors = lacking if log.has_steps or not len(chosen) else 0
     if lacking:
-        rest = "; the others count as the floor" * bool(floors)
+        rest = "; the others count as the floor" if floors else ""
         found["episodes"] = f"{len(chosen)} of {scorer.num_episodes} episodes{rest}"
     seconds = float(log.times[affordable - 1] - log.header["started"]) if affordable and not log.is_sheet else None
     return {**scorer.figures(trial, log.returns[chosen], floors), "seconds": seconds}

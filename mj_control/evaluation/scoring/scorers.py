@@ -8,7 +8,7 @@ import numpy as np
 
 from mj_control.evaluation.scoring.benchmarks import Benchmark, ScoreMap, Trial
 from mj_control.utils import validation
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 _TYPES = ("training", "evaluation", "t", "e")
 
@@ -82,9 +82,10 @@ def _checked(lengths: Any, returns: Any, types: Any, times: Any, start: Any) -> 
     shapes = [np.shape(column) for column in (lengths, returns, types, times) if column is not None]
     if len(set(shapes)) > 1 or lengths.ndim != 1:
         raise ValueError(f"Lengths, rewards, types and timestamps need one entry an episode, but have shapes {shapes}.")
-    for wrong in types[~np.isin(types, _TYPES)]:
-        raise ValueError(validation.unknown("type of episode", str(wrong), _TYPES))
-    for wrong in np.flatnonzero(~(np.isfinite(returns) & (lengths >= 0))):
+    if (unknown := types[~np.isin(types, _TYPES)]).size:
+        raise ValueError(validation.unknown("type of episode", str(unknown[0]), _TYPES))
+    if not (is_valid := np.isfinite(returns) & (lengths >= 0)).all():
+        wrong = np.argmin(is_valid)
         raise ValueError(f"Episode {wrong} cannot be scored: length {lengths[wrong]:g}, return {returns[wrong]:g}.")
     seconds = None if times is None or start is None else np.subtract(times, start)
     return lengths, returns, np.isin(types, ("e", "evaluation")), seconds

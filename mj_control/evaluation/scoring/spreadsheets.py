@@ -17,12 +17,12 @@ from mj_control.evaluation.runs.conditions import Condition
 from mj_control.evaluation.runs.run_folder import EVALUATION, TRAINING
 from mj_control.evaluation.scoring import cells
 from mj_control.evaluation.scoring.benchmarks import HIGHEST_RETURN
-from mj_control.evaluation.scoring.columns import LIKE_STEPS, NO_STEPS, USUAL_STEP_NAMES, UnknownColumns, column_name
+from mj_control.evaluation.scoring.cells import LIKE_STEPS, NO_STEPS, USUAL_STEP_NAMES, UnknownColumns, column_name
 from mj_control.evaluation.scoring.logs import NEARLY, SHEET, Log, Notes
 from mj_control.suite import AmbiguousTaskError, UnknownTaskError, canonical_task
 from mj_control.suite.wrappers import Distractions
 from mj_control.utils import memory, validation
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 MAX_BYTES = 500_000_000
 MAX_LINE = 1_000_000  # characters
@@ -73,8 +73,7 @@ class Spreadsheets:
         """Yields each run, as a run folder with the same episodes would."""
         for key, rows in self._tables.items():
             table = np.frombuffer(rows.values).reshape(-1, 4)
-            points = [np.unique(part) for part in np.split(table[:, 0] + 1j * table[:, 1], rows.file_starts[1:])]
-            if len(points) > 1 and len(np.unique(np.concatenate(points))) < sum(map(len, points)):
+            if len(rows.file_starts) > 1 and _have_rows_in_common(np.split(table[:, :2], rows.file_starts[1:])):
                 self._notes.add("Several files have the same seeds, which were taken as one run, of", key.agent)
             table = table[np.lexsort((table[:, 1], table[:, 0]))]
             for seed, run in zip(rows.seeds, np.split(table, np.flatnonzero(np.diff(table[:, 0])) + 1), strict=True):
@@ -155,7 +154,7 @@ class _Sheet:
             self._speak_of(unknown, "env_steps" in names)
 
     def _speak_of(self, unknown: UnknownColumns, has_steps: bool) -> None:
-        for name in () if has_steps else unknown.rising():
+        if not has_steps and (name := next(iter(unknown.rising()), None)) is not None:
             raise ValueError(
                 f"{self._path}: the rows of one run differ in the column {name!r}, so they may be a learning curve. "
                 f"If it counts environment steps, give --step-column {shlex.quote(name)}. If the rows are episodes of "
@@ -176,8 +175,9 @@ class _Sheet:
     def _named_columns(self) -> list[str]:
         """Returns the header in our names. The column that counts steps, if any does, is `env_steps`."""
         names = [column_name(cell) for cell in self._header]
-        for name in (name for name in _COLUMNS[:-1] if names.count(name) > 1):
-            raise self._error(f"two columns are named {name!r}. Delete or rename one")
+        for name in _COLUMNS[:-1]:
+            if names.count(name) > 1:
+                raise self._error(f"two columns are named {name!r}. Delete or rename one")
         if self._step_column == NO_STEPS:
             return names
         spelt = [cell.strip() for cell in self._header]
@@ -194,7 +194,8 @@ class _Sheet:
                 f"The column {spelt[place]!r} is taken to count environment steps, repeats included, in", self._path
             )
         else:
-            for name in filter(LIKE_STEPS.fullmatch, names):
+            if like_steps := [name for name in names if LIKE_STEPS.fullmatch(name)]:
+                name = like_steps[0]
                 raise self._error(
                     f"the column {name!r} may or may not be the budget. If it counts environment steps of training, "
                     f"action repeats included, give --step-column {name}. If not, give --step-column {NO_STEPS}"
@@ -289,3 +290,8 @@ class _Sheet:
 
     def _error(self, cause: str) -> ValueError:
         return ValueError(f"{self._path}, row {self._line}: {cause}.")
+
+
+def _have_rows_in_common(tables: list[Array]) -> bool:
+    distinct = [np.unique(table, axis=0) for table in tables]
+    return len(np.unique(np.concatenate(distinct), axis=0)) < sum(map(len, distinct))

@@ -45,8 +45,11 @@ def is_installed() -> bool:
 
 
 def require_installed() -> None:
-    for command in (command for command in _COMMANDS if not shutil.which(command)):
-        raise FileNotFoundError(f"Slurm is not available here: there is no {command}. Use a login node, or --on local.")
+    for command in _COMMANDS:
+        if not shutil.which(command):
+            raise FileNotFoundError(
+                f"Slurm is not available here: there is no {command}. Use a login node, or --on local."
+            )
 
 
 def array_limit() -> int:
@@ -73,8 +76,9 @@ def _about(partitions: str | None, fields: str) -> list[list[str]]:
     rows = [line.split() for line in answer.splitlines()]
     names = list(dict.fromkeys(row[0].rstrip("*") for row in rows))
     wanted = partitions.split(",") if partitions else [row[0][:-1] for row in rows if row[0].endswith("*")] or names
-    for name in (name for name in wanted if name not in names):
-        raise ValueError(f"The cluster has no partition {name!r}. Choose from: {', '.join(names)}.")
+    for name in wanted:
+        if name not in names:
+            raise ValueError(f"The cluster has no partition {name!r}. Choose from: {', '.join(names)}.")
     return [values for name, *values in rows if name.rstrip("*") in wanted]
 
 

@@ -6,9 +6,8 @@ import subprocess
 import time
 from collections.abc import Callable, Iterable, Sequence
 
-from mj_control.evaluation.running import processes
 from mj_control.evaluation.sweeps.jobs import NOTHING_LOGGED, OUTPUT, Job
-from mj_control.utils import files
+from mj_control.utils import files, subprocesses
 
 _POLL_SECONDS = 0.05
 
@@ -41,13 +40,13 @@ def run_all(
             time.sleep(_POLL_SECONDS)
             for slot, (job, process) in list(running.items()):
                 if (status := process.poll()) is not None:
-                    processes.kill(process)  # and whatever it has left running
+                    subprocesses.kill(process)  # and whatever it has left running
                     _note_end(job, status, is_evicted())
                     del running[slot]
                     on_end()
     finally:
         for job, process in running.values():
-            processes.kill(process)
+            subprocesses.kill(process)
             files.delete_dead_drafts(job.folder, patience=0)
             job.forget_attempt()
     if no_room:
@@ -61,8 +60,8 @@ def _note_end(job: Job, status: int, was_evicted: bool) -> None:
     elif job.logged_nothing and not status:
         job.note_failure(NOTHING_LOGGED)
     elif not job.had_no_room:
-        early = ", before the function returned" * (not status)
-        job.note_failure(f"Its process {processes.describe_exit(status)}{early}.")
+        early = ", before the function returned" if not status else ""
+        job.note_failure(f"Its process {subprocesses.describe_exit(status)}{early}.")
 
 
 def _start(job: Job, threads: int, gpu: str | None) -> subprocess.Popen[bytes]:
@@ -71,4 +70,6 @@ def _start(job: Job, threads: int, gpu: str | None) -> subprocess.Popen[bytes]:
     with files.naming(job.folder / OUTPUT), (job.folder / OUTPUT).open("a", encoding="utf-8") as output:
         print(f"--- Started on {socket.gethostname()}, {time.strftime('%Y-%m-%d %H:%M:%S')}", file=output, flush=True)
         module = "mj_control.evaluation.sweeps.runner"
-        return processes.start(module, [job.folder], threads, variables=variables, stdout=output, stderr=output)
+        return subprocesses.start_module(
+            module, [job.folder], threads, variables=variables, stdout=output, stderr=output
+        )

@@ -1,4 +1,4 @@
-"""What a sweep hands to the agent's function."""
+"""What a sweep hands to the agent's function: environments with seeds of their own, a log, and checkpoints."""
 
 import copy
 import functools
@@ -8,15 +8,20 @@ import time
 from pathlib import Path
 from typing import Any
 
+import dm_env
+import numpy as np
+
 from mj_control.evaluation import configs
 from mj_control.evaluation.runs.monitor import Monitor
 from mj_control.evaluation.runs.run_folder import DONE, EVALUATION, TRAINING, Record, write_json
 from mj_control.evaluation.runs.training_log import TrainingLog
 from mj_control.evaluation.runs.witness import fingerprint_before_changes
-from mj_control.evaluation.sweeps import resuming, seeds
+from mj_control.evaluation.sweeps import resuming
 from mj_control.evaluation.sweeps.planning import Plan
+from mj_control.rl.interfaces import Env, is_batch
 from mj_control.suite import EnvConfig
 from mj_control.suite.config_fields import CHECKS
+from mj_control.suite.wrappers import base
 from mj_control.suite.wrappers.distractions import UNDISTRACTED
 from mj_control.utils import files, validation
 
@@ -29,6 +34,10 @@ _KEYS_IN_THE_FILE = {  # for the options that an agent may not give
     "videos": "videos",
     "colors": "colors",
 }
+
+
+_FIRST = 100_000_000  # those below are left to `mj-control eval`
+_OF_A_RUN, _OF_TRAINING = 40_000, 32_768  # so 100,000 runs fit into 2**32
 
 
 class Run:
@@ -155,8 +164,8 @@ class Run:
         env.unwrapped.presented = self._with_own_seeds(env.unwrapped.presented, episode_type)
         return Monitor(env, self.folder, episode_type=episode_type, observation=self._log.settings["observation"])
 
-    def _with_own_seeds(self, env: Any, episode_type: str) -> seeds.OwnSeeds:
-        return seeds.OwnSeeds(env, seeds.share_of(self.seed, episode_type == TRAINING))
+    def _with_own_seeds(self, env: Env, episode_type: str) -> "OwnSeeds":
+        return OwnSeeds(env, share_of(self.seed, episode_type == TRAINING))
 
     def _take_config(self, options: dict[str, Any], episode_type: str) -> EnvConfig:
         """Returns the run's config with those options that describe one, and removes them from `options`."""
@@ -175,7 +184,7 @@ class Run:
     def _take_seeds(self, num_envs: int | None, episode_type: str) -> int:
         """Returns the first of a consecutive seed for each row. Once the run's share is used up, it starts over."""
         count = 1 if num_envs is None else num_envs
-        share = seeds.share_of(self.seed, episode_type == TRAINING)
+        share = share_of(self.seed, episode_type == TRAINING)
         validation.check_int(f"num_envs, for {episode_type} in a sweep,", count, 1, len(share))
         if self._resumption.goes_on:  # or training would meet its first starts again
             self._seeds_taken[TRAINING], self._earlier_seeds = max(self._seeds_taken[TRAINING], self._earlier_seeds), 0
@@ -185,3 +194,32 @@ class Run:
         write_json(self.folder / resuming.SEEDS, {"version": 1, "taken": after[TRAINING]})
         self._seeds_taken = after
         return share[first]
+
+
+def share_of(run_seed: int, is_training: bool) -> range:
+    own = range(_FIRST + run_seed * _OF_A_RUN, _FIRST + (run_seed + 1) * _OF_A_RUN)
+    return own[:_OF_TRAINING] if is_training else own[_OF_TRAINING:]
+
+
+class OwnSeeds(base.Wrapper):
+    """Maps the seed of `reset(seed=...)`, which training libraries call, into a run's share."""
+
+    not_saved = ("_share",)
+
+    def __init__(self, env: Env, share: range) -> None:
+        super().__init__(env)
+        self._share = share
+
+    def reset(self, *args: Any, seed: Any = None, **kwargs: Any) -> dm_env.TimeStep:
+        if seed is None:
+            return self._env.reset(*args, **kwargs)
+        if is_batch(self._env) and not np.ndim(seed):
+            first = validation.check_int("A seed", seed, 0)
+            seed = range(first, first + self._env.num_envs)
+        mapped = list(map(self._mapped, seed)) if np.ndim(seed) else self._mapped(seed)
+        return self._env.reset(*args, seed=mapped, **kwargs)
+
+    def _mapped(self, seed: int | None) -> int | None:
+        if seed is None:
+            return None
+        return self._share[validation.check_int("A seed", seed, 0) % len(self._share)]

@@ -5,11 +5,10 @@ import sys
 from pathlib import Path
 
 from mj_control.evaluation import user_code
-from mj_control.evaluation.running import processes
 from mj_control.evaluation.runs import run_folder
 from mj_control.evaluation.sweeps.jobs import ATTEMPT, Job
 from mj_control.evaluation.sweeps.run import Run
-from mj_control.utils import files
+from mj_control.utils import files, subprocesses
 
 
 def carry_out(job: Job) -> None:
@@ -17,7 +16,7 @@ def carry_out(job: Job) -> None:
     for name in job.imports:
         user_code.import_user_module(name)
     function = user_code.find_function(job.function)
-    processes.finish_importing()
+    subprocesses.finish_importing()
     if not (job.has_results() or run_folder.marks_of(job.folder)):  # then its settings are free to change
         (job.folder / run_folder.HEADER).unlink(missing_ok=True)
     run = Run(job.folder, job.settings, job.plan)
@@ -27,7 +26,7 @@ def carry_out(job: Job) -> None:
 
 
 if __name__ == "__main__":
-    processes.die_with_parent()
+    subprocesses.die_with_parent()
     folder = Path(sys.argv[1])
     own_job = Job(**run_folder.read_note(folder / ATTEMPT, "job") | {"folder": folder})
     try:

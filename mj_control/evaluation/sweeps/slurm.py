@@ -73,8 +73,11 @@ class _Executor(submitit.SlurmExecutor):
 
 def fitted(options: SlurmOptions) -> SlurmOptions:
     """Refuses what Slurm would accept and let wait for ever. The default time is cut to the partition's limit."""
-    for name in (name for name in options.options if name.replace("_", "-") in _BREAKING_OPTIONS):
-        raise ValueError(f"A sweep follows its jobs by their {name}, so it sets that itself. Take it out of 'options'.")
+    for name in options.options:
+        if name.replace("_", "-") in _BREAKING_OPTIONS:
+            raise ValueError(
+                f"A sweep follows its jobs by their {name}, so it sets that itself. Take it out of 'options'."
+            )
     if not cluster.is_installed():
         return options
     _fitting_nodes(options)
@@ -151,7 +154,7 @@ def _fitting_nodes(options: SlurmOptions) -> list[cluster.NodeSize]:
     megabytes = int(options.memory[:-1]) * _MEGABYTES[options.memory[-1]] if options.memory else 0
     if not (fitting := [node for node in nodes if node.cpus >= options.cpus and node.megabytes >= megabytes]):
         raise ValueError(
-            f"No node has {options.cpus} CPUs{f' and {options.memory}' * bool(megabytes)}: the largest has "
+            f"No node has {options.cpus} CPUs{(f' and {options.memory}' if megabytes else '')}: the largest has "
             f"{max(nodes).cpus} CPUs and {max(nodes).megabytes}M. Ask for less, or choose another partition."
         )
     return fitting

@@ -13,11 +13,10 @@ from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
 
 from mj_control.evaluation import user_code
-from mj_control.evaluation.running import processes
 from mj_control.evaluation.runs import run_folder
-from mj_control.evaluation.sweeps import agents, cluster, grid, local, sweep_file
+from mj_control.evaluation.sweeps import cluster, grid, jobs, local, sweep_file
 from mj_control.evaluation.sweeps.jobs import DISK_FULL, NOTHING_LOGGED, OUTPUT, Job
-from mj_control.utils import files, locks, memory, validation, warning
+from mj_control.utils import files, locks, memory, subprocesses, validation, warning
 from mj_control.utils.workers import usable_cores
 
 DONE, RUNNING, WAITING, FAILED, NOT_STARTED = ("done", "running", "waiting", "failed", "not started")
@@ -79,13 +78,13 @@ class Sweep:
         for job in filter(Job.has_results, self.jobs):
             wanted = {"kind": run_folder.TRAINING, "settings": job.settings, "fingerprints": {}}
             run_folder.require_same(job.folder, run_folder.read_header(job.folder), wanted)
-        agents.require_same_function(self.out, self.jobs[0])
+        jobs.require_same_function(self.out, self.jobs[0])
 
     def run(self, workers: int | None = None, progress: Progress = None) -> list[RunStatus]:
         """Does the runs that failed or have not started, so many at a time: by default one for each core."""
         workers = usable_cores() if workers is None else validation.check_int("workers", workers, 1, 1024)
         at_once = max(1, min(workers, len(self.jobs)))
-        memory.require_room("workers", at_once, processes.LEAST_BYTES, processes=at_once)
+        memory.require_room("workers", at_once, subprocesses.LEAST_BYTES, processes=at_once)
         with self._claim("local") as jobs:
             over, report = itertools.count(len(self.jobs) - len(jobs)), progress or (lambda done, total: None)
             report(next(over), len(self.jobs))

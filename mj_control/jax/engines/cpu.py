@@ -13,7 +13,7 @@ from mj_control.jax.engines.interface import Options, Outcome
 from mj_control.jax.layout import Codec, rows_of
 from mj_control.jax.starts import Starts
 from mj_control.jax.state import Episode
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 _SIZES_KEPT = 4  # as for training and for evaluating
 

@@ -11,13 +11,12 @@ import jax
 import jax.numpy as jnp
 import mujoco
 import numpy as np
+from mujoco import mjtSameFrame
 
 from mj_control.jax.engines.interface import EngineError, Options, Outcome
-from mj_control.jax.engines.placing import as_mujoco_places
 from mj_control.jax.starts import Starts
 from mj_control.jax.state import Episode, Fields
-from mj_control.jax.tracing import TracedTask
-from mj_control.jax.verifying import verify_tracing
+from mj_control.jax.tracing import TracedTask, verify_tracing
 from mj_control.mujoco import fields
 from mj_control.mujoco.edits.fingerprint import is_physical
 from mj_control.utils.batching import steps_with_our_code
@@ -30,6 +29,17 @@ _NO_CONTACTS = int(mujoco.mjtDisableBit.mjDSBL_CONTACT) | int(mujoco.mjtDisableB
 _UNREAD = "dof_M0"  # MuJoCo's shortcut for simple bodies. These engines work it out from the masses.
 
 Arrays = dict[str, Any]
+
+
+_OF_BODY = {
+    "pos": (mjtSameFrame.mjSAMEFRAME_BODY,),
+    "quat": (mjtSameFrame.mjSAMEFRAME_BODY, mjtSameFrame.mjSAMEFRAME_BODYROT),
+}
+_OF_INERTIA = {
+    "pos": (mjtSameFrame.mjSAMEFRAME_INERTIA,),
+    "quat": (mjtSameFrame.mjSAMEFRAME_INERTIA, mjtSameFrame.mjSAMEFRAME_INERTIAROT),
+}
+_IDENTITY = {"pos": (0.0, 0.0, 0.0), "quat": (1.0, 0.0, 0.0, 0.0)}
 
 
 class DeviceEngine(abc.ABC):
@@ -175,3 +185,24 @@ def with_fields(struct: Any, arrays: Mapping[str, Any]) -> Any:
         if (path := path_to(struct, name)) and isinstance(own := fields.read_field(struct, path), jax.Array):
             replacements[path] = array.reshape(own.shape).astype(own.dtype)
     return struct.tree_replace(replacements)
+
+
+# MuJoCo ignores the pose of what was compiled in its body's frame, even once a start has changed it.
+def as_mujoco_places(model: Any, varied: dict[str, Any]) -> dict[str, Any]:
+    """Returns a row's own fields of the model with the values that MuJoCo goes by, for engines that read them all."""
+    varied = dict(varied)
+    for part, identity in _IDENTITY.items():
+        inertial = f"body_i{part}"
+        if inertial in varied:
+            varied[inertial] = _where(model.body_sameframe, _OF_BODY[part], identity, varied[inertial])
+        for kind in ("geom", "site"):
+            name, frames = f"{kind}_{part}", getattr(model, f"{kind}_sameframe")
+            if name in varied or inertial in varied:
+                of_inertia = varied.get(inertial, getattr(model, inertial))[getattr(model, f"{kind}_bodyid")]
+                own = _where(frames, _OF_INERTIA[part], of_inertia, varied.get(name, getattr(model, name)))
+                varied[name] = _where(frames, _OF_BODY[part], identity, own)
+    return varied
+
+
+def _where(frames: Any, kinds: tuple[Any, ...], if_so: Any, otherwise: Any) -> Any:
+    return jnp.where(np.isin(frames, list(map(int, kinds)))[:, None], jnp.asarray(if_so), otherwise)

@@ -14,7 +14,7 @@ from mj_control.jax.engines.interface import Options
 from mj_control.jax.starts import Starts
 from mj_control.jax.vmapping import batched_call
 from mj_control.mujoco.actions import random_actions
-from mj_control.rl.control import PhysicsError
+from mj_control.rl.control import Environment, PhysicsError
 from mj_control.utils import warning
 
 from mujoco.mjx.third_party.mujoco_warp import OverflowType  # isort: skip
@@ -111,7 +111,7 @@ def put_model(model: Any) -> Any:
     return put.tree_replace({"opt._impl.warn_overflow": 0, **{f"_impl.{name}": mask for name, mask in masks.items()}})
 
 
-def _most_needed(example: Any) -> tuple[int, int]:
+def _most_needed(example: Environment) -> tuple[int, int]:
     """Returns the most contacts and constraints that MuJoCo has in a few short episodes of random actions."""
     env, generator, most = copy.deepcopy(example), np.random.RandomState(0), np.zeros(2, int)
     for _ in range(_TRIAL_EPISODES):

@@ -12,7 +12,7 @@ from llvmlite import binding as llvm
 from llvmlite import ir
 
 from mj_control.mujoco.compiling.source import Source
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 _FLOAT, _INDEX, _POINTER = ir.DoubleType(), ir.IntType(64), ir.PointerType()
 _ZERO = _FLOAT(0.0)

@@ -9,13 +9,14 @@ import numpy as np
 from mj_control.mujoco.compiling import tracing
 from mj_control.mujoco.compiling.native import Loop
 from mj_control.mujoco.compiling.symbols import Symbol, Symbols
-from mj_control.utils.vectors import Array
+from mj_control.rl.interfaces import Task
+from mj_control.utils.arrays import Array
 
 
 class CompiledRows:
     """Its methods give None where the uncompiled hooks have to run: after a change, or to raise or to warn."""
 
-    def __init__(self, task: Any, physics: Any, flat: bool) -> None:
+    def __init__(self, task: Task, physics: Any, flat: bool) -> None:
         """Raises if the hooks cannot be traced. Nothing on the task may differ by row."""
         simulations = physics.simulations
         symbols = _RowSymbols(simulations.count)
@@ -36,17 +37,17 @@ class CompiledRows:
         results = list(zip(self._entries.values(), observed, strict=True))
         self._observe = symbols.job(results, [*source.exits, symbols.any_not_finite(observed)])
 
-    def outcome(self, task: Any, physics: Any) -> tuple[Array, Array | None] | None:
+    def outcome(self, task: Task, physics: Any) -> tuple[Array, Array | None] | None:
         """Returns what `get_reward` and `get_termination` do, in arrays that the next call overwrites."""
         return (self._reward, self._discount) if self._holds(task, physics) and self._work_out() else None
 
-    def observation(self, task: Any, physics: Any) -> Any:
+    def observation(self, task: Task, physics: Any) -> Any:
         if not (self._holds(task, physics) and self._observe()):
             return None
         return self._mapping([(key, values.copy()) for key, values in self._entries.items()])
 
 
-def compile_rows(task: Any, physics: Any, flat: bool, observation: Any) -> CompiledRows:
+def compile_rows(task: Task, physics: Any, flat: bool, observation: Any) -> CompiledRows:
     """Raises if the hooks cannot be traced, or if the result is not the present reward and `observation`."""
     compiled = CompiledRows(task, physics, flat)
     outcome, observed = compiled.outcome(task, physics), compiled.observation(task, physics)

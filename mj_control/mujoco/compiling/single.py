@@ -8,11 +8,11 @@ import numpy as np
 from mj_control.mujoco.compiling import tracing
 from mj_control.mujoco.compiling.symbols import Symbol, Symbols
 from mj_control.rl import observations
-from mj_control.rl.interfaces import CompiledHooks
-from mj_control.utils.vectors import Array
+from mj_control.rl.interfaces import CompiledHooks, Task
+from mj_control.utils.arrays import Array
 
 
-def compile_hooks(task: Any, physics: Any, flat: bool) -> CompiledHooks:
+def compile_hooks(task: Task, physics: Any, flat: bool) -> CompiledHooks:
     """Raises if the hooks cannot be traced."""
     symbols = _FloatSymbols()
     source, trace = symbols.source, tracing.trace(symbols, task, physics, flat, lambda _: False)

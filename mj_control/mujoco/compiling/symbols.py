@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from mj_control.mujoco.compiling.source import Source
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 # These give the same bits on Python's floats as NumPy does.
 _ELEMENTWISE = {

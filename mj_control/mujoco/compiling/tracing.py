@@ -9,6 +9,7 @@ from mj_control.mujoco import axes
 from mj_control.mujoco.compiling.guards import Guards
 from mj_control.mujoco.compiling.symbols import Symbols
 from mj_control.rl import observations
+from mj_control.rl.interfaces import Task
 
 _OF_STRUCTURE = ("names_of", "name2id", "id2name")
 
@@ -20,7 +21,7 @@ class Trace(NamedTuple):
     observation: Any
 
 
-def trace(symbols: Symbols, task: Any, physics: Any, flat: bool, varying: Callable[[str], bool]) -> Trace:
+def trace(symbols: Symbols, task: Task, physics: Any, flat: bool, varying: Callable[[str], bool]) -> Trace:
     """Raises if the hooks run code that is not ours, write anything, or do what symbols cannot.
 
     `varying` tells whether a field of the model differs by row.

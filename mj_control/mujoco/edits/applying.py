@@ -104,7 +104,8 @@ class Editor:
         return sizes
 
     def _take_over(self, recompiled: recompiling.Recompiled) -> None:
-        for name in recompiled.before.unlike(self._model.ptr).fields.keys() & _COMPILED:
+        if edited := recompiled.before.unlike(self._model.ptr).fields.keys() & _COMPILED:
+            name = min(edited)
             raise ValueError(
                 f"This change has the compiler work out {name} anew, but the model's is no longer what its MJCF says, "
                 "so that would be lost. Make the change before editing the model by hand, or edit the MJCF."

@@ -13,7 +13,7 @@ from mj_control.mujoco.fields import read_field
 from mj_control.mujoco.wrapper import MjModel
 from mj_control.rl.interfaces import ChangeRequest
 from mj_control.utils import validation
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 
 class Parameter(NamedTuple):

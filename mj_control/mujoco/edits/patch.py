@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mj_control.mujoco.fields import read_field, write_field
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 
 class Entries(NamedTuple):

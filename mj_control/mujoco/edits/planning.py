@@ -34,7 +34,7 @@ class Plan:
         kept = []
         for edit in reversed((*present.changes, *self.edits)):
             entries = {(edit.field, position) for position in positions(model, edit).tolist()}
-            kept += [edit] * (not entries <= covered)
+            kept += [edit] if not entries <= covered else []
             covered |= entries
         return present.replace(changes=tuple(reversed(kept)), task_values=self.task_values)
 

@@ -11,7 +11,7 @@ from mj_control.mujoco import fields
 from mj_control.mujoco.edits.patch import Entries, Patch
 from mj_control.mujoco.fields import read_field, write_field
 from mj_control.utils import migrating
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 # Textures and skins are only looks, and too large to compare at every start. The rest is text.
 _LEFT_OUT = ("tex_", "skin_", "text_data", "paths", "hfield_pathadr", "mesh_pathadr")

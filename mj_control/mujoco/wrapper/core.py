@@ -23,7 +23,7 @@ from mj_control.rendering.scene import MjvOption as MjvOption
 from mj_control.rendering.scene import MjvPerturb as MjvPerturb
 from mj_control.rendering.scene import MjvScene as MjvScene
 from mj_control.utils import files, validation
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 Assets = Mapping[str, bytes | str] | None
 Kind = Any  # of element: text such as "joint", or a mujoco.mjtObj

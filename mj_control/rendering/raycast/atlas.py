@@ -14,8 +14,8 @@ from mj_control.rendering import pictures
 from mj_control.rendering.raycast import images
 from mj_control.rendering.raycast.layout import MAX_LEVELS, TEXTURE
 from mj_control.rendering.scenery import Painting
-from mj_control.utils import forks
-from mj_control.utils.vectors import Array
+from mj_control.utils import workers
+from mj_control.utils.arrays import Array
 
 _UNSEEN_SHARE = 1 / 8  # a level is left out if the middle of the frame blends in no more of it
 _CODED = np.arange(256) / 255
@@ -96,7 +96,7 @@ class _Texture:
 
 
 _in_use: "weakref.WeakValueDictionary[Any, _Texture]" = weakref.WeakValueDictionary()
-_lock = forks.Lock()
+_lock = workers.Lock()
 
 
 class Atlas:

@@ -13,7 +13,7 @@ from mj_control.rendering.raycast import layout, loader
 from mj_control.rendering.raycast.atlas import Atlas
 from mj_control.rendering.raycast.meshes import Meshes
 from mj_control.rendering.scenery import Painting
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 _FLAGS = [(name, RENDER_FLAGS[name]) for name in ("shadow", "reflection", "skybox", "haze")]
 

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from mj_control.rendering.raycast import loader
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 PACK, HALVE, KEY, STRETCH = range(4)
 

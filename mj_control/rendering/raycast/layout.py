@@ -7,7 +7,7 @@ import numpy as np
 from mujoco.introspect import ast_nodes, structs
 
 from mj_control.rendering.frame_spec import MAX_SIDE
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 LANES = 64  # rays handled together
 BLOCK_PIXELS = 16  # in a colour frame, where each pixel has four of them

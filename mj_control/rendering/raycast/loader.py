@@ -21,7 +21,7 @@ import platformdirs
 
 from mj_control.rendering.frame_spec import RenderError
 from mj_control.rendering.raycast import layout
-from mj_control.utils import files, forks, subprocesses
+from mj_control.utils import files, subprocesses, workers
 from mj_control.utils.workers import Workers
 
 # The kernel's parts, in two shares that take about as long to compile.
@@ -31,7 +31,7 @@ _SHARES = (
 )
 ALL_PARTS = [part for share in _SHARES for part in share]
 _DIGEST_SIZE = 32
-_lock = forks.Lock()
+_lock = workers.Lock()
 
 
 @functools.cache

@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from mj_control.rendering.raycast.layout import BRANCHES, LEAF, NODE, TREE, aligned_zeros
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 _MARGIN = np.float32(1e-5)  # of the mesh's size, around each box, so that rounding loses no ray that meets a triangle
 _KEY_STEPS = 2**24

@@ -8,15 +8,15 @@ import numpy as np
 
 from mj_control.rendering.raycast.layout import MESH, SDF, TREE, TRIANGLE
 from mj_control.rendering.raycast.mesh_trees import Tree
-from mj_control.utils import forks
-from mj_control.utils.vectors import Array
+from mj_control.utils import workers
+from mj_control.utils.arrays import Array
 
 _SMOOTH = 0.8  # the cosine between a corner's normal and its face's, below which OpenGL takes the face's
 
 _in_use: "weakref.WeakValueDictionary[bytes, Tree]" = weakref.WeakValueDictionary()
 # A model holds on to its trees from one refresh to the next, so that only those of edited meshes are built again.
 _held: "weakref.WeakKeyDictionary[Any, dict[int, Tree]]" = weakref.WeakKeyDictionary()
-_lock = forks.Lock()
+_lock = workers.Lock()
 
 
 class Meshes:

@@ -7,12 +7,13 @@ import mujoco
 import numpy as np
 
 from mj_control.mujoco import fields
-from mj_control.utils.vectors import Array
+from mj_control.mujoco.physics import Physics
+from mj_control.utils.arrays import Array
 
 MAX_ATTEMPTS = 10_000
 
 
-def randomize_limited_and_rotational_joints(physics: Any, random: Any = None) -> None:
+def randomize_limited_and_rotational_joints(physics: Physics, random: Any = None) -> None:
     """Draws a position for each joint that is limited or turns. Unlimited slides and free joints' positions stay.
 
     It writes only `qpos`. Without a generator, it uses NumPy's global one.
@@ -56,7 +57,7 @@ def attempts(goal: str, max_attempts: int = MAX_ATTEMPTS) -> Iterator[int]:
     raise RuntimeError(f"Could not find {goal} in {max_attempts} attempts. Check that the model allows one.")
 
 
-def until_contact_free(physics: Any, max_attempts: int = MAX_ATTEMPTS) -> Iterator[int]:
+def until_contact_free(physics: Physics, max_attempts: int = MAX_ATTEMPTS) -> Iterator[int]:
     """Repeats the body of a `for` loop, which draws a pose, until nothing touches."""
     for attempt in attempts("a start with no contact", max_attempts):
         yield attempt

@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 
 def bumpy_bowl(bumps: Array, resolution: int) -> Array:

@@ -7,9 +7,10 @@ import numpy as np
 
 from mj_control.mujoco import actions
 from mj_control.rl import wrapping
+from mj_control.rl.interfaces import Env
 from mj_control.suite.wrappers.perturbing import Perturbation
 from mj_control.utils import memory, validation
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 MAX_DELAY = 10_000
 
@@ -17,7 +18,7 @@ MAX_DELAY = 10_000
 class Wrapper(Perturbation):
     """Applies each action `delay` actions later. Until an episode's first one arrives, the action is zero."""
 
-    def __init__(self, env: Any, delay: int) -> None:
+    def __init__(self, env: Env, delay: int) -> None:
         shape = validation.check_int("action_delay", delay, 1, MAX_DELAY), *env.action_spec().shape
         memory.require_room("queues of actions", getattr(env, "num_envs", 1), 8 * int(np.prod(shape)))
         super().__init__(env, queue=np.zeros(shape))

@@ -6,6 +6,7 @@ import dm_env
 import numpy as np
 
 from mj_control.batch.multi_task import action_bounds
+from mj_control.rl.interfaces import Env, is_batch
 from mj_control.suite.wrappers import base
 
 
@@ -17,7 +18,7 @@ class Wrapper(base.Wrapper):
 
     not_saved = ("_minimum", "_maximum", "_noise_std")
 
-    def __init__(self, env: Any, scale: float = 0.01) -> None:
+    def __init__(self, env: Env, scale: float = 0.01) -> None:
         """`scale` is the standard deviation, as a fraction of each action's range."""
         super().__init__(env)
         spec = env.action_spec()
@@ -33,7 +34,7 @@ class Wrapper(base.Wrapper):
 
     def step(self, action: Any, **rows: Any) -> dm_env.TimeStep:
         action = self._shaped(action)
-        if hasattr(self._env, "num_envs"):
+        if is_batch(self._env):
             noise, generators = np.zeros(action.shape), self._env.generators
             for row in self._env.rows_of(rows.get("mask")):
                 if self._noise_std.shape == noise.shape:  # in a mixed batch, a row draws for its own actuators only

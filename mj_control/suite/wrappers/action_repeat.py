@@ -8,6 +8,7 @@ import numpy as np
 
 from mj_control.batch import DivergenceError
 from mj_control.rl import wrapping
+from mj_control.rl.interfaces import Batch, Env, is_batch
 from mj_control.rl.snapshot import Snapshot
 from mj_control.suite.wrappers import base
 from mj_control.utils import validation
@@ -21,7 +22,7 @@ class Wrapper(base.Wrapper):
 
     not_saved = ("_num_repeats", "_rewards")  # the latter is saved row by row
 
-    def __init__(self, env: Any, num_repeats: int) -> None:
+    def __init__(self, env: Env, num_repeats: int) -> None:
         super().__init__(env)
         self._num_repeats = validation.check_int("num_repeats", num_repeats, 1)
         self._rewards: Any = 0.0  # the last that a batch returned
@@ -47,8 +48,8 @@ class Wrapper(base.Wrapper):
         )
 
     def step(self, action: Any, **rows: Any) -> dm_env.TimeStep:
-        if hasattr(self._env, "num_envs"):
-            return self._repeat_in_batch(action, rows.get("mask"))
+        if is_batch(self._env):
+            return self._repeat_in_batch(self._env, action, rows.get("mask"))
         reward = None
         for _ in range(self._num_repeats):
             time_step = self._env.step(action)
@@ -65,14 +66,14 @@ class Wrapper(base.Wrapper):
 
     def snapshot(self, row: int | None = None) -> Snapshot:
         snapshot = super().snapshot(row)
-        if not hasattr(self._env, "num_envs"):
+        if not is_batch(self._env):
             return snapshot
         rewards = np.broadcast_to(self._rewards, self._env.num_envs).tolist()
         return snapshot.with_entry(self._memory_key(), rewards if row is None else [rewards[row]])
 
     def restore(self, snapshot: Snapshot, mask: Any = None) -> None:
         super().restore(snapshot, mask)
-        if hasattr(self._env, "num_envs"):
+        if is_batch(self._env):
             self._rewards = np.broadcast_to(self._rewards, self._env.num_envs).copy()
             for rows, state in snapshot.for_rows(self._env.rows_of(mask), self._env.num_envs):
                 self._rewards[rows] = state.memory.get(self._memory_key(), 0.0)
@@ -80,13 +81,13 @@ class Wrapper(base.Wrapper):
     def _memory_key(self) -> str:
         return f"last reward of {wrapping.memory_key(self)}"
 
-    def _repeat_in_batch(self, actions: Any, mask: Any) -> dm_env.TimeStep:
-        going = np.zeros(self._env.num_envs, bool)
-        going[self._env.rows_of(mask)] = True
+    def _repeat_in_batch(self, envs: Batch, actions: Any, mask: Any) -> dm_env.TimeStep:
+        going = np.zeros(envs.num_envs, bool)
+        going[envs.rows_of(mask)] = True
         chosen, reward, failure = going.copy(), np.zeros(len(going)), None
         for _ in range(self._num_repeats):
             try:
-                time_step = self._env.step(actions) if going.all() else self._env.step(actions, mask=going)
+                time_step = envs.step(actions) if going.all() else envs.step(actions, mask=going)
             except DivergenceError as error:  # the other rows finish their action first
                 error.rows = sorted(error.rows + (failure.rows if failure else []))
                 failure, time_step, going[error.rows] = error, error.time_step, False

@@ -8,6 +8,7 @@ import numpy.typing as npt
 from dm_env import specs
 
 from mj_control.batch.multi_task import action_bounds
+from mj_control.rl.interfaces import Env
 from mj_control.suite.wrappers import base
 from mj_control.utils import migrating
 
@@ -17,7 +18,7 @@ class Wrapper(base.Wrapper):
 
     not_saved = ("_inner_spec", "_inner_minimum", "_minimum", "_scale", "_action_spec")
 
-    def __init__(self, env: Any, minimum: npt.ArrayLike, maximum: npt.ArrayLike) -> None:
+    def __init__(self, env: Env, minimum: npt.ArrayLike, maximum: npt.ArrayLike) -> None:
         super().__init__(env)
         inner = env.action_spec()
         if not isinstance(inner, specs.BoundedArray):

@@ -12,10 +12,11 @@ from dm_env import specs
 
 from mj_control.batch import DivergenceError
 from mj_control.rl import meaning, wrapping
+from mj_control.rl.interfaces import Env, is_batch
 from mj_control.rl.snapshot import Snapshot
 from mj_control.rl.wrapping import unwrapped as unwrapped
+from mj_control.utils.arrays import Array
 from mj_control.utils.caching import Computed
-from mj_control.utils.vectors import Array
 
 STATE_KEY = "state"
 
@@ -30,7 +31,7 @@ class Wrapper(dm_env.Environment):
 
     config = Computed(wrapping.config_of)
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: Env) -> None:
         self._env = env
 
     def reset(self, *args: Any, **kwargs: Any) -> dm_env.TimeStep:
@@ -73,7 +74,7 @@ class Wrapper(dm_env.Environment):
 
     def _shaped(self, action: Any) -> Any:
         """A batch is strict about the shape of actions, which arithmetic on them would hide."""
-        return self._env.shaped(action) if hasattr(self._env, "num_envs") else action
+        return self._env.shaped(action) if is_batch(self._env) else action
 
     def _step_then(self, finish: Callable[[dm_env.TimeStep], dm_env.TimeStep], action: Any, rows: Any) -> Any:
         """Steps, and finishes the time step. When rows of a batch diverge, that is the one which the error carries."""
@@ -95,7 +96,7 @@ class ObservationAdder(Wrapper):
 
     not_saved: ClassVar[tuple[str, ...]] = ("_observation_key", "_alone", "_observation_spec")
 
-    def __init__(self, env: Any, spec: specs.Array, alone: bool = False) -> None:
+    def __init__(self, env: Env, spec: specs.Array, alone: bool = False) -> None:
         super().__init__(env)
         inner = env.observation_spec()
         if not isinstance(inner, specs.Array | MutableMapping):
@@ -135,9 +136,9 @@ class ObservationAdder(Wrapper):
         return extended
 
 
-def seed_of(bare: Any) -> int | None:
+def seed_of(bare: Env) -> int | None:
     """Returns the seed that an environment was loaded with, or that of a batch's first row, if it is known."""
-    if hasattr(bare, "num_envs"):
+    if is_batch(bare):
         return bare.seed
     return bare.state_tracker.initial.seed if hasattr(bare, "state_tracker") else getattr(bare, "seed", None)
 

@@ -13,6 +13,7 @@ from mj_control.rendering import scene
 from mj_control.rendering.footage import Frame
 from mj_control.rendering.pictures import Stretched
 from mj_control.rendering.scenery import Painting, Scenery, Write
+from mj_control.rl.interfaces import Env
 from mj_control.suite.wrappers import pixels
 from mj_control.suite.wrappers.visual import video_sets
 from mj_control.suite.wrappers.visual.base import Memory, Row, SceneryWrapper, sky_of
@@ -51,7 +52,7 @@ class Wrapper(SceneryWrapper):
 
     def __init__(
         self,
-        env: Any,
+        env: Env,
         difficulty: str | float = "easy",
         dynamic: bool = False,
         kinds: Sequence[str] | str = KINDS,
@@ -83,8 +84,8 @@ class Wrapper(SceneryWrapper):
         if not isinstance(dynamic, bool | np.bool_):
             raise ValueError(f"dynamic must be True or False, but it is {dynamic!r}.")
         kinds = [kinds] if isinstance(kinds, str) else list(kinds)
-        for kind in [kind for kind in kinds if kind not in KINDS][:1]:
-            raise ValueError(validation.unknown("kind of distraction", kind, KINDS))
+        if unknown := [kind for kind in kinds if kind not in KINDS]:
+            raise ValueError(validation.unknown("kind of distraction", unknown[0], KINDS))
         self._kinds = [kind for kind in KINDS if kind in kinds]
         self._scale, self._dynamic = scale, bool(dynamic)
         self._sources = {"videos": videos, "split": split, "num_videos": num_videos}

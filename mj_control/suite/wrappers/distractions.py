@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from mj_control.rl.interfaces import Env
 from mj_control.suite.wrappers import distracting, generalization
 from mj_control.suite.wrappers.visual.video_sets import Location as Videos
 from mj_control.utils import validation
@@ -96,7 +97,7 @@ class Distractions:
     def _is_distracting(self) -> bool:
         return self.level not in (*_MODES, _NONE)
 
-    def wrap(self, env: Any, camera_id: Any = None, action_repeat: int | None = None) -> Any:
+    def wrap(self, env: Env, camera_id: Any = None, action_repeat: int | None = None) -> Any:
         """Returns an environment or a batch with these distractions, for action repeat and pixels to go around."""
         if self._is_distracting:
             options: dict[str, Any] = {name: getattr(self, name) for name in _OF_DISTRACTING}
@@ -123,14 +124,16 @@ def _fields_of(choice: Any) -> dict[str, Any]:
             f"Distractions are one name, such as 'easy-dynamic', a strength or a mapping, but these are {choice!r}."
         )
     known = [field.name for field in dataclasses.fields(Distractions)]
-    for key in (key for key in choice if key not in known):
-        raise ValueError(validation.unknown("setting of distractions", key, known))
+    for key in choice:
+        if key not in known:
+            raise ValueError(validation.unknown("setting of distractions", key, known))
     if not isinstance(choice.get("level"), str | numbers.Real):
         raise ValueError("These distractions need a 'level', such as 'easy' or 'video_hard'.")
     named = _fields_of(choice["level"])
     fields = named | {key: value for key, value in choice.items() if key != "level"}
-    for key in (key for key in named if named[key] != fields[key]):
-        raise ValueError(f"The level {choice['level']!r} sets {key} already. Give it in one place.")
+    for key in named:
+        if named[key] != fields[key]:
+            raise ValueError(f"The level {choice['level']!r} sets {key} already. Give it in one place.")
     return fields
 
 
@@ -144,12 +147,14 @@ def _parse(name: str) -> dict[str, Any]:
     if level not in distracting.DIFFICULTIES and not is_strength:
         usual = [f"{level}-{motion}" for level in distracting.DIFFICULTIES for motion in _MOTIONS]
         raise ValueError(validation.unknown("distractions", name, [*usual, *_MODES, _NONE]))
-    for word in (word for word in words if word not in (*_MOTIONS, *_SPLITS, *distracting.KINDS, "only")):
-        known = (*_MOTIONS, *_SPLITS, *distracting.KINDS, "only")
-        raise ValueError(validation.unknown(f"word in the distractions {name!r}:", word, known))
+    for word in words:
+        if word not in (*_MOTIONS, *_SPLITS, *distracting.KINDS, "only"):
+            known = (*_MOTIONS, *_SPLITS, *distracting.KINDS, "only")
+            raise ValueError(validation.unknown(f"word in the distractions {name!r}:", word, known))
     motions, splits, kinds = ([w for w in group if w in words] for group in (_MOTIONS, _SPLITS, distracting.KINDS))
-    for first, second, *_ in (found for found in (motions, splits) if len(found) > 1):
-        raise ValueError(f"The distractions {name!r} are both {first} and {second}. Keep one.")
+    for found in (motions, splits):
+        if len(found) > 1:
+            raise ValueError(f"The distractions {name!r} are both {found[0]} and {found[1]}. Keep one.")
     if bool(kinds) != ("only" in words):  # or "easy-color" could be meant for DMC-GB's color_easy
         example = "-".join([level, *(kinds or ["camera"]), "only"])
         raise ValueError(f"For some kinds of distraction write such as {example}, and for DMC-GB such as color_easy.")
@@ -159,8 +164,9 @@ def _parse(name: str) -> dict[str, Any]:
 
 def _kinds(kinds: Any) -> tuple[str, ...]:
     listed = list(kinds) if isinstance(kinds, list | tuple | set | frozenset) else [kinds]
-    for kind in (kind for kind in listed if kind not in distracting.KINDS):
-        raise ValueError(validation.unknown("kind of distraction", kind, distracting.KINDS))
+    for kind in listed:
+        if kind not in distracting.KINDS:
+            raise ValueError(validation.unknown("kind of distraction", kind, distracting.KINDS))
     if not listed:
         raise ValueError(f"kinds is empty. Name some of {', '.join(distracting.KINDS)}, or ask for the level 'none'.")
     return tuple(kind for kind in distracting.KINDS if kind in listed)

@@ -13,8 +13,9 @@ from dm_env import specs
 from mj_control.batch.multi_task import action_bounds
 from mj_control.mujoco import actions
 from mj_control.rl import meaning, observations
+from mj_control.rl.interfaces import Env, is_batch
 from mj_control.suite.wrappers import base
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 OPTIONS = ("scale_actions", "flat_observation", "float32", "as_gymnasium")
 
@@ -26,7 +27,7 @@ class Wrapper(base.Wrapper):
 
     def __init__(
         self,
-        env: Any,
+        env: Env,
         scale_actions: bool = False,
         flat_observation: bool = False,
         float32: bool = False,
@@ -34,7 +35,7 @@ class Wrapper(base.Wrapper):
     ) -> None:
         super().__init__(env)
         self._options = dict(zip(OPTIONS, (scale_actions, flat_observation, float32, as_gymnasium), strict=True))
-        self._rows = (env.num_envs,) if hasattr(env, "num_envs") else ()
+        self._rows = (env.num_envs,) if is_batch(env) else ()
 
         inner = env.observation_spec()
         spec = self._formatted_spec(inner)

@@ -10,10 +10,11 @@ import numpy as np
 from dm_env import specs
 
 from mj_control.rl import meaning, wrapping
+from mj_control.rl.interfaces import Env, is_batch
 from mj_control.rl.snapshot import Snapshot
 from mj_control.suite.wrappers import base
 from mj_control.utils import memory, validation
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 _COPIES = 3  # ours, the observation, and the one before, which the caller still holds
 _OVERHEAD_BYTES = 150  # of an array
@@ -29,7 +30,7 @@ class Wrapper(base.Wrapper):
     not_saved = ("_num_frames", "_channels_first", "_observation_key", "_frame_shape", "_observation_spec", "_frames")
 
     def __init__(
-        self, env: Any, num_frames: int = 3, channels_first: bool = True, observation_key: str = "pixels"
+        self, env: Env, num_frames: int = 3, channels_first: bool = True, observation_key: str = "pixels"
     ) -> None:
         super().__init__(env)
         self._num_frames = validation.check_int("num_frames", num_frames, 1)
@@ -87,7 +88,7 @@ class Wrapper(base.Wrapper):
             raise ValueError(
                 f"This snapshot has no stack of frames of shape {shape}. Take it through the same wrappers."
             )
-        rows = np.arange(count) if mask is None else self._env.rows_of(mask)
+        rows = self._env.rows_of(mask) if is_batch(self._env) else np.arange(1)
         parts = snapshot.for_rows(rows, count)
 
         if not self._frames and len(rows) < count:

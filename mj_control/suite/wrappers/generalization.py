@@ -16,11 +16,12 @@ from mj_control.mujoco.wrapper import MjModel
 from mj_control.rendering.footage import Frame, Video
 from mj_control.rendering.scenery import NO_SCENERY, Painting, Scenery, Write
 from mj_control.rl import wrapping
+from mj_control.rl.interfaces import Env
 from mj_control.suite import common
 from mj_control.suite.wrappers.visual import colour_tables, video_sets
 from mj_control.suite.wrappers.visual.base import Memory, Row, SceneryWrapper, sky_of
 from mj_control.utils import validation
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 MODES = ("train", "color_easy", "color_hard", "video_easy", "video_hard")
 
@@ -35,7 +36,7 @@ class Wrapper(SceneryWrapper):
 
     def __init__(
         self,
-        env: Any,
+        env: Env,
         mode: str = "train",
         videos: video_sets.Location = None,
         seed: int | None = None,

@@ -7,6 +7,7 @@ import numpy as np
 from dm_env import specs
 
 from mj_control.rl import meaning
+from mj_control.rl.interfaces import Env, is_batch
 from mj_control.rl.snapshot import Snapshot
 from mj_control.suite.wrappers import base
 
@@ -16,8 +17,8 @@ STATE_KEY = base.STATE_KEY
 class Wrapper(base.ObservationAdder):
     """Observes the seconds that this episode's physics steps have taken, and their number."""
 
-    def __init__(self, env: Any, observation_key: str = "step_timing") -> None:
-        if hasattr(env, "num_envs"):
+    def __init__(self, env: Env, observation_key: str = "step_timing") -> None:
+        if is_batch(env):
             raise TypeError("MuJoCo does not time the rows of a batch. Profile a single environment.")
         env.physics.enable_profiling()
         super().__init__(env, specs.Array((2,), np.float64, name=observation_key))

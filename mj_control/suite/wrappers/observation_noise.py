@@ -8,9 +8,10 @@ from typing import Any
 import dm_env
 import numpy as np
 
+from mj_control.rl.interfaces import Env
 from mj_control.suite.wrappers.perturbing import Perturbation
 from mj_control.utils import validation
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 
 class Wrapper(Perturbation):
@@ -18,7 +19,7 @@ class Wrapper(Perturbation):
 
     not_saved = ("_std", "_columns", "_sizes")
 
-    def __init__(self, env: Any, std: float) -> None:
+    def __init__(self, env: Env, std: float) -> None:
         self._std = validation.check_number("observation_noise", std)
         spec, size = env.observation_spec(), 0
         self._columns: dict[Any, slice] = {}  # of a row's noise, by key; an observation that is one array has None

@@ -9,11 +9,12 @@ import dm_env
 import numpy as np
 
 from mj_control.rl import wrapping
+from mj_control.rl.interfaces import Env, is_batch
 from mj_control.rl.snapshot import Snapshot
 from mj_control.rl.tracking import stream_of
 from mj_control.suite.wrappers import base
 from mj_control.utils import serialization
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 
 class Perturbation(base.Wrapper):
@@ -25,13 +26,13 @@ class Perturbation(base.Wrapper):
 
     not_saved: ClassVar[tuple[str, ...]] = ("_bare", "_is_batch", "_memory", "_generators")
 
-    def __init__(self, env: Any, **first_values: Any) -> None:
+    def __init__(self, env: Env, **first_values: Any) -> None:
         """`first_values` has what each row's memory holds before its first episode."""
         if any(type(layer) is type(self) for layer in wrapping.layers(env)):  # which no config could describe
             raise ValueError(f"This environment has {type(self).__module__.rpartition('.')[2]} already. Give it once.")
         super().__init__(env)
         self._bare = base.unwrapped(env)
-        self._is_batch = hasattr(self._bare, "num_envs")
+        self._is_batch = is_batch(self._bare)
         seed = base.seed_of(self._bare)
         seed = stream_of(getattr(getattr(self._bare, "task", None), "random", None)) if seed is None else seed
         self._generators = [self._generator(seed + row) for row in range(getattr(self._bare, "num_envs", 1))]

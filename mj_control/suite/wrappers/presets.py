@@ -1,14 +1,13 @@
 """Wrappers as they are usually put together."""
 
-from typing import Any
-
+from mj_control.rl.interfaces import Env
 from mj_control.suite.wrappers import action_repeat as repeating
 from mj_control.suite.wrappers import frame_stack as stacking
 from mj_control.suite.wrappers import pixels
 
 
 def from_pixels(
-    env: Any,
+    env: Env,
     height: int = 84,
     width: int = 84,
     camera_id: int | str | None = None,

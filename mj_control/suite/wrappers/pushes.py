@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from mj_control.rl.interfaces import Env
 from mj_control.rl.snapshot import Snapshot
 from mj_control.suite.wrappers.perturbing import Perturbation
 from mj_control.utils import validation
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Wrapper(Perturbation):
 
     not_saved = ("_pushes", "_bodies", "_seconds")
 
-    def __init__(self, env: Any, body: str, rate: float, force: float, duration: float = 0.1) -> None:
+    def __init__(self, env: Env, body: str, rate: float, force: float, duration: float = 0.1) -> None:
         super().__init__(env, begins_at=math.inf, ends_at=math.inf, force=np.zeros(3))  # times are steps of the episode
         self._pushes, rows = Pushes(body, rate, force, duration), range(len(self._generators))
         singles = [self._bare.prototype_of(row) for row in rows] if self._is_batch else [self._bare]

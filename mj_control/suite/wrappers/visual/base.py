@@ -16,10 +16,11 @@ from mj_control.mujoco.physics import Physics
 from mj_control.mujoco.wrapper import MjModel
 from mj_control.rendering.scenery import NO_SCENERY, Scenery
 from mj_control.rl import wrapping
+from mj_control.rl.interfaces import Env, is_batch
 from mj_control.rl.snapshot import Snapshot
 from mj_control.suite.wrappers import base
 from mj_control.utils import serialization, validation
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 Memory = dict[str, Any]  # all that one row keeps, as plain data
 
@@ -48,10 +49,10 @@ class SceneryWrapper(base.Wrapper):
         "_stages",
     )
 
-    def __init__(self, env: Any, seed: int | None) -> None:
+    def __init__(self, env: Env, seed: int | None) -> None:
         super().__init__(env)
         self._bare = base.unwrapped(env)
-        self._batched = hasattr(self._bare, "num_envs")
+        self._batched = is_batch(self._bare)
         _require_place_inside(env)
         count = self._bare.num_envs if self._batched else 1
         if seed is None:
@@ -108,7 +109,7 @@ class SceneryWrapper(base.Wrapper):
 
     def render(self, *args: Any, **kwargs: Any) -> Array:
         """Returns the frame, or a batch's frames. The arguments are those of `Physics.render`."""
-        if not self._batched:
+        if not is_batch(self._env):
             return self._bare.physics.render(*args, **kwargs)
         return self._env.render(*args, sceneries=list(map(self._scenery_of, self._rows(None))), **kwargs)
 
@@ -128,11 +129,12 @@ class SceneryWrapper(base.Wrapper):
         parts = list(snapshot.for_rows(np.asarray(rows), len(self._memories)))
         for some, state in parts:
             theirs = state.memory.get(_KEY, ["none"])[0]
-            for ours in (ours for ours in map(self._settings_of, some) if ours != theirs):
-                raise ValueError(
-                    f"This snapshot's distractions are {theirs}, and the environment's are {ours}. Take and restore it "
-                    "through the same wrappers."
-                )
+            for ours in map(self._settings_of, some):
+                if ours != theirs:
+                    raise ValueError(
+                        f"This snapshot's distractions are {theirs}, and the environment's are {ours}. Take and "
+                        "restore it through the same wrappers."
+                    )
         if len(rows) < len(self._memories) and None in self._memories:
             self.reset()
         with self._undressed():
@@ -198,15 +200,15 @@ class SceneryWrapper(base.Wrapper):
 
 
 def sky_of(model: MjModel) -> int:
-    for index in np.flatnonzero(model.ptr.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX).tolist():
-        return index
+    if skies := np.flatnonzero(model.ptr.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX).tolist():
+        return skies[0]
     raise ValueError(
         f'The model {model.name!r} has no sky to show videos on. Add <include file="./common/skybox.xml"/> to its '
         'MJCF, or any <texture type="skybox">.'
     )
 
 
-def _require_place_inside(env: Any) -> None:
+def _require_place_inside(env: Env) -> None:
     for layer in wrapping.layers(env):
         if isinstance(layer, SceneryWrapper):
             raise ValueError("This environment has distractions already. Use one wrapper; `kinds` chooses several.")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 PARTS = "self_rgb", "grid_rgb1", "grid_rgb2", "skybox_rgb"
 SPREADS = {"color_easy": 0.1, "color_hard": 0.2}

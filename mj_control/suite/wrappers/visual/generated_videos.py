@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mj_control.rendering.footage import Video
-from mj_control.utils.vectors import Array
+from mj_control.utils.arrays import Array
 
 _LENGTH, _HEIGHT, _WIDTH = 80, 240, 424
 _MARGIN = 2 * _LENGTH  # pixels of landscape on each side, for the fastest pan

@@ -11,8 +11,8 @@ import gymnasium
 import numpy as np
 import pytest
 from extra_rewards import all_rewards, visit_states
+from foreign_arrays import assert_same, foreign_twins
 from helpers import assert_batch_follows, assert_close, cli, flatten, random_actions, trace, write_sweep
-from test_arrays import assert_same, foreign_twins
 
 from mj_control import evaluation, gym, suite
 from mj_control.mujoco import fields
