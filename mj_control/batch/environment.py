@@ -23,7 +23,7 @@ from mj_control.utils.caching import Computed
 from mj_control.utils.validation import check_int
 from mj_control.utils.workers import Workers
 
-FIRST, MID, LAST = map(int, dm_env.StepType)  # NumPy compares with these much sooner than with an enum's members
+FIRST, MID, LAST = map(int, dm_env.StepType)  # NumPy takes these much sooner than an enum's members
 
 _ALL = slice(None)
 _T = TypeVar("_T")
@@ -90,7 +90,7 @@ class BatchEnvironment(dm_env.Environment):
             ended = np.intersect1d(ended, self.rows_of(mask))
             idle |= np.logical_not(mask)
 
-        if np.count_nonzero(idle):
+        if ended.size or (mask is not None and idle.any()):
             errors = self._advance(self._checked(actions, idle), (~idle).nonzero()[0])
         else:
             errors = self._advance(self._checked(actions, None), None)
@@ -123,7 +123,8 @@ class BatchEnvironment(dm_env.Environment):
         self._diverged[rows] = False
 
     def _record(self, rows: Any, outcome: episode.Outcome) -> None:
-        self._step_type[rows], self._reward[rows], self._discount[rows] = outcome
+        step_type, self._reward[rows], self._discount[rows] = outcome
+        self._step_type[rows] = MID if step_type is episode.MID else step_type
 
     def _time_step(self) -> dm_env.TimeStep:
         observation = self.backend.observe()

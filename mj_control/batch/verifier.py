@@ -81,15 +81,11 @@ def _compare_time_steps(together: dm_env.TimeStep, row: int, alone: Any, task: T
 
 
 class CheckedHooks:
-    """Stands for a batch's task. Each hook must give some rows what it gives them alone, and write only what it may.
-
-    Attributes:
-        stepping: A mask of the rows whose memory the hooks may change, or None for all.
-    """
+    """Stands for a batch's task. Each hook must give some rows what it gives them alone, and write only what it may."""
 
     def __init__(self, single: Physics, physics: BatchPhysics, tasks: RowTasks, rows: Rows, all_rows: bool) -> None:
         """With `all_rows`, every row is compared, and rounding may not differ either."""
-        self.stepping: Array | None = None
+        self._stepping: Array | None = None
         self._prototype, self._tasks, self._rows, self._is_exact = single, tasks, rows, all_rows
         self._simulations = physics.simulations
         self._sample = list(range(self._simulations.count if all_rows else min(self._simulations.count, _ROWS_A_STEP)))
@@ -108,6 +104,10 @@ class CheckedHooks:
 
     def note_states(self) -> None:
         self._states, self._is_loaded = self._simulations.states.tobytes(), False
+
+    def set_stepping(self, rows: Array | None) -> None:
+        """Says which rows take the step, or None for all. What the hooks assign for the others is dropped."""
+        self._stepping = None if rows is None else np.isin(np.arange(self._simulations.count), rows)
 
     def next_sample(self) -> None:
         self._sample = [(row + len(self._sample)) % self._simulations.count for row in self._sample]
@@ -176,7 +176,7 @@ class CheckedHooks:
                 self._fail(hook, "writes to the simulation's state. Set only controls and forces, in before_step")
             self._states = simulations.states.tobytes()
         for label in self._tasks.changes.changed():
-            if hook not in ("before_step", "after_step") or not self._tasks.remember(label, self.stepping):
+            if hook not in ("before_step", "after_step") or not self._tasks.remember(label, self._stepping):
                 self._fail(hook, f"changes {label}. {_MEMORY_RULE}")
         if labels := self._rows.physics_changes.changed():
             self._fail(hook, f"changes {labels[0]}, which all rows share. Store things on the task")
@@ -205,7 +205,7 @@ class CheckedHooks:
         """Compares the state and the memory that a hook has left in the batch with what it has left in the sample."""
         memory = self._tasks.changes.stored.read() if self._tasks.memory else {}
         for row, task, single in zip(self._sample, own_tasks, self._singles, strict=True):
-            if self.stepping is not None and not self.stepping[row]:
+            if self._stepping is not None and not self._stepping[row]:
                 continue
             state = integration_state(single.model.ptr, single.data.ptr)
             self._compare(hook, "its controls or its state", row, self._simulations.states, state)

@@ -93,6 +93,7 @@ class ThreadedBackend:
         self._rows = Rows(prototype, self.physics, tasks, self.num_threads, checks_starts=checks >= Checks.STARTS)
         self._poser = RowPoser(prototype.physics, simulations)
         self._steps = np.zeros(self.num_envs, int)  # of each row's episode
+        self._most_steps = 0  # at least the largest of those, so that the usual step compares no array
 
         # What is called in a step: the task itself, or something that stands for it.
         self._hooks: Any = self.task
@@ -108,7 +109,7 @@ class ThreadedBackend:
     def reset(self, rows: Array, seeds: RowSeeds) -> None:
         with self._editing():
             self._rows.start(rows, seeds)
-        self._steps[rows] = 0
+        self._set_steps(rows, 0)
 
     def step(self, actions: Array, rows: Array | None) -> Step:
         if len(self.task.__dict__) != self._attribute_count:
@@ -125,20 +126,25 @@ class ThreadedBackend:
     def _step(self, actions: Array, rows: Array | None) -> Step:
         """The hooks see every row, and MuJoCo steps only these."""
         settings = self._prototype.loop_settings()
-        self._let_memory_change(rows, ())
+        if self._checked_hooks:
+            self._checked_hooks.set_stepping(rows)
         self._hooks.before_step(actions, self.physics)
         errors = self._step_physics(rows, settings.n_sub_steps)
         failed = list(errors)
         if failed:  # as in a single environment, such a step does not count, and `after_step` does not see it
             self._steps[failed] -= 1
-            self._let_memory_change(rows, failed)
+            if self._checked_hooks:
+                self._checked_hooks.set_stepping(
+                    np.setdiff1d(np.arange(self.num_envs) if rows is None else rows, failed)
+                )
             if settings.ends_on_divergence:
                 self._rows.edit(np.array(failed), lambda env, _: env.physics.reset())
 
         reward, termination = self._assess()
         self._steps += 1
-        out_of_time = self._steps >= settings.step_limit
-        outcome = episode.outcome(reward, termination, out_of_time if np.count_nonzero(out_of_time) else False)
+        self._most_steps += 1
+        out_of_time = self._most_steps >= settings.step_limit and self._steps >= settings.step_limit
+        outcome = episode.outcome(reward, termination, out_of_time)
         return Step(outcome, failed, {}) if settings.ends_on_divergence else Step(outcome, [], errors)
 
     def _step_physics(self, rows: Array | None, n_sub_steps: int) -> dict[int, str]:
@@ -197,7 +203,7 @@ class ThreadedBackend:
     def restore(self, rows: Array, shared: Record, state: EpisodeState) -> None:
         with self._editing():
             self._rows.restore(rows, shared, state)
-        self._steps[rows] = state.step_count
+        self._set_steps(rows, state.step_count)
 
     def change_physics(self, request: ChangeRequest) -> None:
         plan = self.ask_row(0, lambda env: env.plan_change(request))
@@ -355,18 +361,14 @@ class ThreadedBackend:
         flat = self._prototype.loop_settings().flat_observation
         return rows.compile_rows(self.task, self.physics, flat, self.observe())
 
+    def _set_steps(self, rows: Array, steps: int) -> None:
+        self._steps[rows] = steps
+        self._most_steps = int(self._steps.max())
+
     def _check_hooks(self) -> None:
         every_row = self._checks is Checks.ALL_ROWS
         self._checked_hooks = CheckedHooks(self._prototype.physics, self.physics, self._tasks, self._rows, every_row)
         self._hooks = self._checked_hooks
-
-    def _let_memory_change(self, rows: Array | None, but_for: Sequence[int]) -> None:
-        """Says in which rows the next hook's assignments count. Only a user's hooks make any."""
-        if self._checked_hooks:
-            stepping = None if rows is None and not but_for else np.zeros(self.num_envs, bool)
-            if stepping is not None:
-                stepping[slice(None) if rows is None else rows], stepping[list(but_for)] = True, False
-            self._checked_hooks.stepping = stepping
 
     @contextlib.contextmanager
     def _holding_still(self, rows: Array) -> Iterator[None]:
