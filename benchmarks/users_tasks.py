@@ -1,4 +1,4 @@
-"""What the watching and checking of a user's own hooks costs: a subclass that overrides the reward, against ours."""
+"""What a user's own hooks cost: a subclass that overrides the reward, against ours."""
 
 import functools
 import statistics
@@ -32,7 +32,7 @@ def microseconds(envs: list, *rows: int) -> list[float]:
 
 
 timing.print_machine()
-timing.print_header("Task", "Ours (µs a step)", "A user's", f"Ours, {ROWS} rows", "A user's", "Its trial (ms)")
+timing.print_header("Task", "Ours (µs a step)", "A user's", f"Ours, {ROWS} rows", "A user's", "Verifying it (ms)")
 for task in (("cartpole", "swingup"), ("walker", "walk")):
     makers = [functools.partial(load, task, is_users) for is_users in (False, True)]
     with shared_textures():

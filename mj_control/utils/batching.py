@@ -21,10 +21,10 @@ class _Declaration(NamedTuple):
 def batched(cls: _C) -> _C:
     """Declares that the methods of this Task or Physics class take arrays with a leading batch axis as well.
 
-    `initialize_episode` and the specs are exempt: they always see one simulation. The other hooks must not store
-    anything, nor write to the simulation, but for the controls and applied forces in `before_step`. The declaration
-    covers the methods as they are written here, so a subclass that overrides one has to make it again. A batch tests
-    it when it is built.
+    `initialize_episode` and the specs are exempt: they always see one simulation. `before_step` and `after_step` may
+    reassign the numbers and arrays that it has stored, and `before_step` may set the controls and applied forces. No
+    hook writes anything else. The declaration covers the methods as they are written here, so a subclass that overrides
+    one has to make it again. A batch tests it when it is built.
     """
     setattr(cls, _DECLARED, _methods(cls))
     _declaration.cache_clear()  # type: ignore[attr-defined]  # the class may have been asked about already
