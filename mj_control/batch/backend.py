@@ -132,7 +132,7 @@ class DivergenceError(PhysicsError):
     """Some rows of a batch diverged in a step. The others took it as usual.
 
     Attributes:
-        rows: The rows that diverged. Reset them, or all, to go on.
+        rows: The rows that diverged. Reset them, or all: their states are lost.
         time_step: What the step would have returned. It holds for the other rows.
     """
 

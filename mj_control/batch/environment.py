@@ -74,7 +74,8 @@ class BatchEnvironment(dm_env.Environment):
             self.seed = seeds.start
         if not self._started:  # the other rows have nothing to repeat, so they start too, with no seed
             chosen, rows = set(rows.tolist()), self.rows_of(None)
-            seeds = seeds and [each if row in chosen else None for row, each in enumerate(seeds)]
+            if seeds is not None:
+                seeds = [each if row in chosen else None for row, each in enumerate(seeds)]
         self._restart(rows, seeds)
         self._started = True
         return self._time_step()
@@ -85,17 +86,17 @@ class BatchEnvironment(dm_env.Environment):
             return self.reset()
         self._require_open()
         idle = self._step_type == LAST  # the rows that take no step
-        ended = idle.nonzero()[0]  # those among them that are reset
+        to_reset = idle.nonzero()[0]
         if mask is not None:
-            ended = np.intersect1d(ended, self.rows_of(mask))
+            to_reset = np.intersect1d(to_reset, self.rows_of(mask))
             idle |= np.logical_not(mask)
 
-        if ended.size or (mask is not None and idle.any()):
-            errors = self._advance(self._checked(actions, idle), (~idle).nonzero()[0])
-        else:
+        if mask is None and not to_reset.size:  # as is usual, every row steps
             errors = self._advance(self._checked(actions, None), None)
-        if ended.size:
-            self._restart(ended)
+        else:
+            errors = self._advance(self._checked(actions, idle), (~idle).nonzero()[0])
+        if to_reset.size:
+            self._restart(to_reset)
         time_step = self._time_step()
         if errors:
             error = DivergenceError.of(errors)
@@ -124,7 +125,7 @@ class BatchEnvironment(dm_env.Environment):
 
     def _record(self, rows: Any, outcome: episode.Outcome) -> None:
         step_type, self._reward[rows], self._discount[rows] = outcome
-        self._step_type[rows] = MID if step_type is episode.MID else step_type
+        self._step_type[rows] = MID if step_type is episode.MID else step_type  # the plain number is quicker
 
     def _time_step(self) -> dm_env.TimeStep:
         observation = self.backend.observe()

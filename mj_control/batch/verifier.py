@@ -81,7 +81,10 @@ def _compare_time_steps(together: dm_env.TimeStep, row: int, alone: Any, task: T
 
 
 class CheckedHooks:
-    """Stands for a batch's task. Each hook must give some rows what it gives them alone, and write only what it may."""
+    """Stands for a batch's task. Each hook must give some rows what it gives them alone, and write only what it may.
+
+    It also hands what `before_step` and `after_step` assign to `RowTasks.remember`, as the rows' memory.
+    """
 
     def __init__(self, single: Physics, physics: BatchPhysics, tasks: RowTasks, rows: Rows, all_rows: bool) -> None:
         """With `all_rows`, every row is compared, and rounding may not differ either."""
@@ -116,7 +119,8 @@ class CheckedHooks:
     def before_step(self, actions: Array, physics: BatchPhysics) -> None:
         self.next_sample()
         self._load_sample()
-        own_tasks, own_actions = [self._tasks.single(row) for row in self._sample], actions[self._sample]
+        # Taken first, so that they have the memory as it was before the hook.
+        own_tasks, own_actions = [self._tasks.synced_task(row) for row in self._sample], actions[self._sample]
         self._run("before_step", physics, actions)
         for task, action, single in zip(own_tasks, own_actions, self._singles, strict=True):
             task.before_step(action, single)
@@ -124,7 +128,7 @@ class CheckedHooks:
 
     def after_step(self, physics: BatchPhysics) -> None:
         self.note_states()
-        own_tasks = [self._tasks.single(row) for row in self._sample]
+        own_tasks = [self._tasks.synced_task(row) for row in self._sample]
         self._run("after_step", physics)
         self._load_sample()
         for task, single in zip(own_tasks, self._singles, strict=True):
@@ -176,7 +180,8 @@ class CheckedHooks:
                 self._fail(hook, "writes to the simulation's state. Set only controls and forces, in before_step")
             self._states = simulations.states.tobytes()
         for label in self._tasks.changes.changed():
-            if hook not in ("before_step", "after_step") or not self._tasks.remember(label, self._stepping):
+            is_remembered = hook in ("before_step", "after_step") and self._tasks.remember(label, self._stepping)
+            if not is_remembered:
                 self._fail(hook, f"changes {label}. {_MEMORY_RULE}")
         if labels := self._rows.physics_changes.changed():
             self._fail(hook, f"changes {labels[0]}, which all rows share. Store things on the task")
@@ -189,7 +194,7 @@ class CheckedHooks:
         if not self._is_loaded:
             self._load_sample()
         pairs = zip(self._sample, self._singles, strict=True)
-        return [(row, getattr(self._tasks.single(row), hook)(single)) for row, single in pairs]
+        return [(row, getattr(self._tasks.synced_task(row), hook)(single)) for row, single in pairs]
 
     def _load_sample(self) -> None:
         self._singles = self._singles or [self._prototype.copy() for _ in self._sample]

@@ -61,10 +61,11 @@ class Replayable(control.Physics):
                 yield
             finally:
                 undo = watcher.undo_since(before)
-                if self.data is not data:
+                if self.data is not data:  # the task has loaded another model
                     self._before_reload = self._before_reload or (data, _with_writes(edits, undo))
                 elif undo:
                     self._note_writes(edits, undo.without(edits.requested))
+                    # What `change_physics` has set wins over what the task writes.
                     undo.within(edits.requested).apply(self.model.ptr)
 
     def _note_writes(self, edits: ModelEdits, undo: Patch) -> None:
@@ -72,6 +73,7 @@ class Replayable(control.Physics):
         self.model_edits = edits.replace(undo_episodes=edits.undo_episodes.over(undo), written=written)
 
     def forget_episodes(self, at_several_seeds: Sequence["Replayable"] = ()) -> None:
+        # A field that depends on the seed, such as lqr's stiffness, is taken whole from the first simulation.
         seeded = sorted({*self.model_edits.seeded_fields, *_seeded_entries(at_several_seeds).fields})
         whole = {name: np.arange(np.size(fields.read_field(self.model.ptr, name))) for name in seeded}
         self.rewind_model(Patch.read(at_several_seeds[0].model.ptr, whole) if at_several_seeds else NO_PATCH)

@@ -114,7 +114,11 @@ class Environment(dm_env.Environment):
     # The loop.
 
     def reset(self, *, seed: int | None = None) -> dm_env.TimeStep:
-        """Starts an episode. With a seed it is the first of an environment loaded at that seed, whatever ran before."""
+        """Starts an episode. With a seed it is the first of an environment loaded at that seed, whatever ran before.
+
+        Changed physics, attributes that you assigned, and edits of the model outside `initialize_episode` stay.
+        """
+        seed = None if seed is None else validation.check_int("A seed", seed, 0, 2**32 - 1)
         self._reset_next_step = True  # a start that fails must not be stepped from
         self.start_episode(seed)
         self._step_count = 0
@@ -142,12 +146,15 @@ class Environment(dm_env.Environment):
             self._reset_next_step = self.diverged = True
             return dm_env.TimeStep(*episode.DIVERGED, self._observe())
 
+        # There are no results before compiling, after a patch, or where the task ends the episode.
         compiled = self._compiled.code
-        results = compiled and compiled(task, physics, self._flat_observation)  # None where the task ends the episode
+        results = compiled and compiled(task, physics, self._flat_observation)
         reward, observation = results or self._run_hooks()
         self._step_count += 1
         out_of_time = self._step_count >= self._step_limit
-        termination = None if out_of_time or results else task.get_termination(physics)
+        termination = None
+        if not results and not out_of_time:  # as in dm_control, the task is not asked at the time limit
+            termination = task.get_termination(physics)
 
         step_type, reward, discount = episode.outcome(reward, termination, out_of_time)
         self._reset_next_step = step_type is episode.LAST
@@ -169,7 +176,7 @@ class Environment(dm_env.Environment):
     def start_episode(self, seed: int | None = None) -> None:
         """Does the part of `reset` that writes the initial state. A batch calls this for each of its rows."""
         if seed is not None:
-            self._rewind_to_seed(validation.check_int("A seed", seed, 0, 2**32 - 1))
+            self._rewind_to_seed(seed)
         self._as_hook(self._initialize_episode)
 
     def _initialize_episode(self) -> None:
@@ -186,10 +193,10 @@ class Environment(dm_env.Environment):
         initial = tracker.initial
         fresh = initial.rebuild(seed) if initial.rebuild else None
         builds = [fresh, *initial.at_sampled_seeds, *initial.at_own_seed] if fresh else []
-        if len({each.loop_settings() for each in builds}) > 1:
-            self.set_loop_settings(builds[0].loop_settings())
+        if fresh and len({each.loop_settings() for each in builds}) > 1:
+            self.set_loop_settings(fresh.loop_settings())
 
-        self._simulation.forget_episodes([each.physics for each in builds])
+        self._simulation.forget_episodes([each.physics for each in builds])  # which takes values from the first
         generator = tracker.reset(self.stored(), seed, fresh)
         self._simulation.seed_randomization(stream_of(generator))
 

@@ -4,6 +4,7 @@
 2. The step that reaches the step limit gives LAST with discount 1, whatever the task says.
 3. Before that, the task may end the episode: LAST, with the discount that `get_termination` returned.
 4. A step in which the simulation diverges raises a PhysicsError. With `on_divergence="end"` it gives `DIVERGED`.
+   After the error, a further step goes on from the default state that MuJoCo has put in place, as in dm_control.
 5. The step after LAST ignores its action, and resets.
 """
 
@@ -30,7 +31,7 @@ def outcome(reward: Scalar, termination: Scalar, out_of_time: Scalar) -> Outcome
     `termination` is what the task's `get_termination` returned: None, or NaN for a row, if the episode goes on.
     """
     if termination is None:
-        if out_of_time is False:  # as in nearly every step
+        if out_of_time is False:  # as in nearly every step. A batch passes this too while no row is out of time.
             return MID, reward, 1.0
         termination = math.nan
     goes_on = termination != termination

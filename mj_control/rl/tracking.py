@@ -4,6 +4,7 @@ The rule: every stored value goes back to how it was built, except what the user
 such an assignment from a hook's, `StateTracker` compares the attributes by identity. It never looks inside a value.
 """
 
+import copy
 import dataclasses
 import functools
 import io
@@ -24,6 +25,7 @@ from mj_control.utils.frozen import Frozen, Kind
 
 SAMPLED_SEEDS = range(4)
 
+_MISSING = object()
 _GENERATORS = (np.random.RandomState, np.random.Generator)
 _HANDLES = (io.IOBase, type(threading.Lock()), type(threading.RLock()))  # cannot be copied, and hold no episode's state
 
@@ -91,7 +93,8 @@ class Assignments(NamedTuple):
     by_user: Mapping[str, Any] = {}  # the last value under each label, to which a seeded reset goes back
 
     def with_users(self, values: Mapping[str, Any]) -> "Assignments":
-        return Assignments(self.by_hooks.difference(values), {**self.by_user, **values})
+        copies = {label: _copy_if_data(value) for label, value in values.items()}  # which hooks may change in place
+        return Assignments(self.by_hooks.difference(values), {**self.by_user, **copies})
 
 
 class StateTracker:
@@ -126,7 +129,7 @@ class StateTracker:
         for role, owner in owners.items():
             old, new = self._seen[role], attributes.stored_on(owner)
             if len(new) != len(old) or not all(map(operator.is_, new.values(), old.values())):
-                names = (name for name in {**old, **new} if old.get(name, old) is not new.get(name, new))
+                names = (name for name in {**old, **new} if old.get(name, _MISSING) is not new.get(name, _MISSING))
                 labels += [f"{role}.{name}" for name in names if attributes.is_saved(owner, name)]
                 self._seen[role] = new.copy()
         return labels
@@ -139,11 +142,10 @@ class StateTracker:
         `fresh` is the environment as `seed` builds it, if there is a `rebuild`. Its attributes are then the target.
         """
         target = (fresh.state_tracker if fresh else self).initial.values
-        present, of_fresh = stored.read(self.assignments.by_hooks), fresh.stored().read() if fresh else {}
-
-        # An object that every load is given is the caller's, and so may be the old generator.
-        kept = {k: v for k, v in present.items() if v is of_fresh.get(k, of_fresh) or isinstance(v, _HANDLES)}
-        kept |= self.assignments.by_user
+        present = stored.read(self.assignments.by_hooks)
+        of_fresh = fresh.stored().read() if fresh else {}
+        kept = self._kept(present, of_fresh)
+        # A new generator, since the old one may be the caller's.
         generator = kept[GENERATOR] = of_fresh[GENERATOR] if fresh else np.random.RandomState(seed)
         for label, nodes in target.nodes.items():
             if not fresh and label not in kept and target.has(label, Kind.OPAQUE):
@@ -155,6 +157,18 @@ class StateTracker:
         self.assignments = Assignments(by_user=self.assignments.by_user)
         self.mark(stored.owners)
         return generator
+
+    def _kept(self, present: Mapping[str, Any], of_fresh: Mapping[str, Any]) -> dict[str, Any]:
+        """Returns the values that a seeded reset gives to the attributes which do not go back to how they were built."""
+        by_hooks, by_user = self.assignments
+        # A new load has the very same object only if the caller gives it to every load, as through `task_kwargs`.
+        kept = {label: value for label, value in present.items() if value is of_fresh.get(label, _MISSING)}
+        kept |= {label: value for label, value in present.items() if isinstance(value, _HANDLES)}
+        for label, assigned in by_user.items():
+            # An attribute that the user has added, such as a log, is left alone. One of the task's gets their value.
+            is_the_tasks = label in self.initial.values.values or label in by_hooks
+            kept[label] = _copy_if_data(assigned) if is_the_tasks else present.get(label, assigned)
+        return kept
 
     # Snapshots.
 
@@ -194,7 +208,7 @@ class StateTracker:
             # What the user assigned stays theirs if the snapshot lacks it, or if hooks have replaced it since.
             now = stored.read()
             earlier = {k: v for k, v in by_user.items() if k in written or (k in now and k not in saved.values)}
-            self.assignments = Assignments(written, earlier | {k: v for k, v in now.items() if k in assigned})
+            self.assignments = Assignments(written, earlier).with_users({k: now[k] for k in assigned & now.keys()})
             self.mark(stored.owners)
 
         return restore
@@ -210,12 +224,17 @@ def stream_of(generator: Any) -> int:
     return zlib.crc32(np.asarray(generator.get_state(legacy=False)["state"].get("key", 0)).tobytes())
 
 
+def _copy_if_data(value: Any) -> Any:
+    """Any other object is the user's own, such as their agent."""
+    return copy.deepcopy(value) if serialization.is_serializable(value) else value
+
+
 def _differing(a: Frozen, b: Frozen) -> set[str]:
     """The generator is left out. So is what cannot be copied, since that cannot be compared either."""
     labels = (a.values.keys() | b.values.keys()) - {GENERATOR}
     return {
         label
         for label in labels
-        if not frozen.same(a.values.get(label, a), b.values.get(label, b))
+        if not frozen.same(a.values.get(label, _MISSING), b.values.get(label, _MISSING))
         and not all(label in each.values and each.has(label, Kind.OPAQUE) for each in (a, b))
     }

@@ -96,6 +96,23 @@ def test_snapshots_copies_and_edits_carry_it():
         assert_batch_follows(twin, copy.deepcopy(singles), 12)
 
 
+def test_an_array_that_only_the_constructor_sets_counts_no_trial_step():
+    @batched
+    class Lifetime(reacher.Reacher):
+        def __init__(self, random):
+            super().__init__(0.05, random)
+            self.age = np.zeros(1)
+
+        def before_step(self, action, physics):
+            super().before_step(action, physics)
+            self.age += 1
+
+        def get_reward(self, physics):
+            return arrays.indicator(self.age[..., 0] >= 30)
+
+    assert_batch_follows(*load(3, Lifetime), 45)
+
+
 def test_a_mix_of_precisions_is_pointed_out():
     envs, _ = load()
     envs.reset(), envs.step(np.ones((4, 2), np.float32))

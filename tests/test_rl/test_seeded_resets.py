@@ -82,6 +82,26 @@ def test_what_both_assign_goes_back_to_the_users_value():
     assert seeded_return(env) == seeded_return(env) == seeded_return(make(Explore(0, steps=100)))
 
 
+def test_data_that_the_user_assigns_goes_back_to_what_they_gave_and_an_added_log_is_left():
+    class Sums(Explore):
+        def after_step(self, physics):
+            self.total += 1
+            self.log.append(1)
+
+    env, log = make(Sums(0, total=np.zeros(1))), []
+    env.task.total, env.task.log = np.array([10.0]), log
+    seeded_return(env), seeded_return(env)
+    assert env.task.total == 19 and env.task.log is log and len(log) == 18
+
+
+def test_a_seed_that_is_refused_leaves_the_episode_running():
+    env = make(Explore(0))
+    env.reset()
+    with pytest.raises(ValueError, match="A seed must be"):
+        env.reset(seed=-1)
+    assert env.step(0).mid()
+
+
 def test_an_assignment_to_a_batchs_task_stays_in_every_row():
     envs, singles = suite.load_batch("walker", "walk", 2), [suite.load("walker", "run", seed=seed) for seed in (4, 5)]
     envs.reset()

@@ -116,7 +116,7 @@ class ThreadedBackend:
             self._notice_patches()
         if self._checked_hooks:
             self._checked_hooks.sync_to_rows()
-        if rows is None:
+        if rows is None or len(rows) == self.num_envs:
             return self._step(actions, None)
         with self._holding_still(np.setdiff1d(np.arange(self.num_envs), rows, assume_unique=True)):
             (step_type, reward, discount), diverged, errors = self._step(actions, rows)
@@ -131,26 +131,29 @@ class ThreadedBackend:
         self._hooks.before_step(actions, self.physics)
         errors = self._step_physics(rows, settings.n_sub_steps)
         failed = list(errors)
-        if failed:  # as in a single environment, such a step does not count, and `after_step` does not see it
-            self._steps[failed] -= 1
+        if failed:  # as in a single environment, their step does not count, and `after_step` assigns nothing for them
+            rows = np.setdiff1d(np.arange(self.num_envs) if rows is None else rows, failed)
             if self._checked_hooks:
-                self._checked_hooks.set_stepping(
-                    np.setdiff1d(np.arange(self.num_envs) if rows is None else rows, failed)
-                )
+                self._checked_hooks.set_stepping(rows)
             if settings.ends_on_divergence:
                 self._rows.edit(np.array(failed), lambda env, _: env.physics.reset())
 
         reward, termination = self._assess()
-        self._steps += 1
+        if rows is None:
+            self._steps += 1
+        else:
+            self._steps[rows] += 1
         self._most_steps += 1
-        out_of_time = self._most_steps >= settings.step_limit and self._steps >= settings.step_limit
+        out_of_time = self._steps >= settings.step_limit if self._most_steps >= settings.step_limit else False
         outcome = episode.outcome(reward, termination, out_of_time)
         return Step(outcome, failed, {}) if settings.ends_on_divergence else Step(outcome, [], errors)
 
     def _step_physics(self, rows: Array | None, n_sub_steps: int) -> dict[int, str]:
         """Returns MuJoCo's message for each row that diverged."""
         errors: dict[int, str] = {}
-        if self._simulations.whole_data:  # MuJoCo's threads would begin afresh, so those rows step on their own
+        # A row that was restored to a state written with no `forward()` must step from the old poses. MuJoCo's threads
+        # would recompute those, so it steps as a single simulation.
+        if self._simulations.whole_data:
             rows = np.arange(self.num_envs) if rows is None else rows
             apart = np.intersect1d(rows, list(self._simulations.whole_data))
             rows = np.setdiff1d(rows, apart)
@@ -334,7 +337,7 @@ class ThreadedBackend:
         example, physics, simulations = self.example, self.physics, self._simulations
         if not physics.legacy_step:  # such poses lag the state, so they could not be worked out later
             self._poser.keep_poses(example.physics.data)
-        task: Any = self._tasks.like(example.task, example.state_tracker.assignments.by_hooks)
+        task: Any = self._tasks.trial_task(example.task, example.state_tracker.assignments.by_hooks)
         task.visualize_reward, states = False, simulations.states.copy()
         vars(physics.data)["example"] = example.physics.data
         simulations.states[:] = example.physics.get_state(STATE)
@@ -374,12 +377,14 @@ class ThreadedBackend:
     def _holding_still(self, rows: Array) -> Iterator[None]:
         """Takes back what the hooks write for rows that wait: their controls, and the colours of their reward."""
         simulations = self._simulations
-        states, steps = simulations.states[rows], self._steps[rows]
+        states = simulations.states[rows]
         colours = simulations.varying["mat_rgba"][rows] if "mat_rgba" in simulations.varying else None
-        yield
-        if colours is not None:
-            simulations.set_model_field("mat_rgba", rows, colours)
-        simulations.states[rows], self._steps[rows] = states, steps
+        try:
+            yield
+        finally:
+            if colours is not None:
+                simulations.set_model_field("mat_rgba", rows, colours)
+            simulations.states[rows] = states
 
     @contextlib.contextmanager
     def _editing(self) -> Iterator[None]:

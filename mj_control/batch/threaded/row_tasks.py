@@ -16,6 +16,7 @@ from mj_control.utils import frozen, warning
 from mj_control.utils.arrays import Array
 from mj_control.utils.frozen import ATOMS, Frozen, Kind
 
+_MISSING = object()
 _MOST_COMPARED_BYTES = 1 << 16  # of an array that all rows have alike. A larger one is made read-only instead.
 
 
@@ -48,21 +49,27 @@ class ChangeFinder:
         return frozen.thaw(contents)[label] if isinstance(contents, Frozen) else self._objects.get(label)
 
     def is_replaced(self, label: str) -> bool:
-        return self.stored.read().get(label, self) is not self._objects.get(label, self)
+        return self.stored.read().get(label, _MISSING) is not self._objects.get(label, _MISSING)
 
     def changed(self) -> list[str]:
         """Returns the labels of those that have been set, removed or changed in place."""
         values, objects = self.stored.read(), self._objects
         in_place = [label for label, before in self._contents.items() if _has_changed(label, objects[label], before)]
-        if len(values) == len(objects) and all(values.get(label, self) is value for label, value in objects.items()):
+        if len(values) == len(objects) and all(
+            values.get(label, _MISSING) is value for label, value in objects.items()
+        ):
             return in_place
-        return [k for k in {**objects, **values} if k in in_place or values.get(k, self) is not objects.get(k, self)]
+        return [
+            k for k in {**objects, **values} if k in in_place or values.get(k, _MISSING) is not objects.get(k, _MISSING)
+        ]
 
 
 class RowTasks:
     """Every row owns a task, on which `initialize_episode` runs. The other hooks run on one more, `task`.
 
-    Values go from the rows to `task` after a start or a restore, and back when the user edits `task`.
+    Values go from the rows to `task` after a start or a restore, and back when the user edits `task`. What `task` holds
+    is said to be *shown*. It shows one copy of a value that all rows have alike. For a value that differs by row, or
+    has done so, we keep a *column* of each row's value, and `task` shows that column stacked.
 
     Attributes:
         task: The one whose hooks see the whole batch. An attribute that differs by row has a leading axis there, or is
@@ -85,13 +92,13 @@ class RowTasks:
         self._unsaved: dict[str, Any] = {}
         first = _stored(own_tasks[0]).read()
         self.changes.stored.write(first, remove=self.changes.stored.read().keys() - first.keys())
-        self._share({label: value for label, value in first.items() if label not in self.common})
+        self._show_one_copy({label: value for label, value in first.items() if label not in self.common})
         self.changes.mark(self.common)
         self.changes.skip_contents(self.common)
         self._show([GENERATOR])
 
-    def single(self, row: int) -> Task:
-        """Returns a row's own task."""
+    def synced_task(self, row: int) -> Task:
+        """Returns a row's own task, once it has taken what was restored and what hooks have assigned."""
         task, restored = self._tasks[row], self._restored[row]
         if restored is not None:
             stored, self._restored[row] = _stored(task), None
@@ -107,13 +114,13 @@ class RowTasks:
     def frozen(self, row: int) -> Frozen:
         if self._restored[row] is not None and not self.memory:
             return self._restored[row]
-        stored = _stored(self.single(row))
+        stored = _stored(self.synced_task(row))
         return stored.freeze(stored.read(self.assignments[row].by_hooks))
 
     def generators(self) -> list[np.random.RandomState]:
         self.sync_to_rows()
         for row in np.flatnonzero(self._restored).tolist():
-            self.single(row)
+            self.synced_task(row)
         return list(self._columns[GENERATOR])
 
     def labels_by_row(self) -> frozenset[str]:
@@ -133,7 +140,7 @@ class RowTasks:
             for label, value in _stored(task).read(by_hooks).items():
                 if label == GENERATOR and value is self._columns[label][row]:
                     continue
-                if label in self._columns or not _same(value, shown.get(label, self)):
+                if label in self._columns or not _same(value, shown.get(label, _MISSING)):
                     self._column(label, shown.get(label, value))[row] = value
                     changed.add(label)
         self._show(changed)
@@ -148,11 +155,11 @@ class RowTasks:
         """Gives these rows the same attributes."""
         shown, changed = self.changes.stored.read(), []
         for label, value in frozen.thaw(values, values.values.keys() - {GENERATOR}).items():
-            if label not in self._columns and _same(value, shown.get(label, self)):
+            if label not in self._columns and _same(value, shown.get(label, _MISSING)):
                 continue
             self.common.discard(label)
             if label not in self._columns and label not in assignments.by_hooks and len(rows) == len(self._tasks):
-                self._share({label: value})
+                self._show_one_copy({label: value})
                 continue
             column = self._column(label, shown.get(label, value))
             for row in rows.tolist():
@@ -163,12 +170,15 @@ class RowTasks:
             self.assignments[row] = assignments
         self._show(changed)
 
-    def like(self, started: Task, assigned: frozenset[str]) -> Task:
+    def trial_task(self, started: Task, assigned: frozenset[str]) -> Task:
         """Returns what `task` would be if every row were this one. What its start stored is by row from now on."""
-        task, shown, values = copy.copy(self.task), self.changes.stored.read(), {}
+        shown, values = self.changes.stored.read(), {}
+        [task] = copies_of(self.task, [shown[GENERATOR]], self.common)  # whose hooks may change its values in place
         for label, value in _stored(started).read().items():
             may_be_memory = label in assigned and isinstance(value, np.ndarray)
-            if label not in (GENERATOR, *self.common) and (may_be_memory or not _same(value, shown.get(label, self))):
+            if label not in (GENERATOR, *self.common) and (
+                may_be_memory or not _same(value, shown.get(label, _MISSING))
+            ):
                 values[label] = value
         _stored(task).write({label: _with_leading_axis([value] * len(self._tasks)) for label, value in values.items()})
         for label in values.keys() & shown.keys():
@@ -205,7 +215,7 @@ class RowTasks:
         """Passes on to the rows what the user has done to `task`."""
         saved = self.changes.stored.read()
         unsaved = {name: value for name, value in vars(self.task).items() if f"task.{name}" not in saved}
-        if edited := {name: value for name, value in unsaved.items() if value is not self._unsaved.get(name, self)}:
+        if edited := {name: value for name, value in unsaved.items() if value is not self._unsaved.get(name, _MISSING)}:
             for task in self._tasks:
                 vars(task).update(edited)
         self._unsaved = unsaved
@@ -220,7 +230,7 @@ class RowTasks:
         is_assignment = self.changes.is_replaced(label) and label != GENERATOR
         self.common.discard(label)
         for row in range(count):
-            stored = _stored(self.single(row))
+            stored = _stored(self.synced_task(row))
             if label not in shown:
                 stored.write({}, remove=[label])
                 continue
@@ -247,7 +257,7 @@ class RowTasks:
             self.changes.stored.write(values)
             self.changes.mark(values, by_row=True)
 
-    def _share(self, values: dict[str, Any]) -> None:
+    def _show_one_copy(self, values: dict[str, Any]) -> None:
         copies = frozen.freeze({label: value for label, value in values.items() if label != GENERATOR})
         for node in (node for nodes in copies.nodes.values() for node in nodes):
             if node.kind is Kind.ARRAY and node.parts[0].nbytes > _MOST_COMPARED_BYTES:

@@ -94,12 +94,12 @@ class Rows:
                 scratch.require_fit()
 
         # The model's edits say which fields an ordinary start has written, which spares a search for them.
-        self._edit(rows, start_row, with_state=False, search=seeds is not None)
+        self._edit(rows, start_row, with_state=False, compare_whole_model=seeds is not None)
         self._simulations.note_filled(rows)
 
     def edit(self, rows: Array, job: Callable[[Environment, int], object]) -> None:
         """Calls `job` with each row as a single environment, and its number."""
-        self._edit(rows, lambda scratch, row: job(scratch.env, row), with_state=True, search=True)
+        self._edit(rows, lambda scratch, row: job(scratch.env, row), with_state=True, compare_whole_model=True)
 
     def inspect(self, row: int, question: Callable[[Environment], _T]) -> _T:
         """Returns the answer to a question about a row as a single environment, which it must not change."""
@@ -169,7 +169,9 @@ class Rows:
             return assignments
         return assignments.with_users({k: v for k, v in of_physics.items() if k.startswith("physics.")})
 
-    def _edit(self, rows: Array, job: Callable[[Scratch, int], object], with_state: bool, search: bool) -> None:
+    def _edit(
+        self, rows: Array, job: Callable[[Scratch, int], object], with_state: bool, compare_whole_model: bool
+    ) -> None:
         simulations = self._simulations
 
         def edit_row(worker: int, row: int) -> dict[str, Array]:
@@ -186,7 +188,7 @@ class Rows:
             edits = simulations.edits[row] = physics.model_edits
             self._tasks.assignments[row] = scratch.env.state_tracker.assignments
             names = {*simulations.varying, *edits.undo_episodes.fields, *edits.undo_changes.fields}
-            return scratch.take_model_fields(None if search else names)
+            return scratch.take_model_fields(None if compare_whole_model else names)
 
         self.sync_to_rows()
         for begin in range(0, len(rows), _ROWS_AT_A_TIME):
@@ -204,7 +206,7 @@ class Rows:
     def _load(self, worker: int, row: int, with_state: bool) -> Scratch:
         scratch, simulations = self._scratch(worker), self._simulations
         env, physics = scratch.env, scratch.physics
-        env.set_task(self._tasks.single(row), self.assignments_of(row))
+        env.set_task(self._tasks.synced_task(row), self.assignments_of(row))
         env.set_loop_settings(self._prototype.loop_settings())
         physics.model_edits = simulations.edits[row]
         simulations.write_row_model(row, physics.model.ptr)  # a start sees what the row's earlier starts have written
@@ -283,7 +285,7 @@ class RowByRowHooks:
         answers = []
         for row in range(physics.simulations.count):
             physics.simulations.write_row(row, self._single)
-            answers.append(question(self._tasks.single(row)))
+            answers.append(question(self._tasks.synced_task(row)))
         return answers
 
 
