@@ -16,7 +16,7 @@ import numpy as np
 from mj_control.batch.backend import FalseDeclarationError
 from mj_control.batch.environment import BatchEnvironment
 from mj_control.batch.threaded.physics import BatchPhysics
-from mj_control.batch.threaded.row_tasks import RowTasks
+from mj_control.batch.threaded.row_tasks import RowTasks, warn_of_precision
 from mj_control.batch.threaded.rows import Rows
 from mj_control.mujoco.actions import random_actions
 from mj_control.mujoco.fields import STATE
@@ -33,7 +33,7 @@ STEPS = 16  # that `verify` plays by default
 _RESTART_AT = STEPS // 2
 _INPUTS = mujoco.mjtState.mjSTATE_CTRL | mujoco.mjtState.mjSTATE_QFRC_APPLIED | mujoco.mjtState.mjSTATE_XFRC_APPLIED
 _ROWS_A_STEP = 2  # a sum or a maximum across rows can be right for one of them, by chance, but hardly for two
-_ROUNDING = 1e-12
+_ROUNDING, _ROUNDING_IN_FLOAT32 = 1e-12, 1e-5
 _MEMORY_RULE = (
     "Only before_step and after_step may assign attributes: numbers and arrays that initialize_episode has stored, "
     "in the same shape. Keep to that"
@@ -93,7 +93,7 @@ class CheckedHooks:
         self._simulations = physics.simulations
         self._sample = list(range(self._simulations.count if all_rows else min(self._simulations.count, _ROWS_A_STEP)))
         self._singles: list[Physics] = []  # for each row of the sample
-        self._is_loaded = False
+        self._is_loaded, self._rounding = False, _ROUNDING
         self._is_input = _positions_of_inputs(single.model.ptr)
         self._states = self._simulations.states.tobytes()
 
@@ -117,6 +117,8 @@ class CheckedHooks:
         self._is_loaded = False
 
     def before_step(self, actions: Array, physics: BatchPhysics) -> None:
+        if actions.dtype == np.float32:  # which a hook may compute in, and remember
+            self._rounding = _ROUNDING_IN_FLOAT32
         self.next_sample()
         self._load_sample()
         # Taken first, so that they have the memory as it was before the hook.
@@ -216,6 +218,8 @@ class CheckedHooks:
             self._compare(hook, "its controls or its state", row, self._simulations.states, state)
             own = Attributes({"task": task}).read() if memory else {}
             for label in self._tasks.memory:
+                if {memory[label].dtype.name, np.asarray(own.get(label)).dtype.name} == {"float32", "float64"}:
+                    warn_of_precision(label)
                 self._compare(hook, label, row, memory[label], own.get(label))
 
     def _compare(self, hook: str, what: str, row: int, together: Any, alone: Any) -> None:
@@ -227,7 +231,7 @@ class CheckedHooks:
             self._fail(hook, f"gives {what} the shape {shapes}. Index trailing axes only")
         if together.tobytes() == alone.tobytes() or _agree(together, alone, 0.0):
             return
-        if not _agree(together, alone, _ROUNDING):
+        if not _agree(together, alone, self._rounding):
             self._fail(
                 hook,
                 f"gives row {row} other values for {what} in a batch than alone. Work on trailing axes only, with no "

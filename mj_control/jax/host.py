@@ -58,16 +58,24 @@ class HostRows:
         """Starts an episode in the first rows."""
         self.backend.reset(np.arange(count), seeds)
 
-    def memory(self) -> dict[str, Array]:
-        """Starts and steps the rows, and returns an example of each attribute that the step assigned."""
-        self.start(self.count)
-        before = dict(self.backend.get_arrays().task)
-        spec = self.backend.example.action_spec()
-        self.backend.step(random_actions(spec, self.count, np.random.RandomState(0)), None)
-        after = self.backend.get_arrays().task
-        return {name: values[0] for name, values in after.items() if values is not before.get(name)}
+    def memory(self) -> dict[str, np.dtype[Any]]:
+        """Starts and steps the rows, and returns the dtype that each attribute which steps assign comes to have.
 
-    def layout(self, single: Environment, derived: Sequence[str], memory: Mapping[str, Array]) -> Layout:
+        A start may store 0 for what becomes a float only some steps later, so this goes on until no dtype changes.
+        """
+        self.start(self.count)
+        spec, generator = self.backend.example.action_spec(), np.random.RandomState(0)
+        dtypes: dict[str, np.dtype[Any]] = {}
+        while True:  # which ends, since dtypes only grow
+            before, known = self.backend.get_arrays().task, dict(dtypes)
+            self.backend.step(random_actions(spec, self.count, generator), None)
+            for name, values in self.backend.get_arrays().task.items():
+                if values is not before.get(name):
+                    dtypes[name] = np.result_type(values, dtypes.get(name, values))
+            if dtypes == known:
+                return dtypes
+
+    def layout(self, single: Environment, derived: Sequence[str], memory: Mapping[str, Any]) -> Layout:
         """Returns one with room for the state, these `derived` fields of the data, and what has differed by row."""
         model, data, arrays = single.physics.model.ptr, single.physics.data.ptr, self.backend.get_arrays()
         parts = [name for bit, name in enumerate(_STATE_FIELDS) if mujoco.mj_stateSize(model, 1 << bit) or bit < 4]
@@ -122,13 +130,13 @@ def entries_in_order(observation: Any) -> Mapping[str, Array]:
     return {key: observation[key] for key in observations.flattening_order(observation)}
 
 
-def _example(name: str, by_row: Any, memory: Mapping[str, Array], single: Environment) -> Array:
+def _example(name: str, by_row: Any, memory: Mapping[str, Any], single: Environment) -> Array:
     if isinstance(by_row, list) or by_row.dtype.kind not in "biuf":
         raise ValueError(
             f"{type(single.task).__name__} cannot run in JAX, because its starts store task.{name}, which is not "
             "an array of one shape. Store numbers instead, such as an index in place of a name."
         )
-    return np.array(by_row[0], np.result_type(by_row, memory.get(name, by_row)))  # steps may make a 0 a float
+    return np.array(by_row[0], np.result_type(by_row, memory.get(name, by_row)))
 
 
 def _derived(layout: Layout) -> list[str]:

@@ -356,6 +356,13 @@ class Environment(dm_env.Environment):
         """Notes how it was loaded, in these fields of `InitialState`."""
         self.state_tracker.initial = dataclasses.replace(self.state_tracker.initial, **fields)
 
+    def finish_building(self) -> None:
+        """Takes the attributes as they are now to be how it was built. A factory may set some after the constructor."""
+        stored = self.stored()
+        now = InitialState.of(stored, stored.read())
+        self.set_origin(values=now.values, objects=now.objects)
+        self.set_task(self._task, Assignments())
+
     def stored(self) -> Attributes:
         """Returns what the task, the physics, and a subclass of this class, have stored on themselves."""
         parts = self._simulation.linked_parts()
@@ -364,7 +371,7 @@ class Environment(dm_env.Environment):
     def observe_again(self) -> Any:
         """Returns the present observation, and undoes whatever making it has drawn or stored."""
         shared, state = self.capture_episode()
-        observation = copy.deepcopy(self._observe())
+        observation = copy.deepcopy(self._as_hook(self._observe))
         self.restore_episode(shared, state)
         return observation
 
@@ -418,7 +425,7 @@ class Environment(dm_env.Environment):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_physics" in state:
-            state = migrating.migration("pickles.single_environment")(state)
+            state = migrating.migration("pickles.single_environment")(self, state)
         migrating.check_version(state)
         self.__dict__.update(state["others"], _task=state["task"], _physics=state["physics"])
         self.set_loop_settings(LoopSettings(*state["settings"]))
@@ -427,14 +434,6 @@ class Environment(dm_env.Environment):
             with contextlib.suppress(LookupError):  # cloudpickle has carried the closures by itself
                 self.stored().thaw(*state["tied"])
         self._begin_tracking(InitialState(**state["initial"]), Assignments(*state["assignments"]))
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Environment":
-        twin = memo[id(self)] = object.__new__(type(self))
-        state = self.__getstate__()
-        memo[id(state["initial"])] = state["initial"]
-        twin.__setstate__(copy.deepcopy(state, memo))
-        twin.state_tracker.initial = self.state_tracker.initial  # with the builds that it has cached
-        return twin
 
     def __copy__(self) -> "Environment":
         twin = object.__new__(type(self))
@@ -469,10 +468,14 @@ class Environment(dm_env.Environment):
 
 
 def copy_of(env: Environment) -> Environment:
-    """Returns a deep copy of an environment that shares only what its task lists in `not_saved`."""
+    """Returns a deep copy of an environment that shares only its initial state, and the task's `not_saved`."""
     stored = env.stored()
     attributes.require_savable(stored.freeze(stored.read(), borrow=True))
-    return copy.deepcopy(env, {id(value): value for value in attributes.unsaved_values(env.task)})
+    initial = env.state_tracker.initial
+    shared = [*attributes.unsaved_values(env.task), *initial.as_record().values()]
+    twin = copy.deepcopy(env, {id(value): value for value in shared})
+    twin.state_tracker.initial = initial  # with the builds that it has cached
+    return twin
 
 
 def compute_n_steps(control_timestep: float, physics_timestep: float, tolerance: float = 1e-8) -> int:

@@ -71,10 +71,10 @@ def signature(env: Described, assignments: Assignments) -> Hashable:
 
 def _present_arguments(env: Described, as_built: Record) -> Record:
     """Returns the numbers as the user has left them, then the containers as they were built."""
-    by_user, numbers = env.state_tracker.assignments.by_user, {}
+    (by_hooks, by_user), present, numbers = env.state_tracker.assignments, env.stored().read(), {}
     for name, value in as_built.items():
         if isinstance(value, bool | int | float | str | tuple | np.generic):
-            now = by_user.get(f"task.{name}", value)
+            now = (by_user if f"task.{name}" in by_hooks else present).get(f"task.{name}", value)
             numbers[name] = serialization.freeze(now) if serialization.is_serializable(now) else value
     return numbers | {name: value for name, value in as_built.items() if isinstance(value, np.ndarray | list | dict)}
 

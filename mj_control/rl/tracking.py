@@ -93,8 +93,9 @@ class Assignments(NamedTuple):
     by_user: Mapping[str, Any] = {}  # the last value under each label, to which a seeded reset goes back
 
     def with_users(self, values: Mapping[str, Any]) -> "Assignments":
-        copies = {label: _copy_if_data(value) for label, value in values.items()}  # which hooks may change in place
-        return Assignments(self.by_hooks.difference(values), {**self.by_user, **copies})
+        """An attribute that hooks assign is the episode's, even if the user's direct call of a hook has assigned it."""
+        copies = {label: _copy_if_data(value) for label, value in values.items() if label not in self.by_hooks}
+        return Assignments(self.by_hooks, {**self.by_user, **copies})
 
 
 class StateTracker:
@@ -152,14 +153,17 @@ class StateTracker:
                 raise UnsavableError(label, nodes[0].parts[0], "reset to how it was built")
 
         changed = [label for label in stored.changed_since(target) if label not in kept]
-        stored.thaw(target, changed, [target], into=self._objects_to_fill(present), given=kept)
+        to_fill = self._objects_to_fill(present)
+        if fresh:  # whose containers can serve as they are, with any of the caller's objects in them
+            tied = {k for k in changed if target.has(k, Kind.LINK, Kind.MEMORY)} | target.entangled
+            kept |= {label: of_fresh[label] for label in changed if label not in tied and label not in to_fill}
+        stored.thaw(target, changed, [target], into=to_fill, given=kept)
         stored.write(kept, remove=present.keys() - target.values.keys() - kept.keys())
-        self.assignments = Assignments(by_user=self.assignments.by_user)
         self.mark(stored.owners)
         return generator
 
     def _kept(self, present: Mapping[str, Any], of_fresh: Mapping[str, Any]) -> dict[str, Any]:
-        """Returns the values that a seeded reset gives to the attributes which do not go back to how they were built."""
+        """Returns the values for those attributes that do not go back to how they were built."""
         by_hooks, by_user = self.assignments
         # A new load has the very same object only if the caller gives it to every load, as through `task_kwargs`.
         kept = {label: value for label, value in present.items() if value is of_fresh.get(label, _MISSING)}

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from mj_control.mujoco import actions, source
-from mj_control.rl import control
+from mj_control.rl import control, wrapping
 from mj_control.suite import meanings
 from mj_control.utils import arrays, validation
 from mj_control.utils.batching import batched
@@ -133,7 +133,9 @@ def make_environment(
 def rebuilt(factory: Callable[..., Any], arguments: Mapping[str, Any], seed: int) -> control.Environment:
     """Returns what a factory builds from a seed, less the textures: an `InitialState`'s `rebuild`."""
     with source.shared_textures():
-        return factory(**{**arguments, "random": seed})
+        env = wrapping.unwrapped(factory(**{**arguments, "random": seed}))
+    env.finish_building()
+    return env
 
 
 def _colour_by_reward(model: Any, reward: Any) -> None:

@@ -177,8 +177,10 @@ class EnvConfig:
         if isinstance(bare, Environment):
             origin = {"seed": int(seed) if isinstance(seed, numbers.Integral) else None, "step_limit": bare.step_limit}
             bare.set_origin(config=self.without(*_OF_WRAPPERS), wrappers=len(around), **origin)
-            if not registry.is_built_in(factory) and self.takes_seed:  # a user's factory may use it for anything
-                bare.set_origin(rebuild=self.rebuild)
+            if not registry.is_built_in(factory):
+                bare.finish_building()
+                if self.takes_seed:  # which a user's factory may use for anything
+                    bare.set_origin(rebuild=self.rebuild)
         if self.step_limit is not None:
             bare.step_limit = None if self.step_limit == NO_LIMIT else self.step_limit
         plans = [] if plans is None else plans
@@ -190,7 +192,7 @@ class EnvConfig:
 
     def rebuild(self, seed: int) -> Environment:
         """Returns what the task's factory builds at a seed, for a seeded reset to go back to."""
-        return wrapping.unwrapped(base.rebuilt(self.factory, self._arguments(None), seed))
+        return base.rebuilt(self.factory, self._arguments(None), seed)
 
     def load_bare_batch(self, num_envs: int, seed: int | None = None, num_threads: int | None = None) -> Any:
         make_env = functools.partial(self.load_bare, plans=[])

@@ -100,6 +100,7 @@ def components(vector: Array) -> Any:
     """Returns a vector's entries, as in `x, y, z = components(position)`."""
     if vector.ndim == 1 and (type(vector) is ndarray or namespace(vector) is np):
         return vector.tolist()
+    vector = _widened(vector)
     return [vector[..., index] for index in range(vector.shape[-1])]
 
 
@@ -121,6 +122,7 @@ def join(*vectors: Array) -> Array:
 
 def squared_norm(vector: Array) -> Scalar:
     if vector.ndim != 1 or (type(vector) is not ndarray and namespace(vector) is not np):
+        vector = _widened(vector)
         return functools.reduce(operator.add, components(vector * vector))
     squares = 0.0
     for entry in vector.tolist():
@@ -132,6 +134,11 @@ def norm(vector: Array) -> Scalar:
     """Returns the Euclidean length."""
     squares = squared_norm(vector)
     return np.float64(math.sqrt(squares)) if type(squares) is float else sqrt(squares)
+
+
+def _widened(vector: Array) -> Array:
+    """One simulation's entries become Python's floats, so a batch's float32 ones, such as actions, become float64."""
+    return vector.astype(float) if type(vector) is ndarray and vector.dtype.char == "f" else vector
 
 
 # Elementwise functions.

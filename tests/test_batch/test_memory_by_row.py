@@ -113,6 +113,14 @@ def test_an_array_that_only_the_constructor_sets_counts_no_trial_step():
     assert_batch_follows(*load(3, Lifetime), 45)
 
 
+def test_float32_actions_give_the_single_environments_bits():
+    envs, singles = load()
+    for actions in random_actions(envs, 4, 4).astype(np.float32):
+        time_step = envs.step(actions)
+        for row, env in enumerate(singles):
+            assert_row_equals(time_step, row, env.step(actions[row]))
+
+
 def test_a_mix_of_precisions_is_pointed_out():
     envs, _ = load()
     envs.reset(), envs.step(np.ones((4, 2), np.float32))

@@ -99,16 +99,18 @@ class Smooth(Park):
     def initialize_episode(self, physics):
         super().initialize_episode(physics)
         self.last_action, self.jerk, self.steps = np.zeros(1), 0, 0
+        self.earlier = self.earliest = 0  # which become floats only in the second and the third step
 
     def before_step(self, action, physics):
         super().before_step(action, physics)
+        self.earliest, self.earlier = self.earlier, self.jerk
         self.jerk, self.last_action = vectors.squared_norm(action - self.last_action), action
 
     def after_step(self, physics):
         self.steps += 1
 
     def get_reward_terms(self, physics):
-        return {"smooth": arrays.exp(-self.jerk), "early": 1 / (1 + self.steps)}
+        return {"smooth": arrays.exp(-self.jerk - self.earliest), "early": 1 / (1 + self.steps)}
 
 
 @batched

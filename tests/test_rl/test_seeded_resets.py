@@ -74,12 +74,25 @@ def test_what_the_user_assigns_stays(carry, tmp_path):
     assert env.task.notes == ["mine"]
 
 
-def test_what_both_assign_goes_back_to_the_users_value():
+def test_what_hooks_assign_goes_back_to_what_the_user_gave_before_they_did():
     env = make(Explore(0))
-    seeded_return(env)
     env.task.steps = 100
-    env.observation_spec(), env.reward_terms()
-    assert seeded_return(env) == seeded_return(env) == seeded_return(make(Explore(0, steps=100)))
+    expected = seeded_return(make(Explore(0, steps=100)))
+    assert seeded_return(env) == expected
+    env.task.get_reward(env.physics), env.reward_terms(), env.observe_again()
+    assert seeded_return(env) == expected
+
+
+def test_what_a_factory_sets_last_is_part_of_how_it_was_built(registry):
+    @cartpole.SUITE.add()
+    def explore(random=None):
+        env = make(Explore(random))
+        env.task.scale, env.task.visits.grid[:] = env.task.random.rand(), 5
+        return env
+
+    expected = plain_episode(suite.load("cartpole", "explore", seed=7), lambda _: 1.0)
+    env = suite.load("cartpole", "explore", seed=0)
+    assert seeded_return(env, 7) == seeded_return(env, 7) == expected
 
 
 def test_data_that_the_user_assigns_goes_back_to_what_they_gave_and_an_added_log_is_left():
@@ -131,12 +144,17 @@ def test_an_object_is_filled_in_place_unless_it_is_not_saved():
 def test_an_object_that_every_load_is_given_is_left_alone(registry):
     @cartpole.SUITE.add()
     def explore(settings, random=None):
-        return make(Explore(random, settings=settings))
+        return make(Explore(random, settings=settings, parts={"settings": settings}))
 
     settings = Curriculum()
     env = suite.load("cartpole", "explore", {"settings": settings})
     settings.level = 7
     assert seeded_return(env) == seeded_return(env) and env.task.settings is settings and settings.level == 7
+    env.task.parts["count"], twin = 1, copy.deepcopy(env)
+    twin.task.settings.level = 2
+    env.reset(seed=0), twin.reset(seed=0)
+    assert env.task.parts == {"settings": settings} and env.task.parts["settings"] is settings
+    assert twin.task.settings.level == 2
 
 
 def test_what_cannot_be_copied_is_refused_by_name_but_for_files_and_locks(tmp_path):

@@ -29,7 +29,7 @@ from mj_control.rl.environment import copy_of
 from mj_control.rl.interfaces import ChangeRequest, Record
 from mj_control.rl.snapshot import EpisodeState
 from mj_control.rl.tracking import Assignments
-from mj_control.utils import warning
+from mj_control.utils import frozen, warning
 from mj_control.utils.arrays import Array
 from mj_control.utils.batching import steps_with_our_code
 from mj_control.utils.caching import LazilyCompiled
@@ -342,9 +342,14 @@ class ThreadedBackend:
         vars(physics.data)["example"] = example.physics.data
         simulations.states[:] = example.physics.get_state(STATE)
         actions = random_actions(example.action_spec(), self.num_envs, np.random.RandomState(0))
+        shown = self._tasks.changes.stored.read()
+        of_caller = {label: shown[label] for label in self._tasks.common}
+        before = frozen.freeze(of_caller)
         call_on_batch(task, "before_step", actions, physics)
         for hook in ("after_step", "get_reward", "get_termination", "get_observation"):
             call_on_batch(task, hook, physics)
+        if changed := requirements.differing(before, frozen.freeze(of_caller, borrow=True)):
+            require(f"its hooks change {changed[0]}, which all rows share. List it in not_saved if that is only a log.")
         for name in _LAGGING if physics.legacy_step else _LAGGING_WITHOUT_LEGACY_STEP:
             getattr(physics.data, name)
         vars(physics.data)["example"], simulations.states[:] = None, states

@@ -146,10 +146,7 @@ class RowTasks:
         self._show(changed)
         for label in changed & self.memory:
             if {"float32", "float64"} <= {np.asarray(value).dtype.name for value in self._columns[label]}:
-                warning.warn(
-                    f"{label} is float32 in some rows and float64 in others, so the batch rounds otherwise than single "
-                    "environments. Store it in one dtype, as with np.array(action, float)."
-                )
+                warn_of_precision(label)
 
     def restore(self, rows: Array, values: Frozen, assignments: Assignments) -> None:
         """Gives these rows the same attributes."""
@@ -227,7 +224,7 @@ class RowTasks:
         if is_by_row and not (hasattr(shown.get(label), "__len__") and len(shown[label]) == count):
             self._show([label])
             raise ValueError(f"In a batch, {label} needs a value for each of the {count} rows.")
-        is_assignment = self.changes.is_replaced(label) and label != GENERATOR
+        is_assignment = self.changes.is_replaced(label) and label != GENERATOR and label not in self.memory
         self.common.discard(label)
         for row in range(count):
             stored = _stored(self.synced_task(row))
@@ -264,6 +261,13 @@ class RowTasks:
                 node.parts[1] = False  # whether it can be written to
         self.changes.stored.thaw(copies, copies.values)
         self.changes.mark(copies.values)
+
+
+def warn_of_precision(label: str) -> None:
+    warning.warn(
+        f"{label} is float32 in some rows or steps and float64 in others, so the batch rounds otherwise than single "
+        "environments. Convert the action first: action = np.asarray(action, float)."
+    )
 
 
 def copies_of(task: Task, generators: Iterable[np.random.RandomState], common: Iterable[str] = ()) -> list[Task]:

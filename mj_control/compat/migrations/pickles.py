@@ -19,8 +19,7 @@ from mj_control.batch.threaded.physics import blank_like
 from mj_control.compat.migrations import snapshots
 from mj_control.mujoco.fields import lags
 from mj_control.mujoco.state import SimulationState
-from mj_control.rl import wrapping
-from mj_control.rl.attributes import Attributes
+from mj_control.rl.attributes import Attributes, is_saved
 from mj_control.rl.control import Environment
 from mj_control.rl.interfaces import Record, is_foreign, with_defaults
 from mj_control.rl.snapshot import EpisodeState
@@ -56,13 +55,13 @@ class Origin(NamedTuple):
 
 
 def _rebuilt(domain_name: str, task_name: str, arguments: Mapping[str, Any], seed: int) -> Any:
-    return wrapping.unwrapped(suite.base.rebuilt(suite.find_factory(domain_name, task_name), arguments, seed))
+    return suite.base.rebuilt(suite.find_factory(domain_name, task_name), arguments, seed)
 
 
 # Single environments and their wrappers.
 
 
-def single_environment(old: Record) -> Record:
+def single_environment(env: Environment, old: Record) -> Record:
     """Returns what `Environment.__getstate__` would."""
     task, physics = old.pop("_task"), old.pop("_physics")
     owners = {"task": task} if is_foreign(physics) else {"task": task, "physics": physics}
@@ -83,18 +82,22 @@ def single_environment(old: Record) -> Record:
     initial.config = origin.name and config.unpickled({"task": origin.name})
     initial.step_limit = None if str(origin.name).startswith("lqr-") else _USUAL_STEP_LIMIT
     initial.seed, initial.rebuild = origin.seed, origin.rebuild
+    settings, progress = ([old.pop(name) for name in names] for names in (_SETTINGS, _PROGRESS))
+    tied, others = old.pop("_tied", None), {name: value for name, value in old.items() if name not in _DERIVED}
     present = stored.read()
+    if type(env) is not Environment:
+        present |= {f"env.{name}": value for name, value in others.items() if is_saved(env, name)}
     assigned = snapshots.assigned_by_user(stored.freeze(present, borrow=True), written, initial.values)
     return {
         "version": migrating.PICKLE_VERSION,
         "task": task,
         "physics": physics,
-        "settings": [old.pop(name) for name in _SETTINGS],
-        "progress": [old.pop(name) for name in _PROGRESS],
+        "settings": settings,
+        "progress": progress,
         "initial": initial.as_record(),
         "assignments": (written, {label: present[label] for label in assigned}),
-        "tied": old.pop("_tied", None),
-        "others": {name: value for name, value in old.items() if name not in _DERIVED},
+        "tied": tied,
+        "others": others,
     }
 
 
