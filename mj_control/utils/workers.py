@@ -37,7 +37,7 @@ class Workers:
         """Jobs shorter than `worthwhile_seconds` stay on the caller's thread: they would only fight for the lock."""
         self.count = count
         self._worthwhile_seconds = worthwhile_seconds
-        self._job_seconds = 0.0  # the running mean
+        self._job_seconds = 0.0  # of processor time: the mean of the last call
         self._pool: ThreadPoolExecutor | None = None
         self._pool_process = 0
 
@@ -46,29 +46,23 @@ class Workers:
         results: list[Any] = [None] * len(items)
         waiting = iter(range(len(items)))  # shared: each `next` is atomic
 
-        def work(worker: int) -> None:
+        def work(worker: int) -> float:
+            started = time.thread_time()
             try:
                 for index in waiting:
                     results[index] = job(worker, items[index])
             finally:
                 for _ in waiting:  # after a failure, leave nothing for the others
                     pass
+            return time.thread_time() - started
 
-        threads = min(self.count, len(items))
-        if threads > 1 and self._worthwhile_seconds:
-            index, started = next(waiting), time.perf_counter()
-            results[index] = job(0, items[index])
-            self._job_seconds += (time.perf_counter() - started - self._job_seconds) / 2
-            if self._job_seconds < self._worthwhile_seconds:
-                threads = 1
-
+        threads = min(self.count, len(items)) if self._job_seconds >= self._worthwhile_seconds else 1
         helpers = [self._executor().submit(work, worker) for worker in range(1, threads)]
         try:
-            work(0)
+            seconds = work(0)
         finally:
             futures.wait(helpers)
-        for helper in helpers:
-            helper.result()
+        self._job_seconds = (seconds + sum(helper.result() for helper in helpers)) / max(1, len(items))
         return results
 
     def close(self) -> None:
