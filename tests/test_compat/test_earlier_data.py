@@ -8,7 +8,7 @@ import shutil
 import gymnasium
 import numpy as np
 import pytest
-from helpers import ROOT, episodes_in, plain_episode, random_actions, trace
+from helpers import ROOT, episodes_in, plain_episode, random_actions, run_code, trace
 
 from mj_control import evaluation, gym, rendering, suite
 from mj_control.rl.control import Snapshot
@@ -132,3 +132,14 @@ def test_released_pickles_load():
     assert found["frame"] == rendering.FrameSpec(4, 6)
     assert type(found["check"]) is gym.CheckFailure
     assert found["submission"].jobs[0].function == "agent.py:train"  # what a queued Slurm job loads when it starts
+
+
+def test_no_migration_is_loaded_until_earlier_data_is_met():
+    code = """
+        import pickle, sys
+        from mj_control import evaluation, gym, suite
+        for env in (suite.load("reacher", "easy"), suite.load_batch("reacher", "easy", 2)):
+            pickle.loads(pickle.dumps(env)).restore(pickle.loads(pickle.dumps(env.snapshot())))
+        print([name for name in sys.modules if "migrations" in name])
+    """
+    assert run_code(code).stdout == "[]\n"
