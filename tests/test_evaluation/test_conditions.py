@@ -8,7 +8,7 @@ import subprocess
 import gymnasium
 import numpy as np
 import pytest
-from helpers import cli, episodes_in, plain_episode, run_code, write_sweep
+from helpers import ROOT, cli, episodes_in, plain_episode, run_code, write_sweep
 from videos import write_frames
 
 from mj_control import evaluation, gym, suite
@@ -302,7 +302,7 @@ def test_like_shows_the_task_as_training_did(tmp_path):
         (1000, False)
     ]
     film = ("--policy", f"{__file__}:linear", "--height", 16, "--width", 16, "--json")
-    filmed = json.loads(cli("video", "--like", "trained", *film, cwd=tmp_path).stdout)
+    filmed = json.loads(cli("video", "--like", "trained", *film, cwd=tmp_path, PYTHONPATH=str(ROOT / "tests")).stdout)
     assert (filmed["steps"], filmed["episode_return"]) == (10, pytest.approx(trained["return"], rel=1e-14))
 
 
