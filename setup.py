@@ -3,11 +3,11 @@ from pathlib import Path
 from setuptools import find_packages, setup
 from setuptools.command.build_py import build_py
 
-STARTUP_FILES = ("mj_control_stand_in.pth", "mj_control_stand_in.py")
+STARTUP_FILES = ("mj_control_stand_in.pth", "mj_control_stand_in.start", "mj_control_stand_in.py")
 
 
 class BuildWithStartupFiles(build_py):
-    """Puts two files at the top of site-packages, through which `mj-control run` reaches every child process."""
+    """Puts these files at the top of site-packages, through which `mj-control run` reaches every child process."""
 
     def run(self):
         super().run()
@@ -21,7 +21,7 @@ setup(
     include_package_data=False,  # which would take the folders of assets for packages
     package_data={
         "mj_control": ["py.typed"],
-        "mj_control.compat": ["startup/*.py", "startup/*.pth"],
+        "mj_control.compat": ["startup/*.py", "startup/*.pth", "startup/*.start"],
         "mj_control.suite": ["assets/*.xml", "assets/common/*.xml"],
         "mj_control.evaluation.reports": ["page.html", "published.csv"],
     },

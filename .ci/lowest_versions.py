@@ -1,10 +1,11 @@
 """Prints pip constraints that hold each dependency in pyproject.toml at its lower bound."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+import tomllib
 
 _TOOLS = ("dev", "dev-jax", "reference")  # extras for our own tests, whose versions promise users nothing
 

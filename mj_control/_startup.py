@@ -6,30 +6,23 @@ import sys
 
 
 def import_mujoco() -> None:
-    if "mujoco" not in sys.modules:
-        _import_without_opengl()
-    import mujoco
-
-    log = mujoco.MjLogConfig.get()
-    if log.logfile == "MUJOCO_LOG.TXT":  # a file that the user has named is theirs to keep
-        log.logto_file = False
-        log.set()
-
-
-def _import_without_opengl() -> None:
+    is_first = "mujoco" not in sys.modules
     # Left alone, MuJoCo loads the library that MUJOCO_GL names at import, and fails where that is missing.
     chosen = os.environ.get("MUJOCO_GL")
     os.environ["MUJOCO_GL"] = "disable"
     try:
         import mujoco
-        from mujoco.rendering.classic import gl_context
+
+        from mj_control import versions
+
+        if is_first:  # the user's own `mujoco.Renderer` needs the class that was just skipped
+            mujoco.GLContext = vars(versions.gl_context_module())["GLContext"] = GLContext
     finally:
         if chosen is None:
             del os.environ["MUJOCO_GL"]
         else:
             os.environ["MUJOCO_GL"] = chosen
-    # The user's own `mujoco.Renderer` needs the class that was just skipped.
-    mujoco.GLContext = gl_context.GLContext = GLContext
+    versions.leave_no_log_file()
 
 
 class GLContext:

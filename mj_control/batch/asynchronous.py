@@ -9,12 +9,13 @@ import secrets
 import weakref
 from collections.abc import Callable
 from concurrent import futures
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn
 
 import dm_env
 import numpy as np
 import numpy.typing as npt
 import tree
+from typing_extensions import Self
 
 from mj_control.batch.backend import SEEDS, DivergenceError, name_rows
 from mj_control.batch.building import MAX_ENVS
@@ -275,7 +276,8 @@ class AsyncBatch:
                 self._queue.remove(delivery)
                 ids = delivery.rows + delivery.group.first
                 self._restart(ids)
-                error.add_note(f"This struck the step or reset of {name_rows(ids.tolist())}, which will start anew.")
+                note = f"This struck the step or reset of {name_rows(ids.tolist())}, which will start anew."
+                vars(error).setdefault("__notes__", []).append(note)  # `add_note`, which Python 3.10 lacks
                 raise error
             parts.append((delivery, delivery.rows[:missing]))
             if not (missing := missing - len(parts[-1][1])):

@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from mj_control import versions
 from mj_control.cli import listing, results, running, standing_in, sweeping, watching
 from mj_control.cli.common import Imports
 from mj_control.evaluation import user_code
@@ -46,15 +47,15 @@ def main() -> None:
         if sys.argv[1:2] == ["run"] and sys.argv[2:3] != ["--help"]:
             standing_in.run_arguments(sys.argv[2:])
         sys.exit(app(_with_repeated_flag(sys.argv[1:]), prog_name="mj-control", standalone_mode=False))
-    except typer.TyperException as error:
-        print(f"Error: {error.format_message()}", file=sys.stderr)
-        sys.exit(2)
     except Exception as error:
+        if hasattr(error, "format_message"):  # a mistake in the arguments, as typer or the click beneath it tells it
+            print(f"Error: {error.format_message()}", file=sys.stderr)
+            sys.exit(2)
         if not isinstance(error, files.NoRoomError) and (trace := user_code.traceback_of_user(error)):
             sys.exit(trace)
         if no_room := files.as_no_room(error):
             sys.exit(f"Error: {no_room}")
-        if isinstance(error, ValueError | OSError | PhysicsError | RenderError):
+        if isinstance(error, ValueError | OSError | PhysicsError | RenderError | versions.TooOldError):
             may_be_own = re.search(r"Unknown (task|domain|benchmark) '", str(error)) and "--import" not in str(error)
             hint = " To load your own, give --import FILE." if may_be_own else ""
             sys.exit(f"Error: {str(error).removeprefix('Error: ')}{hint}")

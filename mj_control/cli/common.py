@@ -102,6 +102,9 @@ def print_columns(rows: Iterable[Sequence[Any]], indent: int = 0, numbers: bool 
 def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
     """Yields a function of (done, total) that moves a bar on the terminal, if there is one."""
     console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        job = bar.add_task(title, total=None)
+    if not console.is_terminal:
+        yield lambda done, total: None
+        return
+    with Progress(console=console, transient=True) as bar:
+        job = bar.add_task(title)
         yield lambda done, total: bar.update(job, completed=done, total=total)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _MOST_TAILS, _TAIL_LINES, _TAIL_BYTES = 3, 12, 4096
 
 
-class Place(enum.StrEnum):
+class Place(str, enum.Enum):
     LOCAL = "local"
     SLURM = "slurm"
 

@@ -17,10 +17,12 @@ from typing import Any, NamedTuple
 
 import mujoco
 
+from mj_control import versions
+
 SHARED = ("mujoco", "rl", "suite", "utils")
 HIDDEN = "dm_control._own"
-FITTING_VERSION = "1.0.54"
 
+_INSTALL_FITTING = f"pip install --upgrade dm_control mujoco=={mujoco.__version__}"
 INSTALL_ADVICE = "Install mj_control's extra `manipulation`: in its clone, pip install '.[manipulation]'."
 
 
@@ -93,10 +95,10 @@ def _introduce(module: ModuleType) -> None:
 def _reason_if_too_old(folder: Path) -> str | None:
     """Each dm_control is built for the MuJoCo that it names as its least, and reads that one's fields."""
     for found in importlib.metadata.distributions(name="dm_control", path=[str(folder.parent)]):
-        least = re.search(r"^mujoco\s*\(?>=\s*(\d+)\.(\d+)", "\n".join(found.requires or ()), re.MULTILINE)
-        if not least or tuple(map(int, least.groups())) < tuple(map(int, mujoco.__version__.split(".")[:2])):
+        least = re.search(r"^mujoco\s*\(?>=\s*([\d.]+)", "\n".join(found.requires or ()), re.MULTILINE)
+        if not least or versions.release(least[1]) < versions.MUJOCO:
             return (
                 f"comes from dm_control itself, whose version {found.version} is too old for MuJoCo "
-                f"{mujoco.__version__}. Install the one that fits: pip install 'dm_control=={FITTING_VERSION}'."
+                f"{mujoco.__version__}. Install the one that fits: {_INSTALL_FITTING}"
             )
     return None

@@ -1,7 +1,9 @@
 """Switching the stand-in for dm_control on: for this process, and for all that it starts."""
 
 import os
+import shutil
 import signal
+import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -20,11 +22,14 @@ def stand_in() -> None:
 
 def run(command: Sequence[str]) -> NoReturn:
     """Becomes the command, so that its streams, its signals and its exit status are this process's own."""
-    for name in ("SIGPIPE", "SIGXFSZ"):  # Python ignores these, and the command would inherit that
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), signal.SIG_DFL)
+    variables = {**os.environ, **_variables(os.environ)}
     sys.stdout.flush()
-    os.execvpe(command[0], list(command), {**os.environ, **_variables(os.environ)})
+    if sys.platform == "win32":  # which has no true `exec`, so this process waits, and leaves Ctrl-C to the command
+        signal.signal(signal.SIGINT, lambda *_: None)
+        sys.exit(subprocess.call([shutil.which(command[0]) or command[0], *command[1:]], env=variables))
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and the command would inherit that
+        signal.signal(number, signal.SIG_DFL)
+    os.execvpe(command[0], list(command), variables)
 
 
 def _variables(present: Mapping[str, str]) -> dict[str, str]:

@@ -4,10 +4,10 @@ import functools
 from typing import Any
 
 import gymnasium
-from gymnasium.vector import AutoresetMode, SyncVectorEnv
+from gymnasium.vector import SyncVectorEnv
 
 from mj_control.gym.single import Env
-from mj_control.gym.vector import parse_autoreset_mode
+from mj_control.gym.vector import AutoresetMode, parse_autoreset_mode
 from mj_control.utils import memory, validation
 
 _LEAST_ROW_BYTES = 10_000_000  # of a manipulation task, with its meshes

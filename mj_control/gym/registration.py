@@ -1,14 +1,14 @@
 """The tasks' entries in Gymnasium's registry, and the short way to make them."""
 
+import dataclasses
 from collections.abc import Iterable
 from typing import Any
 
 import gymnasium
 
-from mj_control import suite
+from mj_control import suite, versions
 from mj_control.gym import tasks
 from mj_control.gym.adapter import set_step_limit
-from mj_control.gym.vector import MixedVectorEnv
 from mj_control.suite import EnvConfig
 from mj_control.utils import migrating
 
@@ -49,7 +49,8 @@ def make(name: str | EnvConfig, seed: int | None = None, max_episode_steps: int 
         max_episode_steps: The length of an episode in actions, in place of the task's own. It may be longer.
         **options: The fields of `EnvConfig`, and `render_mode`, `render_height`, `render_width`, `videos` and `colors`.
     """
-    env = gymnasium.make(_registered_id(name), max_episode_steps=-1, seed=seed, **_keywords_of(name), **options)
+    unlimited = dataclasses.replace(gymnasium.spec(_registered_id(name)), max_episode_steps=None)
+    env = gymnasium.make(unlimited, seed=seed, **_keywords_of(name), **options)
     steps = _set_length(env.unwrapped, max_episode_steps)
     return env if steps is None else gymnasium.wrappers.TimeLimit(env, steps)
 
@@ -58,6 +59,7 @@ def make_vec(
     name: str | EnvConfig, num_envs: int, seed: int | None = None, max_episode_steps: int | None = None, **options: Any
 ) -> Any:
     """Returns a task's `VectorEnv`. It takes what `make` does, and `autoreset_mode` and `num_threads`."""
+    versions.require_vector_interface()
     if isinstance(name, list | tuple):
         raise TypeError("make_vec takes one task's name. For several tasks at once, call gym.make_mixed(tasks).")
     if "vectorization_mode" in options:
@@ -78,8 +80,10 @@ def make_mixed(
     seed: int | None = None,
     max_episode_steps: int | None = None,
     **options: Any,
-) -> MixedVectorEnv:
+) -> Any:
     """Returns `suite.load_mixed`'s batch as a `VectorEnv`. The other arguments are those of `make_vec`."""
+    from mj_control.gym.vector import MixedVectorEnv
+
     envs = MixedVectorEnv(tasks, envs_per_task, seed, **options)
     set_step_limit(envs.dm_env, max_episode_steps)
     return envs

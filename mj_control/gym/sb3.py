@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium.vector import AutoresetMode
 from stable_baselines3.common import vec_env
 
+from mj_control.gym.vector import AutoresetMode
 from mj_control.rl.observations import row_of
 from mj_control.utils.arrays import Array
 

@@ -6,9 +6,9 @@ from typing import Any
 import dm_env
 import gymnasium
 import numpy as np
-from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
+from mj_control import versions
 from mj_control.batch.environment import FIRST, LAST
 from mj_control.gym import adapter
 from mj_control.gym.adapter import Adapter
@@ -18,6 +18,9 @@ from mj_control.rl.observations import row_of
 from mj_control.suite import EnvConfig
 from mj_control.utils import validation
 from mj_control.utils.arrays import Array
+
+versions.require_vector_interface()
+from gymnasium.vector import AutoresetMode  # noqa: E402
 
 Info = dict[str, Any]
 

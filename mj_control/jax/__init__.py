@@ -6,8 +6,13 @@ steps them: that same batch behind a callback, or MJX or Warp with the task's ow
 
 import importlib.util
 
+from mj_control import versions
+
 if importlib.util.find_spec("jax") is None:
     raise ImportError("mj_control.jax needs JAX: install mj_control with the extra `jax`, or `warp` for a GPU.")
+else:
+    versions.require("mujoco", "4.2", "mj_control.jax")
+    versions.require("jax", "0.10", "mj_control.jax")
 
 from mj_control import suite
 from mj_control.jax.brax import wrap_for_brax

@@ -3,12 +3,13 @@
 import collections
 import copy
 import dataclasses
-from typing import Any, Self
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import numpy.typing as npt
+from typing_extensions import Self
 
 from mj_control.batch.backend import SEEDS
 from mj_control.jax import engines, host

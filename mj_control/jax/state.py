@@ -2,9 +2,10 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
 import jax
+from typing_extensions import Self
 
 from mj_control.utils import validation
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mj_control import versions
 from mj_control.mujoco.wrapper import MjModel
 from mj_control.utils import validation
 
@@ -104,7 +105,7 @@ def row_axis(model: MjModel, size: str | int) -> Axis:
     if size not in _RUNS_OF_SIZE:
         return Axis("name")
     kind, address_field = _RUNS_OF_SIZE[str(size)]
-    starts = getattr(model.ptr, address_field).tolist()
+    starts = versions.run_starts(model.ptr, address_field)
     owners = [(name, start) for name, start in zip(model.names_of(kind), starts, strict=True) if start >= 0]
     stops = [start for _, start in owners[1:]] + [getattr(model.ptr, str(size))]
     return Axis(

@@ -5,11 +5,12 @@ import functools
 import inspect
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import mujoco
 import numpy as np
 import numpy.typing as npt
+from typing_extensions import Self
 
 from mj_control import rendering
 from mj_control.mujoco import axes, compiling, fields, index, timers

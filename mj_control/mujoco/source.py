@@ -15,7 +15,7 @@ from typing import Any
 import mujoco
 from lxml import etree
 
-from mj_control import rendering
+from mj_control import rendering, versions
 from mj_control.mujoco import callbacks
 
 _FILE = re.compile(r"""\bfile\w*\s*=\s*(["'])(.*?)\1""", re.DOTALL)
@@ -34,23 +34,15 @@ class Source:
 
     @callbacks.without_python()
     def compile(self) -> Any:
-        with self._files() as files:
-            if self.text is None:
-                return mujoco.MjModel.from_xml_path(self.path, vfs=files)
-            return mujoco.MjModel.from_xml_string(self.text, vfs=files)
+        return versions.model_from(self.text, self.path, dict(self.assets))
 
     def compile_spec(self, spec: Any) -> Any:
         """Compiles what `spec_without_textures` returned, edited or not."""
-        with self._files() as files:
-            return spec.compile(vfs=files)
+        return versions.compile_spec(spec, dict(self.assets))
 
     def spec_without_textures(self) -> Any:
         """Returns the MjSpec with every texture cut to one texel. Ids and physics stay the same."""
-        with self._files() as files:
-            if self.text is None:
-                spec = mujoco.MjSpec.from_file(self.path, vfs=files)
-            else:
-                spec = mujoco.MjSpec.from_string(self.text, vfs=files)
+        spec = versions.spec_from(self.text, self.path, dict(self.assets))
         for texture in spec.textures:
             texture.builtin, texture.mark = mujoco.mjtBuiltin.mjBUILTIN_FLAT, mujoco.mjtMark.mjMARK_NONE
             texture.file, texture.cubefiles, texture.nchannel = "", [""] * 6, 3
@@ -71,13 +63,6 @@ class Source:
     @callbacks.without_python()
     def untextured(self) -> Any:
         return self.compile_spec(self.spec_without_textures())
-
-    def _files(self) -> Any:
-        """Unlike a dictionary of assets, MuJoCo's virtual file system takes one name in several folders."""
-        files = mujoco.MjVfs()
-        for name, contents in self.assets:
-            files[name] = contents
-        return files
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Source, (self.text, self.assets, self.path)  # without the compiled models

@@ -11,6 +11,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from mj_control import versions
 from mj_control.mujoco import callbacks, fields
 from mj_control.mujoco.edits.layers import ModelEdits
 from mj_control.mujoco.fields import STATE
@@ -19,7 +20,7 @@ from mj_control.rl.interfaces import Record, SimulationRecord
 from mj_control.utils.arrays import Array
 
 _CONSTRAINTS = ("contact.dist", "contact.pos", "contact.friction", "efc_R", "efc_aref", "efc_frictionloss")
-_SLEEP, _RK4 = int(mujoco.mjtEnableBit.mjENBL_SLEEP), int(mujoco.mjtIntegrator.mjINT_RK4)
+_RK4 = int(mujoco.mjtIntegrator.mjINT_RK4)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -57,7 +58,7 @@ class SimulationState:
 
 def hidden_state(model: Any) -> str | None:
     """Returns a feature of the model, or of the process, that keeps state outside the integration state."""
-    features = {"sleep": model.opt.enableflags & _SLEEP, "flexes": model.nflex, "plugins": model.nplugin}
+    features = {"sleep": model.opt.enableflags & versions.SLEEP, "flexes": model.nflex, "plugins": model.nplugin}
     features |= {f"the callback {name}": True for name in callbacks.installed()}
     return next((name for name, present in features.items() if present), None)
 
@@ -89,7 +90,7 @@ def restore(data: MjData, saved: SimulationState) -> None:
     else:
         whole = mujoco.MjData.__new__(mujoco.MjData)
         whole.__setstate__(saved.whole_data)
-        mujoco.mj_copyData(data.ptr, model, MjData(data.model, whole).ptr)
+        versions.copy_data(data.ptr, model, MjData(data.model, whole).ptr)
     mujoco.mj_setState(model, data.ptr, saved.integration, STATE)
     for name, values in saved.lagging.items():
         getattr(data, name)[...] = values
@@ -113,5 +114,5 @@ def _serialized(data: MjData) -> bytes:
     """MuJoCo writes a data's model along with it, so it goes onto one without textures."""
     model = data.model
     light = MjData(MjModel(model.source.untextured) if model.source and not model.shares_textures else model)
-    mujoco.mj_copyData(light.ptr, model.ptr, data.ptr)
+    versions.copy_data(light.ptr, model.ptr, data.ptr)
     return bytes(light.ptr.__getstate__())

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mj_control.utils.arrays import Array
+from mj_control.utils.files import digest
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png")
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi")
@@ -138,8 +139,7 @@ class _File(Video):
         self._keyframes = sorted(packet.time for packet in packets if packet.is_keyframe and is_timed)
         with self._opened() as stream:
             length = len(self._times) or sum(1 for _ in stream.container.decode(stream))
-        with path.open("rb") as file:
-            super().__init__(path.stem, length, hashlib.file_digest(file, "sha256").hexdigest())
+        super().__init__(path.stem, length, digest(path))
         list(self.frames(range(1)))
 
     def frames(self, indices: range) -> Iterator[Array]:

@@ -9,8 +9,9 @@ import sys
 from concurrent import futures
 from typing import Any
 
+from mj_control import versions
 from mj_control.rendering.frame_spec import RenderError
-from mj_control.utils import validation, warning
+from mj_control.utils import subprocesses, validation, warning
 
 _PLATFORMS = {"linux": ("egl", "osmesa", "glfw"), "darwin": ("cgl", "glfw")}.get(sys.platform, ("glfw",))
 # The other values that MuJoCo accepts in MUJOCO_GL.
@@ -32,12 +33,12 @@ _SOFTWARE = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render", 
 def open_context(max_width: int, max_height: int) -> Any:
     """Returns a new GLContext on the platform that MUJOCO_GL names, or else on the first one that works."""
     platform = chosen_platform()
-    module = importlib.import_module(f"mujoco.{platform}")
+    context_class = versions.gl_context_class(platform)
     if platform != "egl":
-        return module.GLContext(max_width, max_height)
+        return context_class(max_width, max_height)
     # Making an EGL context unbinds the one that the thread has, perhaps the user's. So use a thread that has none.
     with futures.ThreadPoolExecutor(1) as thread:
-        context = thread.submit(module.GLContext, max_width, max_height).result()
+        context = thread.submit(context_class, max_width, max_height).result()
     atexit.unregister(_forget_egl_display)
     atexit.register(_forget_egl_display)  # after MuJoCo's own, so that it runs before
     return context
@@ -63,7 +64,7 @@ def _platform_and_driver() -> tuple[str, str]:
     for platform in _candidates():
         # In another process, because a library that fails stays loaded and spoils the next, or simply crashes.
         variables = {**os.environ, "MUJOCO_GL": platform}
-        trial = subprocess.run([sys.executable, "-P", "-c", _TRIAL], env=variables, capture_output=True, text=True)
+        trial = subprocess.run(subprocesses.python_code(_TRIAL), env=variables, capture_output=True, text=True)
         if trial.returncode == 0:
             if platform == "egl":
                 os.register_at_fork(after_in_child=_forget_egl_display)

@@ -113,6 +113,7 @@ class Renderer:
         scenes.update_scene(arrays.scene, model, data, camera, option or self._option)
         if wanted == OPENGL:
             return arrays, OPENGL, None
+        arrays.follow_scene(model)
         obstacle = "what a scene callback adds" if scene_callback else limits.obstacle(arrays, spec, customised)
         if obstacle and wanted == RAYCAST:
             raise RenderError(f"The ray caster cannot draw {obstacle}. Pass renderer='opengl', or name no renderer.")

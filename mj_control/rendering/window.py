@@ -11,6 +11,7 @@ from typing import Any
 
 import mujoco
 
+from mj_control import versions
 from mj_control.rendering.frame_spec import RenderError
 from mj_control.utils import validation
 
@@ -65,7 +66,7 @@ class Window:
             return
         self._drawn_at = now
         with self._viewer.lock():
-            mujoco.mj_copyData(self._data, model, data)
+            versions.copy_data(self._data, model, data)
         for terrain in range(model.nhfield * restarted):  # a start may have reshaped it
             self._viewer.update_hfield(terrain)
         corner = mujoco.mjtFontScale.mjFONTSCALE_150, mujoco.mjtGridPos.mjGRID_TOPLEFT

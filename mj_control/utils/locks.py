@@ -8,22 +8,23 @@ import errno
 import io
 import os
 import socket
+import sys
 import time
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
-import filelock
-
+from mj_control import versions
 from mj_control.utils import files, warning
 
 _NOT_OFFERED = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.EBADF)
 _LEASE_SECONDS = 30.0
+_BEYOND_ANY_END = 1 << 40
 
 
 class LockedFile(io.FileIO):
     """Is open for appending, with no buffer. Raises a BlockingIOError with the `message` if the file is taken."""
 
-    _lease: filelock.SoftFileLease | None = None
+    _lease: Any = None
     _torn_at: int | None = None
 
     def __init__(self, path: Path, message: str) -> None:
@@ -60,6 +61,9 @@ class LockedFile(io.FileIO):
                 self._lease.release()
 
     def _take_lease(self) -> bool:
+        versions.require("filelock", "3.30", "Writing to a file system that has no flock")
+        import filelock
+
         warning.warn(
             "This file system has no flock, so hidden files mark the folders that are in use. Taking up one that "
             f"another machine has marked takes {_LEASE_SECONDS:g} s."
@@ -91,11 +95,23 @@ def is_locked(path: Path) -> bool:
 def _try_flock(file: io.IOBase | IO[bytes]) -> bool | None:
     """Returns whether the file is now locked until it is closed, or None if the file system has no such locks."""
     try:
-        return filelock.lock_descriptor(file.fileno(), blocking=False)
+        if sys.platform == "win32":  # where nobody else can read what is locked, so that is a byte which is not there
+            import msvcrt
+
+            file.seek(_BEYOND_ANY_END)
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+            file.seek(0, os.SEEK_END)
+        else:
+            import fcntl
+
+            fcntl.flock(file.fileno(), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
     except OSError as error:
         if error.errno not in _NOT_OFFERED:
             raise
         return None
+    return True
 
 
 def _lease_path(path: Path) -> Path:

@@ -1,12 +1,10 @@
 """Refusing at once what could not fit into the memory that this process may really use."""
 
-import contextlib
-from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
+from mj_control.utils import cgroups
+
 _WORTH_ASKING = 1 << 25  # bytes. Reading the limits takes longer than filling less.
-_PROCESS, _GROUPS = Path("/proc/self"), Path("/sys/fs/cgroup")
 
 
 class LimitError(ValueError):
@@ -57,22 +55,10 @@ def limits() -> list[MemoryLimit]:
     found = [(psutil.virtual_memory().total, used.rss, "this machine's memory", True)]
     if psutil.LINUX:
         cgroup = "its cgroup's limit (Slurm's --mem, or a container's)"
-        found += [(total, used.rss, cgroup, True) for total in _of_cgroups()]
+        found += [(total, used.rss, cgroup, True) for total in cgroups.memory_limits()]
         found.append((process.rlimit(psutil.RLIMIT_AS)[0], used.vms, "its limit on address space (ulimit -v)", False))
         found.append((process.rlimit(psutil.RLIMIT_DATA)[0], used.data, "its limit on data (ulimit -d)", False))
     return [MemoryLimit(max(0, total - held), total, name, shared) for total, held, name, shared in found if total > 0]
-
-
-def _of_cgroups() -> Iterator[int]:
-    """Slurm limits the job, which is some levels above the process's own group."""
-    with contextlib.suppress(FileNotFoundError):
-        for line in (_PROCESS / "cgroup").read_text().splitlines():
-            _, controllers, group = line.split(":", 2)
-            if not controllers or "memory" in controllers.split(","):
-                name, own = "memory.limit_in_bytes" if controllers else "memory.max", Path(group.lstrip("/"))
-                for level in (own, *own.parents):
-                    with contextlib.suppress(OSError, ValueError):  # hidden by a container, or "max"
-                        yield int((_GROUPS / controllers / level / name).read_text())
 
 
 def _gigabytes(count: int) -> str:

@@ -10,6 +10,7 @@ from concurrent import futures
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from mj_control.utils import cgroups
 from mj_control.utils.validation import check_int
 
 THREADS_VARIABLE = "MJ_CONTROL_THREADS"
@@ -24,8 +25,9 @@ _locks: "weakref.WeakSet[Lock]" = weakref.WeakSet()
 
 
 def usable_cores() -> int:
-    """Returns how many cores this process may use: fewer than the machine has under Slurm, taskset or a limit."""
+    """Returns how many cores this process may use: fewer than the machine has under Slurm, taskset or a CPU quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = min([cores, *cgroups.cpu_quotas()])
     limit = os.environ.get(THREADS_VARIABLE) or str(cores)
     return min(cores, check_int(THREADS_VARIABLE, int(limit) if limit.isdecimal() else limit, 1))
 

@@ -1,9 +1,9 @@
 """The ranges in pyproject.toml agree with what is pinned, and with what `make lowest` installs."""
 
 import runpy
-import tomllib
 
 import pytest
+import tomllib
 from helpers import ROOT
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name

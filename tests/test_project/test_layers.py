@@ -9,7 +9,20 @@ from helpers import ROOT
 
 from mj_control.compat.moved import MOVED
 
-LAYERS = ["utils", "rl", "rendering", "mujoco", "batch", "suite", "jax", "gym", "evaluation", "compat", "cli"]
+LAYERS = [
+    "versions",
+    "utils",
+    "rl",
+    "rendering",
+    "mujoco",
+    "batch",
+    "suite",
+    "jax",
+    "gym",
+    "evaluation",
+    "compat",
+    "cli",
+]
 EVALUATION_LAYERS = ["user_code", "configs", "policies", "runs", "scoring", "running", "reports", "sweeps"]
 
 

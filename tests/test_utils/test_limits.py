@@ -13,7 +13,7 @@ from helpers import cli, run_code, write_run, write_sweep
 from mj_control import evaluation, rendering, suite
 from mj_control.rendering import pictures
 from mj_control.rl import snapshot
-from mj_control.utils import memory
+from mj_control.utils import cgroups, memory
 
 CGROUPS = {
     "version 2": ("0::/slurm/job_7/step_0\n", "slurm/job_7/memory.max", "slurm/job_7/step_0/memory.max", "max"),
@@ -33,8 +33,8 @@ def small_job(tmp_path, monkeypatch, request):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{text}")
     monkeypatch.setattr(psutil.Process, "memory_info", lambda _: types.SimpleNamespace(rss=4096, vms=4096, data=4096))
-    monkeypatch.setattr(memory, "_PROCESS", tmp_path)
-    monkeypatch.setattr(memory, "_GROUPS", tmp_path)
+    monkeypatch.setattr(cgroups, "_PROCESS", tmp_path)
+    monkeypatch.setattr(cgroups, "_GROUPS", tmp_path)
     monkeypatch.chdir(tmp_path)
 
 

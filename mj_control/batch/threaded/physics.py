@@ -5,7 +5,6 @@ from typing import Any
 
 import mujoco
 import numpy as np
-from mujoco import batch
 
 from mj_control.batch.threaded.simulations import NO_STAGE, Simulations
 from mj_control.mujoco import divergence, index
@@ -14,6 +13,7 @@ from mj_control.mujoco.physics import Physics
 from mj_control.mujoco.wrapper import MjModel
 from mj_control.utils import validation
 from mj_control.utils.arrays import Array
+from mj_control.versions import batch
 
 _POSES_AND_VELOCITIES = int(mujoco.mjtStage.mjSTAGE_VEL)
 

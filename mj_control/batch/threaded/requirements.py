@@ -8,6 +8,7 @@ from typing import Any
 
 import mujoco
 
+from mj_control import versions
 from mj_control.batch.threaded.simulations import STRUCTURE_BYTES, needs_own_models
 from mj_control.mujoco.fields import STATE
 from mj_control.mujoco.physics import Physics
@@ -35,6 +36,8 @@ _BYPASSED = (
 
 
 def unsupported_code(env: Environment) -> str | None:
+    if versions.WHY_NO_BATCH:
+        return versions.WHY_NO_BATCH
     if type(env) is not control.Environment:
         return f"its environment is a {type(env).__name__}. Return a plain Environment, and wrap the batch instead."
     if patched := [name for name in vars(env) if hasattr(type(env), name) and name not in env.not_saved]:

@@ -7,8 +7,8 @@ from typing import Any
 
 import mujoco
 import numpy as np
-from mujoco import batch
 
+from mj_control import versions
 from mj_control.batch.backend import DivergenceError, NotVectorizableError
 from mj_control.mujoco import callbacks, timers
 from mj_control.mujoco.divergence import describe_warnings
@@ -18,11 +18,11 @@ from mj_control.mujoco.state import SimulationState
 from mj_control.mujoco.wrapper import MjModel
 from mj_control.utils import memory, workers
 from mj_control.utils.arrays import Array
+from mj_control.versions import batch
 
 STRUCTURE_BYTES = 200_000  # of an MjData, or an MjModel with its Python views, beyond MuJoCo's own buffers
 
 _ENABLED = "opt.enableflags"
-_SLEEP = int(mujoco.mjtEnableBit.mjENBL_SLEEP)
 NO_STAGE = int(mujoco.mjtStage.mjSTAGE_NONE)
 
 
@@ -143,7 +143,7 @@ class Simulations:
         self._survive_fork()
         shared = np.asarray(read_field(self.model.ptr, name))
         values = np.broadcast_to(np.asarray(values, shared.dtype), (len(rows), *shared.shape))
-        if name == _ENABLED and (values & _SLEEP).any():
+        if name == _ENABLED and (values & versions.SLEEP).any():
             raise NotVectorizableError("Rows that step together cannot sleep. Enable sleep in the MJCF.")
         self.writes += name != "mat_rgba"
         if name not in self.varying:
@@ -209,6 +209,8 @@ class Simulations:
         return {}
 
     def _make_engine(self) -> None:
+        if versions.WHY_NO_BATCH:  # as for a pickle from elsewhere
+            raise versions.TooOldError(f"This batch is vectorized, but {versions.WHY_NO_BATCH}")
         self._engine = batch.Batch(self.model.ptr, self.count, self.num_threads, self._persistent)
         self._process = os.getpid()
         self._data_fields = {}

@@ -4,7 +4,7 @@ import os
 import sys
 
 if os.environ.get("MJ_CONTROL_STAND_IN") == "1":
-    __import__("mj_control_stand_in")
+    __import__("mj_control_stand_in").start()
 
 _here, _this_module = os.path.dirname(__file__), sys.modules.pop(__name__)
 sys.path[:] = [folder for folder in sys.path if folder != _here]

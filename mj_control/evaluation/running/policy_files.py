@@ -13,6 +13,7 @@ from typing import Any
 
 from mj_control.evaluation import user_code
 from mj_control.evaluation.runs import run_folder
+from mj_control.utils.files import digest
 
 _MOST_IN_A_FOLDER = 10_000  # files. No checkpoint has more, and an argument may name any folder by chance.
 _WRITTEN_BY_RUNS = (run_folder.HEADER, run_folder.EPISODES, "traces", "videos")
@@ -70,8 +71,7 @@ def require_unchanged(folder: Path, files: Mapping[str, Path], present: Mapping[
 
 
 def _of_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    return digest(path)[:16]
 
 
 def _of_folder(folder: Path) -> str:

@@ -69,9 +69,8 @@ class _Worker:
     def __init__(self, threads: int, shipment: Shipment) -> None:
         self.connection, theirs = multiprocessing.Pipe()
         with theirs:  # what a policy prints goes to standard error, so that it cannot spoil --json
-            descriptor = theirs.fileno()
             self.process = subprocesses.start_module(
-                "mj_control.evaluation.running.worker", [descriptor], threads, [descriptor], stdout=2
+                "mj_control.evaluation.running.worker", [], threads, theirs, stdout=2
             )
         self.connection.send((sys.path, shipment))
         self.batch: EpisodeBatch | None = None

@@ -38,4 +38,4 @@ def serve(parent: Connection) -> None:
 
 if __name__ == "__main__":
     subprocesses.die_with_parent()
-    serve(Connection(int(sys.argv[1])))
+    serve(subprocesses.connection_to_parent())

@@ -10,6 +10,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from mj_control import versions
 from mj_control.rl import wrapping
 
 
@@ -54,7 +55,10 @@ class GymMonitor(_Monitored, gymnasium.Wrapper[Any, Any, Any, Any]):
         return result
 
 
-class GymVectorMonitor(_Monitored, gymnasium.vector.VectorWrapper):
+_VectorWrapper: Any = getattr(gymnasium.vector, "VectorWrapper", object)  # where there is none, `monitored` refuses
+
+
+class GymVectorMonitor(_Monitored, _VectorWrapper):
     """Logs the episodes of a `VectorEnv`, with one Monitor for a batch, or one for each row of a `SyncVectorEnv`."""
 
     def __init__(self, env: Any, monitors: list[Any]) -> None:
@@ -77,7 +81,9 @@ def monitored(
     env: Any, make_monitor: Callable[[Any, dict[str, Any]], Any], options: Mapping[str, Any]
 ) -> GymMonitor | GymVectorMonitor:
     """`make_monitor` takes an environment of the suite, and the changes to the `options` that the user gave."""
-    is_vector, holders = isinstance(env, gymnasium.vector.VectorEnv), _holders(env)
+    if is_vector := isinstance(env, gymnasium.vector.VectorEnv):
+        versions.require_vector_interface()
+    holders = _holders(env)
     changes: dict[str, Any] = {}
     if not options.get("observation") and _has_images(
         env.single_observation_space if is_vector else env.observation_space

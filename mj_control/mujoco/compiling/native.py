@@ -13,8 +13,9 @@ from llvmlite import ir
 
 from mj_control.mujoco.compiling.source import Source
 from mj_control.utils.arrays import Array
+from mj_control.utils.llvm import target_machine
 
-_FLOAT, _INDEX, _POINTER = ir.DoubleType(), ir.IntType(64), ir.PointerType()
+_FLOAT, _INDEX = ir.DoubleType(), ir.IntType(64)
 _ZERO = _FLOAT(0.0)
 _ARITHMETIC = {ast.Add: "fadd", ast.Sub: "fsub", ast.Mult: "fmul", ast.Div: "fdiv"}
 _COMPARISONS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "=="}
@@ -39,7 +40,9 @@ class Loop:
                 writer.store(term, name, place)
         assembly = writer.finish(refusals)
         self.arrays: list[Array] = [source.object_named(name) for name in writer.rows]
-        self._table = np.array([(array.ctypes.data, array.strides[0] // array.itemsize) for array in self.arrays])
+        self._table = np.array(
+            [(array.ctypes.data, array.strides[0] // array.itemsize) for array in self.arrays], np.int64
+        )
         self._engine = _engine_for(assembly)
         self._run = functools.partial(
             _Procedure(self._engine.get_function_address("loop")), self._table.ctypes.data, rows
@@ -60,7 +63,7 @@ class _Writer:
         self.rows: dict[str, Any] = {}  # by an array's name, the address of its present row
         self._source, self._expressions = source, source.expressions()
         self._values: dict[str, Any] = {"inf": _FLOAT(math.inf), "nan": _FLOAT(math.nan)}
-        self._function = ir.Function(ir.Module(), ir.FunctionType(_INDEX, [_POINTER, _INDEX]), "loop")
+        self._function = ir.Function(ir.Module(), ir.FunctionType(_INDEX, [_INDEX.as_pointer(), _INDEX]), "loop")
         entry, self._body = (self._function.append_basic_block() for _ in range(2))
         ir.IRBuilder(entry).branch(self._body)
         self._builder = ir.IRBuilder(self._body)
@@ -92,7 +95,7 @@ class _Writer:
                     self._values[term] = value(_parsed(template.format(*parts)))
                 return self._values[term]
             case ast.Subscript(ast.Name(name), ast.Constant(int() as place)):
-                return builder.load(self._address(name, place), typ=_FLOAT)
+                return builder.load(self._address(name, place))
             case ast.UnaryOp(ast.USub(), operand):
                 return builder.fneg(value(operand))
             case ast.BinOp(base, ast.Pow(), exponent):
@@ -123,12 +126,11 @@ class _Writer:
     def _address(self, name: str, place: int) -> Any:
         builder, table = self._builder, self._function.args[0]
         if name not in self.rows:
-            start, stride = (
-                builder.load(builder.gep(table, [_INDEX(2 * len(self.rows) + column)], source_etype=_INDEX), typ=kind)
-                for column, kind in enumerate((_POINTER, _INDEX))
-            )
-            self.rows[name] = builder.gep(start, [builder.mul(self._row, stride)], source_etype=_FLOAT)
-        return builder.gep(self.rows[name], [_INDEX(place)], source_etype=_FLOAT)
+            first = 2 * len(self.rows)
+            address, stride = (builder.load(builder.gep(table, [_INDEX(first + column)])) for column in range(2))
+            start = builder.inttoptr(address, _FLOAT.as_pointer())
+            self.rows[name] = builder.gep(start, [builder.mul(self._row, stride)])
+        return builder.gep(self.rows[name], [_INDEX(place)])
 
     def _c_pow(self) -> Any:
         """By its address, so that LLVM cannot put a function in its place that rounds otherwise."""
@@ -143,9 +145,7 @@ def _parsed(term: str) -> ast.expr:
 @functools.lru_cache(maxsize=256)
 def _engine_for(assembly: str) -> Any:
     """Returns what owns the machine code, and gives its functions' addresses. No arithmetic is rearranged."""
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(codemodel="jitdefault", jit=True)
+    machine = target_machine()
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(assembly), machine)
     engine.finalize_object()
     return engine

@@ -9,6 +9,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from mj_control import versions
 from mj_control.mujoco import fields
 from mj_control.mujoco.edits.layers import ModelEdits
 
@@ -24,7 +25,7 @@ _PHYSICAL = [
         if not name.startswith((*_ONLY_SHOWN, *_SHOWN_GROUPS, *_NAMES)) and not name.endswith(_ONLY_SHOWN_ENDINGS)
     ),
     *(f"opt.{name}" for name in fields.OPTIONS),
-    *("stat.meaninertia", "flg_gravcomp", "flg_surfacevel", "flg_adhesion"),
+    *("stat.meaninertia", *versions.MODEL_FLAGS),
 ]
 
 _IN_VERSION_1 = """

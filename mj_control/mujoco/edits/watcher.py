@@ -7,6 +7,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from mj_control import versions
 from mj_control.mujoco import fields
 from mj_control.mujoco.edits.patch import Entries, Patch
 from mj_control.mujoco.fields import read_field, write_field
@@ -20,9 +21,7 @@ _ARRAYS = sorted(name for name in fields.MODEL_EXTENTS if not name.startswith(_L
 _DEFAULT_OPTIONS = {name: np.asarray(getattr(mujoco.MjOption(), name)) for name in fields.OPTIONS}
 _OPTION_NUMBERS = sorted(name for name, value in _DEFAULT_OPTIONS.items() if not value.ndim)
 _OPTION_ARRAYS = sorted(f"opt.{name}" for name, value in _DEFAULT_OPTIONS.items() if value.ndim)
-_FLAGS = ("flg_gravcomp", "flg_surfacevel", "flg_adhesion")  # which `mj_setConst` sets
-_NUMBERS = [*(f"opt.{name}" for name in _OPTION_NUMBERS), "stat.meaninertia", *_FLAGS]
-_read_flags = operator.attrgetter(*_FLAGS)
+_NUMBERS = [*(f"opt.{name}" for name in _OPTION_NUMBERS), "stat.meaninertia", *versions.MODEL_FLAGS]
 _read_option_numbers = operator.attrgetter(*_OPTION_NUMBERS)
 
 Reading = tuple[bytes, tuple[float, ...]]
@@ -41,7 +40,8 @@ class ModelWatcher:
         self.layout = " ".join([*(f"{name}:{array.nbytes}" for name, array in self._arrays.items()), *_NUMBERS])
 
     def read(self) -> Reading:
-        numbers = *_read_option_numbers(self._options), self._statistics.meaninertia, *_read_flags(self._model)
+        flags = [getattr(self._model, name) for name in versions.MODEL_FLAGS]  # which `mj_setConst` sets
+        numbers = *_read_option_numbers(self._options), self._statistics.meaninertia, *flags
         return b"".join(self._memory), numbers
 
     def fields_where(self, is_wanted: Callable[[str], bool]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 import mujoco
 import numpy as np
 
+from mj_control import versions
 from mj_control.mujoco import fields
 from mj_control.mujoco.callbacks import callback_context as callback_context
 from mj_control.mujoco.callbacks import set_callback as set_callback
@@ -227,7 +228,7 @@ class MjData(_Struct):
 
     def _copy_onto(self, model: MjModel) -> "MjData":
         twin = MjData(model)
-        mujoco.mj_copyData(twin.ptr, model.ptr, self.ptr)
+        versions.copy_data(twin.ptr, model.ptr, self.ptr)
         return twin
 
 

@@ -14,6 +14,7 @@ from mj_control.rendering.raycast.layout import (
     LINE,
     MESH,
     PLANE,
+    PROJECTS_TEXTURES,
     SCENE_CAMERA,
     SCENE_GEOM,
     SCENE_LIGHT,
@@ -169,7 +170,7 @@ def _map_texture(item: Record, geom: Record, cube: bool) -> None:
             item.texture_scale[axis] = ONE if as_it_is else ONE / size
 
     # On terrain, and on a mesh that has no coordinates for it, a 2D texture is projected along z.
-    projected = item.shape == TERRAIN or (mesh and not item.has_uv)
+    projected = not item.has_uv if mesh else (item.shape == TERRAIN or PROJECTS_TEXTURES)
     # It starts at a corner, but lies about the middle of those and of what is endless.
     off_centre = projected or not (geom.size[0] > ZERO and geom.size[1] > ZERO)
     for axis in range(2):

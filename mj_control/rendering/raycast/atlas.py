@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import mujoco
 import numpy as np
 
+from mj_control import versions
 from mj_control.rendering import pictures
 from mj_control.rendering.raycast import images
 from mj_control.rendering.raycast.layout import MAX_LEVELS, TEXTURE
@@ -161,16 +162,16 @@ def _read(model: Any, index: int) -> tuple[_Format, Array]:
     if model.tex_adr[index] < 0:  # the compiler has left it in its file
         texels, colour_space = mujoco.mj_loadTexture(model, index)
         (height, width, channels), texels = texels.shape, texels.ravel()
+        srgb = int(colour_space) == int(mujoco.mjtColorSpace.mjCOLORSPACE_SRGB)
     else:
         width, height, channels = (int(each[index]) for each in (model.tex_width, model.tex_height, model.tex_nchannel))
         texels = model.tex_data[model.tex_adr[index] :][: width * height * channels]
-        colour_space = model.tex_colorspace[index]
+        srgb = versions.is_srgb(model, index)
     cube = int(model.tex_type[index]) != int(mujoco.mjtTexture.mjTEXTURE_2D)
-    srgb = not cube and int(colour_space) == int(mujoco.mjtColorSpace.mjCOLORSPACE_SRGB)
     if min(width, height) < 1 or texels.size < width * height * channels or (cube and height not in (width, 6 * width)):
         raise ValueError(
             f"Texture {index} cannot be {height} high and {width} wide. It must fit into tex_data, and a cube or a "
             "skybox must be one square or six, one below the other."
         )
-    form = _Format(cube, height // width if cube else 1, width if cube else height, width, channels, srgb)
+    form = _Format(cube, height // width if cube else 1, width if cube else height, width, channels, srgb and not cube)
     return form, texels.reshape(form.faces, -1)

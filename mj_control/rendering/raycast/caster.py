@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mj_control import versions
 from mj_control.rendering.frame_spec import RENDER_FLAGS, FrameSpec
 from mj_control.rendering.raycast import layout, loader
 from mj_control.rendering.raycast.atlas import Atlas
@@ -25,6 +26,7 @@ _HEADER = struct.Struct(
         for field in map(record.__getitem__, record.names or ())
     )
 )
+_IS_INCOMPLETE = (layout.OWN_GEOM, layout.OWN_LIGHT) != (layout.SCENE_GEOM, layout.SCENE_LIGHT)
 
 
 class SceneArrays:
@@ -33,21 +35,31 @@ class SceneArrays:
     def __init__(self, scene: Any) -> None:
         self.scene = scene  # which keeps that memory alive
         count, scene.ngeom = scene.ngeom, 1
-        self.geoms = _array_from(scene.geoms[0], layout.SCENE_GEOM, scene.maxgeom)
+        self.geoms = self._own_geoms = _array_from(scene.geoms[0], layout.OWN_GEOM, scene.maxgeom)
         scene.ngeom = count
-        lights = _array_from(scene.lights[0], layout.SCENE_LIGHT, len(scene.lights))
+        self._lights = self._own_lights = _array_from(scene.lights[0], layout.OWN_LIGHT, len(scene.lights))
+        if _IS_INCOMPLETE:
+            self.geoms = np.zeros(scene.maxgeom, layout.SCENE_GEOM)
+            self._lights = np.zeros(len(scene.lights), layout.SCENE_LIGHT)
         eyes = _array_from(scene.camera[0], layout.SCENE_CAMERA, 2)
-        self.addresses = tuple(array.ctypes.data for array in (self.geoms, eyes, lights))
+        self.addresses = tuple(array.ctypes.data for array in (self.geoms, eyes, self._lights))
         # What is looked at before every frame. A memoryview is quicker to read a few values from than an array.
         self.shapes, self.reflectances = self.geoms["type"].data, self.geoms["reflectance"].data
         self.data_ids = self.geoms["dataid"].data
-        self.light_types, self.flags = lights["type"].data, scene.flags.data
+        self.light_types, self.flags = self._lights["type"].data, scene.flags.data
         self.lens = (
             eyes[:1].view(np.uint8)[_offset(layout.SCENE_CAMERA, "orthographic") :].data
         )  # all zeros for a pinhole
         self._eyes = eyes.view(np.uint8)
         self._frustum = [eyes[f"frustum_{side}"].data for side in ("top", "bottom", "near")]
         self._visuals: tuple[Any, tuple[Any, ...]] = None, ()
+
+    def follow_scene(self, model: Any) -> None:
+        """Is due after the scene has changed, since on an older MuJoCo the arrays are copies."""
+        if _IS_INCOMPLETE:
+            geoms, lights = slice(self.scene.ngeom), slice(self.scene.nlight)
+            own = self._own_geoms[geoms], self._own_lights[lights]
+            versions.complete_scene(model, *own, self.geoms[geoms], self._lights[lights])
 
     def forget_camera(self) -> None:
         """MuJoCo centres endless planes on the scene's last camera, which would let one frame change the next."""

@@ -7,20 +7,11 @@ import sys
 
 import numba
 from llvmlite import binding as llvm
+from llvmlite import ir
 
 from mj_control.rendering.raycast import layout, loader
 from mj_control.utils import subprocesses
-
-# numba's functions take two more pointers, for a result and an exception, neither of which the parts have.
-_ENTRY = """
-declare i32 @"{inner}"(ptr, ptr, ptr, i64)
-define void @mj_control_{name}(ptr %work, i64 %number) {{
-  %result = alloca ptr
-  %exception = alloca ptr
-  call i32 @"{inner}"(ptr %result, ptr %exception, ptr %work, i64 %number)
-  ret void
-}}
-"""
+from mj_control.utils.llvm import vectorize
 
 
 def machine_code(part: str) -> bytes:
@@ -34,20 +25,28 @@ def machine_code(part: str) -> bytes:
     signature = numba.from_dtype(getattr(home, "RECORD", layout.WORK)), numba.int64
     function.compile(signature)
     module = llvm.parse_assembly(function.inspect_llvm(signature))
-    module.link_in(
-        llvm.parse_assembly(_ENTRY.format(inner=function.overloads[signature].fndesc.mangled_name, name=name))
-    )
+    module.link_in(llvm.parse_assembly(_entry(name, function.overloads[signature].fndesc.mangled_name)))
     for helper in module.functions:
         if not helper.is_declaration and helper.name != f"mj_control_{name}":
             helper.linkage = "internal"
 
     # numba was told to optimise little, since it would do each function again for every caller above it.
     machine = loader.target_machine()
-    options = llvm.create_pipeline_tuning_options(speed_level=3)
-    options.loop_unrolling, options.slp_vectorization = False, True  # short loops would unroll before they vectorise
-    passes = llvm.create_pass_builder(machine, options)
-    passes.getModulePassManager().run(module, passes)
+    vectorize(module, machine)
     return machine.emit_object(module)
+
+
+def _entry(name: str, inner: str) -> str:
+    """numba's functions take two more pointers, for a result and an exception, neither of which the parts have."""
+    pointer, number = ir.IntType(8).as_pointer(), ir.IntType(64)
+    module = ir.Module()
+    called = ir.Function(module, ir.FunctionType(ir.IntType(32), [pointer, pointer, pointer, number]), inner)
+    entry = ir.Function(module, ir.FunctionType(ir.VoidType(), [pointer, number]), f"mj_control_{name}")
+    builder = ir.IRBuilder(entry.append_basic_block())
+    unused = builder.bitcast(builder.alloca(pointer), pointer)
+    builder.call(called, [unused, unused, *entry.args])
+    builder.ret_void()
+    return str(module)
 
 
 if __name__ == "__main__":

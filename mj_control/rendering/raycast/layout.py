@@ -6,6 +6,7 @@ import mujoco
 import numpy as np
 from mujoco.introspect import ast_nodes, structs
 
+from mj_control import versions
 from mj_control.rendering.frame_spec import MAX_SIDE
 from mj_control.utils.arrays import Array
 
@@ -31,7 +32,7 @@ PLANE, TERRAIN, SPHERE, CAPSULE, ELLIPSOID, CYLINDER, BOX, MESH, SDF, LINE = (
 )
 SKY, HAZE = -1, -2
 DECORATION = int(mujoco.mjtCatBit.mjCAT_DECOR)
-SPOT, DIRECTIONAL = int(mujoco.mjtLightType.mjLIGHT_SPOT), int(mujoco.mjtLightType.mjLIGHT_DIRECTIONAL)
+SPOT, DIRECTIONAL, PROJECTS_TEXTURES = versions.SPOT, versions.DIRECTIONAL, versions.PROJECTS_TEXTURES
 
 
 def _record(**fields: object) -> np.dtype[np.void]:
@@ -59,20 +60,23 @@ def aligned_zeros(count: int, dtype: Any) -> Array:
     return memory[-memory.ctypes.data % CACHE_LINE :][:size].view(dtype)
 
 
-def _mujoco_record(name: str) -> np.dtype[np.void]:
-    """Returns the layout of one of MuJoCo's C structures, so that a scene can be read where it lies."""
+def _mujoco_fields(name: str) -> dict[str, Any]:
+    """Returns those of one of MuJoCo's C structures, so that a scene can be read where it lies."""
     codes = {"int": "i4", "float": "f4", "mjtByte": "u1", "mjtBool": "u1", "char": "u1"}
-    return _record(
-        **{
-            field.name: (codes[field.type.inner_type.name], field.type.extents)
-            if isinstance(field.type, ast_nodes.ArrayType)
-            else codes[field.type.name]
-            for field in structs.STRUCTS[name].fields
-        }
-    )
+    return {
+        field.name: (codes[field.type.inner_type.name], field.type.extents)
+        if isinstance(field.type, ast_nodes.ArrayType)
+        else codes[field.type.name]
+        for field in structs.STRUCTS[name].fields
+    }
 
 
-SCENE_GEOM, SCENE_LIGHT, SCENE_CAMERA = map(_mujoco_record, ("mjvGeom", "mjvLight", "mjvGLCamera"))
+OWN_GEOM, OWN_LIGHT, SCENE_CAMERA = (_record(**_mujoco_fields(name)) for name in ("mjvGeom", "mjvLight", "mjvGLCamera"))
+# These are the same, except on a MuJoCo whose own records lack something.
+SCENE_GEOM, SCENE_LIGHT = (
+    _record(**_mujoco_fields(name) | {key: kind for key, kind in later.items() if key not in _mujoco_fields(name)})
+    for name, later in versions.LATER_SCENE_FIELDS.items()
+)
 
 _VECTOR = ("f4", 3)
 _ROW = ("f4", LANES)

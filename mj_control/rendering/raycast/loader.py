@@ -31,6 +31,7 @@ _SHARES = (
 )
 ALL_PARTS = [part for share in _SHARES for part in share]
 _DIGEST_SIZE = 32
+_LONGEST_WAIT = 180  # seconds, for another process that is compiling
 _lock = workers.Lock()
 
 
@@ -46,15 +47,12 @@ def kernel(name: str = "draw") -> Callable[[int, int], object]:
 
 
 def target_machine() -> Any:
-    from llvmlite import binding as llvm
+    from mj_control.utils import llvm
 
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
     cpu, features = _processor()
     if "+avx512f" in features:
         features += ",-prefer-256-bit"  # use the whole width
-    target = llvm.Target.from_triple(llvm.get_process_triple())
-    return target.create_target_machine(cpu, features, opt=3, codemodel="jitdefault", jit=True)
+    return llvm.target_machine(cpu, features, opt=3)
 
 
 def _processor() -> tuple[str, str]:
@@ -116,7 +114,7 @@ def _compile() -> bytes:
     variables |= {"NUMBA_OPT": "1", "NUMBA_LOOP_VECTORIZE": "0", "PYTHONPATH": os.pathsep.join(sys.path)}
 
     def compile_share(_: int, parts: tuple[str, ...]) -> bytes:
-        command = [sys.executable, "-P", "-m", f"{__package__}.compiler", *parts]
+        command = [*subprocesses.python_module(f"{__package__}.compiler"), *parts]
         result = subprocesses.run(command, env=variables)
         if result.returncode:
             raise RenderError(f"The renderer could not be compiled:\n{result.stderr.decode(errors='replace')[-4000:]}")
@@ -157,6 +155,6 @@ def _one_process_at_a_time(folder: Path) -> Iterator[None]:
     import filelock
 
     with contextlib.ExitStack() as stack:
-        with contextlib.suppress(OSError):  # some network file systems have no locks
-            stack.enter_context(filelock.FileLock(folder / "compiling.lock", fallback_to_soft=False))
+        with contextlib.suppress(OSError, NotImplementedError):  # some network file systems have no locks
+            stack.enter_context(filelock.FileLock(folder / "compiling.lock", timeout=_LONGEST_WAIT))
         yield

@@ -8,7 +8,17 @@ import math
 import numpy as np
 
 from mj_control.rendering.raycast import mesh_surface
-from mj_control.rendering.raycast.layout import BOX, CAPSULE, CYLINDER, ELLIPSOID, LANES, MESH, PLANE, TERRAIN
+from mj_control.rendering.raycast.layout import (
+    BOX,
+    CAPSULE,
+    CYLINDER,
+    ELLIPSOID,
+    LANES,
+    MESH,
+    PLANE,
+    PROJECTS_TEXTURES,
+    TERRAIN,
+)
 from mj_control.rendering.raycast.maths import (
     HALF,
     ONE,
@@ -69,7 +79,7 @@ def aim_at_surface(work: Record, item: Record, texture: Record) -> None:
         return
     if item.has_uv:
         mesh_surface.unwrap(work, item)
-    elif item.shape not in (PLANE, TERRAIN, MESH):
+    elif item.shape not in (PLANE, TERRAIN, MESH) and not PROJECTS_TEXTURES:
         _unwrap(work, item)
     repeat_u, repeat_v, shift_u, shift_v = (
         item.texture_map[0],

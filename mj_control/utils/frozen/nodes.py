@@ -16,7 +16,7 @@ _NUMPY_SCALARS = {np.dtype(code).type for code in "?" + np.typecodes["AllInteger
 ATOMS = frozenset({bool, int, float, str, bytes, type(None), *_NUMPY_SCALARS})
 
 
-class Kind(enum.StrEnum):
+class Kind(str, enum.Enum):
     """Each with what its node's parts are."""
 
     TUPLE = "tuple"  # the items, as for the next three
