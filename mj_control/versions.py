@@ -60,11 +60,19 @@ MODEL_FLAGS = tuple(
 )
 
 
-def run_starts(model: Any, field: str) -> list[int]:
-    """Returns a field such as "jnt_qposadr". Until actuators could have several controls, each had its own."""
-    if field == "actuator_ctrladr" and not hasattr(model, field):
-        return list(range(model.nu))
-    return getattr(model, field).tolist()
+def run_starts(model: Any, field: str) -> Any:
+    """Returns a field such as "jnt_qposadr". In older releases, each actuator has one control and one output."""
+    if field in ("actuator_ctrladr", "actuator_outadr") and not hasattr(model, field):
+        return np.arange(model.nu)
+    return getattr(model, field)
+
+
+def has_armature_beyond_joints(model: Any) -> bool:
+    return any(np.any(getattr(model, name, 0)) for name in ("tendon_armature", "actuator_armature"))
+
+
+def inertia_diagonal(model: Any, data: Any) -> Any:
+    return data.M[model.M_rowadr + model.M_rownnz - 1] if hasattr(model, "M_rowadr") else data.qM[model.dof_Madr]
 
 
 def copy_data(destination: Any, model: Any, source: Any) -> None:
@@ -110,6 +118,17 @@ def spec_from(text: str | None, path: str | None, files: dict[str, bytes]) -> An
 
 def compile_spec(spec: Any, files: dict[str, bytes]) -> Any:
     return spec.compile(vfs=_virtual(files)) if hasattr(mujoco, "MjVfs") else spec.compile()
+
+
+def with_ids(spec: Any, kind: str) -> list[tuple[int, Any]]:
+    """Returns the "bodies", "joints" or "actuators" of a spec that has been compiled, each after its id."""
+    if hasattr(spec.worldbody, "id"):
+        return [(element.id, element) for element in getattr(spec, kind)]
+    return list(enumerate(_depth_first(spec.worldbody) if kind == "bodies" else getattr(spec, kind)))
+
+
+def _depth_first(body: Any) -> list[Any]:
+    return [body, *(below for child in body.bodies for below in _depth_first(child))]
 
 
 def _virtual(files: dict[str, bytes]) -> Any:

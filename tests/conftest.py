@@ -7,7 +7,7 @@ import sys
 import pytest
 from helpers import ROOT
 
-from mj_control import suite
+from mj_control import suite, versions
 from mj_control.evaluation.scoring import benchmarks
 from mj_control.evaluation.sweeps import cluster
 from mj_control.rendering import RenderError, opengl
@@ -20,6 +20,23 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     loader.kernel()  # compiled before any test starts, and before the workers do
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("vectorized") and versions.WHY_NO_BATCH:
+        _missing(item, versions.WHY_NO_BATCH)
+    for marker in item.iter_markers("needs"):
+        if needed := versions.shortfall(*marker.args):
+            _missing(item, f"it needs {needed}")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """Under `make versions`, a feature may refuse an older package."""
+    try:
+        return (yield)
+    except versions.TooOldError as error:
+        _missing(item, str(error))
 
 
 def _missing(request, reason):

@@ -1,3 +1,4 @@
+import enum
 import json
 import os
 import subprocess
@@ -6,12 +7,16 @@ import textwrap
 import time
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pytest
 
 from mj_control import suite
 
 ROOT = Path(__file__).parent.parent
+
+# An older Gymnasium has none. The tests that use it are then skipped, but they must be collected first.
+AutoresetMode = getattr(gymnasium.vector, "AutoresetMode", enum.Enum("AutoresetMode", "NEXT_STEP SAME_STEP DISABLED"))
 
 every_task = pytest.mark.parametrize("task", suite.ALL_TASKS, ids="-".join)
 FIRST_OF_EACH_DOMAIN = [(domain, tasks[0]) for domain, tasks in suite.TASKS_BY_DOMAIN.items()]

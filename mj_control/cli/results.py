@@ -3,7 +3,7 @@
 import dataclasses
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,8 +12,27 @@ from mj_control.cli.common import Imports, Json, print_columns, print_json
 from mj_control.evaluation.reports import tables
 
 _Inputs = Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Folders with runs, and CSV files.")]
+_Tasks = Annotated[list[str] | None, typer.Option("--tasks", metavar="TASK...", help="Read only these.")]
+_Columns = Annotated[
+    list[str] | None,
+    typer.Option("--column", metavar="OURS=YOURS", help="What a column of the CSV files holds, as in return=reward."),
+]
+_Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="COLUMN=VALUE", help="For CSV files that lack a column, as in agent=mine."),
+]
+_Where = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN=VALUE", help="Read only such rows, as in metric=avg_return.")
+]
+_Ignore = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Average over rows that differ in it.")]
+_PathPattern = Annotated[
+    str | None, typer.Option(help="What the end of a CSV file's path says, as in '{agent}/{task}/{seed}/eval.csv'.")
+]
 _StepColumn = Annotated[
     str | None, typer.Option(metavar="NAME", help="The column of the CSV files that counts environment steps, or none.")
+]
+_ActionRepeat = Annotated[
+    str | None, typer.Option(metavar="N", help="For a step column that counts actions: a number, or benchmark.")
 ]
 
 
@@ -22,10 +41,18 @@ def score(
     benchmark: Annotated[str, typer.Option(help="One of `list --benchmarks`.")],
     as_json: Json = False,
     imports: Imports = None,
+    tasks: _Tasks = None,
+    column: _Columns = None,
+    values: _Set = None,
+    where: _Where = None,
+    ignore: _Ignore = None,
+    path_pattern: _PathPattern = None,
     step_column: _StepColumn = None,
+    action_repeat: _ActionRepeat = None,
 ) -> None:
     """Score run folders and CSV files on a benchmark, from 0 to 1."""
-    scores = evaluation.score(folders, benchmark, step_column=step_column)
+    options = _csv_options(column, values, where, ignore, path_pattern, step_column, action_repeat)
+    scores = evaluation.score(folders, benchmark, tasks=tasks or None, **options)
     if as_json:
         return print_json(dataclasses.asdict(scores))
     for name, agent in scores.agents.items():
@@ -54,7 +81,14 @@ def report(
     figures: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write each plot as PDF, SVG and PNG, with its points as CSV.")
     ] = None,
+    tasks: _Tasks = None,
+    column: _Columns = None,
+    values: _Set = None,
+    where: _Where = None,
+    ignore: _Ignore = None,
+    path_pattern: _PathPattern = None,
     step_column: _StepColumn = None,
+    action_repeat: _ActionRepeat = None,
 ) -> None:
     """Compare agents, with intervals."""
     for output in (html, csv, latex):
@@ -62,7 +96,8 @@ def report(
             raise ValueError(f"{output} is an input. Write the report to another file.")
     if figures and figures.exists() and not figures.is_dir():
         raise ValueError(f"{figures} is a file. Give --figures a folder.")
-    found = evaluation.report(inputs, benchmark, env_steps=env_steps, seed=seed, step_column=step_column)
+    options = _csv_options(column, values, where, ignore, path_pattern, step_column, action_repeat)
+    found = evaluation.report(inputs, benchmark, env_steps=env_steps, seed=seed, tasks=tasks or None, **options)
     if html:
         found.write_html(html)
     if csv:
@@ -77,6 +112,43 @@ def report(
         print(("\n" if number else "") + title)
         print_columns(table)
     _print_warnings(found.warnings)
+
+
+def _csv_options(
+    column: list[str] | None,
+    values: list[str] | None,
+    where: list[str] | None,
+    ignore: list[str] | None,
+    path_pattern: str | None,
+    step_column: str | None,
+    action_repeat: str | None,
+) -> dict[str, Any]:
+    return {
+        "column": _each_once("--column", column),
+        "set": _each_once("--set", values),
+        "where": _pairs("--where", where),
+        "ignore": ignore,
+        "path_pattern": path_pattern,
+        "step_column": step_column,
+        "action_repeat": int(action_repeat) if action_repeat and action_repeat.isdecimal() else action_repeat,
+    }
+
+
+def _pairs(flag: str, pairs: list[str] | None) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for pair in pairs or ():
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise ValueError(f"Write {flag} with an equals sign between a column and its value. This is {pair!r}.")
+        found.setdefault(name, []).append(value)
+    return found
+
+
+def _each_once(flag: str, pairs: list[str] | None) -> dict[str, str]:
+    found = _pairs(flag, pairs)
+    for name in (name for name, values in found.items() if len(values) > 1):
+        raise ValueError(f"{flag} has {name} twice. Give it once.")
+    return {name: values[0] for name, values in found.items()}
 
 
 def _print_warnings(warnings: list[str]) -> None:

@@ -105,7 +105,7 @@ def row_axis(model: MjModel, size: str | int) -> Axis:
     if size not in _RUNS_OF_SIZE:
         return Axis("name")
     kind, address_field = _RUNS_OF_SIZE[str(size)]
-    starts = versions.run_starts(model.ptr, address_field)
+    starts = versions.run_starts(model.ptr, address_field).tolist()
     owners = [(name, start) for name, start in zip(model.names_of(kind), starts, strict=True) if start >= 0]
     stops = [start for _, start in owners[1:]] + [getattr(model.ptr, str(size))]
     return Axis(

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mj_control import versions
 from mj_control.utils.arrays import Array
 from mj_control.utils.files import digest
 
@@ -116,8 +117,8 @@ class _Images(Video):
         from PIL import Image, ImageOps
 
         for file in self._files[indices.start : indices.stop]:
-            with _reading(file), Image.open(file) as image:
-                ImageOps.exif_transpose(image, in_place=True)
+            with _reading(file), Image.open(file) as stored:
+                image = ImageOps.exif_transpose(stored)
                 # Of 16 bits of grey, `convert` would clip all but the darkest to white.
                 shown = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8)) if image.mode[0] == "I" else image
                 pixels = np.asarray(shown if shown.mode == "RGB" else shown.convert("RGB"))
@@ -131,6 +132,7 @@ class _File(Video):
     _keyframes: Sequence[int] = ()  # their times
 
     def __init__(self, path: Path) -> None:
+        versions.require("av", "14.1", "Reading a video file the right way up")
         self._path = path
         with self._opened() as stream:
             packets = _whole_packets(stream)

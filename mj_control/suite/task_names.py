@@ -39,7 +39,7 @@ def match_task(
     wanted = set(map(_letters, forms))
     for group in groups:
         if fitting := [known for known, pair in group.items() if wanted & _loose_spellings(*pair)]:
-            return pairs[_the_one("task", name, fitting)]
+            return pairs[the_one("task", name, fitting)]
     family = re.split("[-_]", forms[-1])[0]
     if family in _OUTSIDE_THE_SUITE and all(domain != family for domain, _ in pairs.values()):
         if family == "manipulation":
@@ -57,9 +57,15 @@ def match_task(
     )
 
 
+def extras_named(name: str, extras: Iterable[tuple[str, str]]) -> list[str]:
+    """Returns those that TD-MPC2 or URLB themselves would write so."""
+    wanted = _letters(_without_affixes(name.strip())[-1])
+    return [f"{domain}-{task}" for domain, task in extras if wanted in _loose_spellings(domain.partition("_")[2], task)]
+
+
 def among_extras(name: str, extras: Iterable[tuple[str, str]]) -> str:
     """Returns a sentence for an error, if the name is how TD-MPC2 or URLB themselves write a task, or else ""."""
-    fitting = [f"{d}-{task}" for d, task in extras if _letters(name) in _loose_spellings(d.partition("_")[2], task)]
+    fitting = extras_named(name, extras)
     return f" The extra tasks have domains of their own: see {' or '.join(map(repr, fitting))}." if fitting else ""
 
 
@@ -69,7 +75,7 @@ def match_domain(name: str, domains: Collection[str], extras: Collection[str] = 
         return name
     for group in (domains, extras):
         if fitting := [domain for domain in group if _letters(name) in _loose_spellings(domain)]:
-            return _the_one("domain", name, fitting)
+            return the_one("domain", name, fitting)
     raise UnknownTaskError(validation.unknown("domain", name, [*domains, *extras]))
 
 
@@ -89,7 +95,7 @@ def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 
-def _the_one(kind: str, name: str, fitting: list[str]) -> str:
+def the_one(kind: str, name: str, fitting: list[str]) -> str:
     if len(fitting) > 1:
         raise AmbiguousTaskError(f"The {kind} {name!r} could be {' or '.join(map(repr, fitting))}. Write one of these.")
     return fitting[0]

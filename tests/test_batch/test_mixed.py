@@ -8,7 +8,7 @@ import threading
 import gymnasium
 import numpy as np
 import pytest
-from helpers import episodes_in, flatten, random_actions, run_code, wait_until
+from helpers import AutoresetMode, episodes_in, flatten, random_actions, run_code, wait_until
 
 from mj_control import evaluation, gym, suite
 from mj_control.batch import DivergenceError
@@ -254,7 +254,7 @@ def test_a_monitor_writes_a_run_for_each_task(count, tmp_path):
 
 
 @either_kind
-@pytest.mark.parametrize("mode", gymnasium.vector.AutoresetMode)
+@pytest.mark.parametrize("mode", AutoresetMode)
 def test_the_vector_form_is_gymnasiums_single_environments(count, mode):
     options = {"max_episode_steps": 3, "scale_actions": True, "float32": True, "flat_observation": True}
     envs = gym.make_mixed(TASKS[1:3], count, autoreset_mode=mode, **options)
@@ -264,7 +264,7 @@ def test_the_vector_form_is_gymnasiums_single_environments(count, mode):
     )
     assert envs.task_ids[row] == 1 and envs.single_action_space == gymnasium.spaces.Box(-1, 1, (12,))
     np.testing.assert_array_equal(envs.reset(seed=4)[0][row], single.reset(seed=4 + row)[0][0])
-    for _ in range(3 if mode is gymnasium.vector.AutoresetMode.DISABLED else 8):
+    for _ in range(3 if mode is AutoresetMode.DISABLED else 8):
         actions = envs.action_space.sample()
         ours, theirs = envs.step(actions), single.step(actions[row:])
         assert ours[0] in envs.observation_space

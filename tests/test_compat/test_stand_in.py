@@ -15,8 +15,6 @@ import numpy as np
 import pytest
 from helpers import ROOT, cli, run, run_code, wait_until
 
-from mj_control.compat.real_package import FITTING_VERSION
-
 WHOSE = "from dm_control import suite; print(suite.__name__)"
 OURS = "mj_control.suite\n"
 
@@ -303,9 +301,8 @@ def test_one_that_is_too_old_says_which_to_install(tmp_path, reference):
     (packages / "dm_control-1.0.20.dist-info").mkdir()
     metadata = "Metadata-Version: 2.1\nName: dm-control\nVersion: 1.0.20\nRequires-Dist: mujoco (>=3.1.6)\n"
     (packages / "dm_control-1.0.20.dist-info/METADATA").write_text(metadata)
-    advice = f"ADVICE = r'1.0.20 is too old .* pip install .dm_control=={FITTING_VERSION}'"
+    advice = f"ADVICE = r'1.0.20 is too old .* pip install --upgrade dm_control mujoco=={importlib.metadata.version('mujoco')}'"
     under_stand_in("\n".join([*IMPORTS, advice, PLACEHOLDERS, "transformations.euler_to_quat([0, 0, 0])"]), python)
-    assert importlib.metadata.version("dm_control") == FITTING_VERSION
 
 
 def test_the_dog_is_dm_controls_own_to_the_pixel(reference, tmp_path):

@@ -4,8 +4,7 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-from gymnasium.vector import AutoresetMode
-from helpers import episodes_in, short_episodes
+from helpers import AutoresetMode, episodes_in, short_episodes
 
 from mj_control import gym
 from mj_control.evaluation import Monitor

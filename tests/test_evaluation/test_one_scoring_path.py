@@ -102,26 +102,16 @@ def test_a_scorer_and_its_trials_apply_to_a_csv_as_to_a_folder(scorer, budgets, 
 
 
 @pytest.mark.parametrize(
-    ("column", "cell", "repeated", "expected", "is_asked"),
-    [
-        ("note", "", [], 0.5, True),
-        ("episode_length", 1000, [], 0.5, True),
-        ("type", "eval", [], 0.5, False),
-        ("note", "", [(7000, 0)], 0.5, True),
-        ("note", "", [(100_000, 700)], 0.6, True),
-        ("type", "training", [], 0.4775, False),
-    ],
+    ("kind", "repeated", "expected"),
+    [("eval", [], 0.5), ("eval", [(7000, 0)], 0.5), ("eval", [(100_000, 700)], 0.6), ("training", [], 0.4775)],
 )
-def test_a_dense_curve_counts_with_its_row_at_the_budget_unless_it_is_of_training(
-    column, cell, repeated, expected, is_asked, tmp_path
-):
+def test_a_dense_curve_counts_with_its_row_at_the_budget_unless_it_is_of_training(kind, repeated, expected, tmp_path):
     bench(100_000)
     points = [(at, at / 200) for at in range(1000, 110_001, 1000)] + repeated
-    header = "agent", "task", "seed", "env_steps", "return", column
-    sheet = write_csv(tmp_path / "in.csv", header, *(("a", TASK, 0, *point, cell) for point in points))
-    found, (mean, warnings) = both(sheet), mean_of(sheet, env_steps=100_000)
+    header = "agent", "task", "seed", "env_steps", "return", "type"
+    sheet = write_csv(tmp_path / "in.csv", header, *(("a", TASK, 0, *point, kind) for point in points))
+    found, (mean, _) = both(sheet), mean_of(sheet, env_steps=100_000)
     assert (found["score"], mean, found["departures"]) == (pytest.approx(expected), pytest.approx(expected), [])
-    assert ("If they are training episodes" in warnings) == is_asked
 
 
 @pytest.mark.parametrize(("episodes", "of_last_ten"), [(5, 0.497), (20, 0.5145)])
@@ -265,9 +255,9 @@ def mean_of(path, **options):
 
 
 @pytest.mark.parametrize("column", ["time/total_timesteps", "timesteps_total", "global_step", "_step", "Step"])
-def test_the_usual_names_for_steps_need_no_flag(column, tmp_path):
+def test_the_usual_names_for_steps_need_no_flag_without_a_budget(column, tmp_path):
     mean, warnings = mean_of(curve(tmp_path, column, note="the same"))
-    assert mean == 0.9 and f"{column!r} is taken to count environment steps" in warnings and "note" not in warnings
+    assert mean == 0.9 and f"in the unit of the column {column!r}" in warnings and "note" not in warnings
 
 
 def test_a_column_that_may_be_a_curves_axis_is_named_and_can_be_picked(tmp_path):
@@ -281,12 +271,18 @@ def test_a_column_that_may_be_a_curves_axis_is_named_and_can_be_picked(tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("column", "axis", "is_named"),
-    [("episode", (0, 1, 2), True), ("success", "010", True), ("length", (7, 8, 9), False)],
+    ("column", "axis", "options", "advice"),
+    [
+        ("episode", (0, 1, 2), {"set": {"type": "evaluation"}}, "--set type=evaluation"),
+        ("success", "010", {"ignore": "success"}, "--ignore success"),
+        ("length", (7, 8, 9), {}, None),
+    ],
 )
-def test_lists_of_episodes_still_work(column, axis, is_named, tmp_path):
-    mean, warnings = mean_of(curve(tmp_path, column, axis))
-    assert mean == 0.4 and (repr(column) in warnings) == is_named
+def test_a_list_of_episodes_is_averaged_once_that_is_plain(column, axis, options, advice, tmp_path):
+    assert mean_of(curve(tmp_path, column, axis), **options)[0] == 0.4
+    if advice:
+        with pytest.raises(ValueError, match=advice):
+            mean_of(curve(tmp_path, column, axis))
 
 
 def test_a_curves_band_is_the_tables_spread(tmp_path):

@@ -163,11 +163,11 @@ def test_figures_of_many_tasks_and_budgets_do_not_collide(tmp_path, monkeypatch)
     monkeypatch.setattr(plots, "draw", lambda *_: {})
     tasks = list(map("-".join, suite.BENCHMARKING))[:11]
     many = write_results(tmp_path / "many.csv", {"long": np.full(11, 500)}, tasks)
-    few = write_results(tmp_path / "few.csv", {"short": (1, 2)}, steps=(50, 100))
+    few = write_results(tmp_path / "few.csv", {"short": (1, 2)}, steps=(50_000, 100_000))
     evaluation.report([many, few]).write_figures(tmp_path / "figures")
     curves = {path.name: {row["task"] for row in rows_of(path)} for path in tmp_path.glob("figures/*curves*")}
     counts = {name: len(found) for name, found in curves.items()}
-    assert counts == {"1-10000-curves-1.csv": 10, "1-10000-curves-2.csv": 1, "2-100-curves.csv": 2}
+    assert counts == {"2-10000-curves-1.csv": 10, "2-10000-curves-2.csv": 1, "1-100000-curves.csv": 2}
 
 
 def test_the_aggregates_are_in_a_second_file(report, tmp_path):

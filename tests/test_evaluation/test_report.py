@@ -101,8 +101,8 @@ def test_different_tasks_and_fingerprints_are_warned_of(tmp_path):
 def test_what_only_looks_like_another_seed_is_warned_of(tmp_path):
     for name, repeat in (("a", 1), ("b", 2)):
         evaluation.evaluate("zero", ["cartpole-balance"], 1, out=tmp_path / name, step_limit=4, action_repeat=repeat)
-    warnings = " ".join(evaluation.report([tmp_path, *(two_agents(tmp_path / name) for name in "xy")]).warnings)
-    for part in ("differ in action repeat", "repeat another's seed or policy", "Several files have the same seeds"):
+    warnings = " ".join(evaluation.report(tmp_path).warnings)
+    for part in ("differ in action repeat", "repeat another's seed or policy"):
         assert part in warnings
 
 
@@ -182,7 +182,7 @@ def test_a_spreadsheet_as_people_save_it_reads_as_the_clean_one(tmp_path, text):
         (CLEAN.replace("912.5", "912,5"), "row 2: it has more cells"),
         (CLEAN.replace("seed", "run"), "no column 'seed'"),
         ("agent;task;seed;return\na;walker-walk;0;1.000\n", "row 2.*fraction or thousands"),
-        (CLEAN.replace("env_steps", "Frames"), "row 1: the column 'frames'.*--step-column frames"),
+        (CLEAN.replace("env_steps", "Frames"), "row 1: the column 'Frames'.*--step-column Frames"),
         (CLEAN.partition("\n")[0], "no rows"),
         ("", "no column"),
     ],

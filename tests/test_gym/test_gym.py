@@ -9,8 +9,7 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
-from gymnasium.vector import AutoresetMode
-from helpers import FIRST_OF_EACH_DOMAIN, flatten, run_code
+from helpers import FIRST_OF_EACH_DOMAIN, AutoresetMode, flatten, run_code
 
 from mj_control import evaluation, gym, rendering, suite
 from mj_control.suite import base, cartpole, lqr_solver

@@ -4,8 +4,7 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
-from gymnasium.vector import AutoresetMode
-from helpers import episodes_in
+from helpers import AutoresetMode, episodes_in
 
 from mj_control import evaluation, gym, suite
 

@@ -112,7 +112,7 @@ def row_bytes(started: Environment, written: Mapping[str, Any]) -> int:
     model = started.physics.model
     size = _GENERATOR_BYTES + 8 * mujoco.mj_stateSize(model.ptr, STATE) + started.physics.data.nbuffer // 4
     size += 5 * sum(values.nbytes for values in written.values()) + _array_bytes(started)
-    return size + (STRUCTURE_BYTES + model.nbuffer) * needs_own_models(written)
+    return size + (STRUCTURE_BYTES + model.nbuffer) * (bool(versions.WHY_NO_BATCH) or needs_own_models(written))
 
 
 def address_bytes(env: Environment, num_threads: int) -> int:

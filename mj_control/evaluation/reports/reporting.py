@@ -1,6 +1,7 @@
 """From inputs to a report."""
 
 import itertools
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from mj_control.evaluation.runs.conditions import Condition
 from mj_control.evaluation.scoring import agents as scoring
 from mj_control.evaluation.scoring import logs
 from mj_control.evaluation.scoring.benchmarks import Benchmark, benchmark_spec
+from mj_control.evaluation.scoring.csv_options import CsvOptions
 from mj_control.utils import validation
 
 _MOST_COMPARED = 8  # pair by pair, and in plots
@@ -25,7 +27,8 @@ def report(
     *,
     env_steps: int | None = None,
     seed: int = 0,
-    step_column: str | None = None,
+    tasks: scoring.Tasks = None,
+    **csv_options: Any,
 ) -> Report:
     """Compares the agents in run folders and CSV files.
 
@@ -34,7 +37,10 @@ def report(
         benchmark: An id. It supplies the tasks, the budget, the scorer and published results.
         env_steps: The budget at which to score. By default, for each agent, the largest that its tasks have reached.
         seed: For the bootstrap.
-        step_column: The column of the CSV files that counts environment steps, or "none".
+        tasks: The only ones to read.
+        **csv_options: How to read the CSV files, as the command's flags do: `column={"return": "reward"}`,
+            `set={"agent": "mine"}`, `where={"metric": "avg_return"}`, `ignore=["success"]`,
+            `path_pattern="{agent}/{task}/{seed}/eval.csv"`, `step_column="frame"` and `action_repeat=2`.
     """
     if benchmark is not None and env_steps is not None:
         raise ValueError("A benchmark has its own budget. Give either it or --env-steps.")
@@ -42,7 +48,9 @@ def report(
         validation.check_int("env_steps", env_steps, 0)
     validation.check_int("seed", seed, 0)
     spec, notes = None if benchmark is None else benchmark_spec(benchmark), logs.Notes()
-    scored = (_score(agent, spec, env_steps, notes) for agent in scoring.read(inputs, spec, notes, step_column))
+    has_budget = spec is not None or env_steps is not None
+    found = scoring.read(inputs, spec, tasks, CsvOptions.of(csv_options), has_budget, notes)
+    scored = (_score(agent, spec, env_steps, notes) for agent in found)
     agents = [agent for agent in scored if agent.runs]
     if not agents:
         raise ValueError(" ".join(["There is nothing to report.", *notes.lines()]))

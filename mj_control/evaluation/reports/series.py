@@ -62,11 +62,17 @@ class Series:
         return cls(agent.identity, agent.params, {task: TaskRuns(task, logs) for task, logs in agent.tasks.items()})
 
     def usual_budget(self) -> int:
-        """Returns the largest of the budgets at which the most tasks have a result."""
+        """Returns the largest budget at which the most tasks have a result, or one near it where more runs end."""
         if self.identity.budget is not None:
             return self.identity.budget
-        candidates = np.unique(np.concatenate([results.budgets() for results in self.tasks.values()]))[::-1]
-        return int(candidates[np.argmax(sum(results.reaches(candidates) for results in self.tasks.values()))])
+        tasks = self.tasks.values()
+        candidates = np.unique(np.concatenate([results.budgets() for results in tasks]))
+        reached = np.sum([results.reaches(candidates) for results in tasks], axis=0)
+        fullest = candidates[reached == reached.max()]
+        near = fullest[fullest >= fullest[-1] * NEARLY]
+        runs = np.sum([TaskRuns(log.task, [log]).reaches(near) for results in tasks for log in results.logs], axis=0)
+        is_an_end = np.isin(near, [results.budgets()[-1] for results in tasks])
+        return int(near[np.lexsort((near, is_an_end, runs))[-1]])
 
 
 def normalised(task: str, returns: Array, benchmark: Benchmark | None) -> Array:

@@ -56,7 +56,8 @@ def _estimate(statistic: Callable[..., Array], samples: Sequence[Array], resampl
         return Estimate(value)
     size = max(sum(map(len, samples)), len(THRESHOLDS))
     options = {"n_resamples": resamples, "batch": max(1, _DRAWS_AT_ONCE // size), "confidence_level": CONFIDENCE}
-    found = stats.bootstrap(samples, statistic, method="percentile", rng=np.random.default_rng(seed), **options)
+    generator = np.random.default_rng(seed)  # as `random_state`, which every SciPy takes
+    found = stats.bootstrap(samples, statistic, method="percentile", random_state=generator, **options)
     return Estimate(value, *(end.tolist() for end in found.confidence_interval))
 
 

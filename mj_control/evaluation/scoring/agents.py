@@ -15,12 +15,14 @@ from mj_control.evaluation.runs.conditions import Condition
 from mj_control.evaluation.runs.run_folder import Record
 from mj_control.evaluation.scoring import departures, logs, runs
 from mj_control.evaluation.scoring.benchmarks import Benchmark
+from mj_control.evaluation.scoring.csv_options import CsvOptions
 from mj_control.evaluation.scoring.departures import Departures
 from mj_control.evaluation.scoring.logs import Log, Notes
 from mj_control.evaluation.scoring.runs import RunScore
-from mj_control.evaluation.scoring.spreadsheets import Spreadsheets
+from mj_control.evaluation.scoring.spreadsheets import Spreadsheets, task_named
 
 Inputs = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+Tasks = str | Iterable[str] | None
 
 MAX_AGENTS = 20_000
 
@@ -79,19 +81,24 @@ def as_paths(inputs: Inputs) -> list[Path]:
     return paths
 
 
-def read(inputs: Inputs, benchmark: Benchmark | None, notes: Notes, step_column: str | None) -> list[AgentLogs]:
+def read(
+    inputs: Inputs, benchmark: Benchmark | None, tasks: Tasks, options: CsvOptions, has_budget: bool, notes: Notes
+) -> list[AgentLogs]:
     """Returns the agents in these CSV files, and in the run folders in or under these folders."""
-    paths = as_paths(inputs)
-    for path in paths:
-        if not path.exists():
-            raise FileNotFoundError(f"There is no file or folder {str(path)!r}.")
-    files = {p.resolve(): p for p in paths if not p.is_dir() and p.name not in (run_folder.HEADER, run_folder.EPISODES)}
-    if step_column is not None and not files:
-        raise ValueError("--step-column names a column of a CSV file, and there is none among the inputs.")
-    sheets = Spreadsheets(notes, step_column)
-    for path in files.values():
+    files, folders = _find(as_paths(inputs), options, notes)
+    likely = benchmark.tasks if benchmark else ()
+    wanted = (
+        None
+        if tasks is None
+        else [task_named("", each, likely) for each in ([tasks] if isinstance(tasks, str) else tasks)]
+    )
+    sheets = Spreadsheets(options, benchmark, wanted, has_budget, notes)
+    for path in files:
         sheets.read(path)
-    found = itertools.chain(logs.read_logs([p for p in paths if p.resolve() not in files], notes), sheets.logs())
+    options.require_all_used()
+    found = [log for log in (*logs.read_logs(folders, notes), *sheets.logs()) if wanted is None or log.task in wanted]
+    if absent := sorted({*(wanted or ())} - {log.task for log in found}):
+        notes.add("No input has these of the tasks that were asked for", *absent)
     counted = logs.named_by_their_physics(list(logs.fitting(found, benchmark, notes) if benchmark else found))
     logs.note_mismatches([log for log in counted if not log.is_sheet], notes, budgets_apart=benchmark is None)
 
@@ -146,6 +153,28 @@ def score(agent: AgentLogs, benchmark: Benchmark | None, budget: int | None, not
     total = float(benchmark.score_benchmark(results)) if benchmark else None
     return AgentScores(
         scored, {task: list(each.values()) for task, each in by_task.items()}, list(of_all.values()), total
+    )
+
+
+def _find(paths: list[Path], options: CsvOptions, notes: Notes) -> tuple[list[Path], list[Path]]:
+    """Returns the CSV files and the run folders, each once."""
+    files: list[Path] = []
+    folders: list[Path] = []
+    for path in paths:
+        if not path.exists():
+            raise FileNotFoundError(f"There is no file or folder {str(path)!r}.")
+        if not path.is_dir() and path.name not in (run_folder.HEADER, run_folder.EPISODES):
+            files.append(path)
+            continue
+        own_files, own_folders = options.files_under(path, notes), logs.run_folders(path, notes)
+        if not own_files and not own_folders:
+            pattern = options.path_pattern
+            of_files = f"No file's path ends like {pattern!r}." if pattern else "For CSV files, give --path-pattern."
+            raise ValueError(f"There is no run in {str(path)!r}: no folder has {run_folder.HEADER}. {of_files}")
+        files += own_files
+        folders += own_folders
+    return list({each.resolve(): each for each in files}.values()), list(
+        {each.resolve(): each for each in folders}.values()
     )
 
 

@@ -5,7 +5,6 @@ Each function for a number raises a ValueError that says what is wrong with the 
 
 import math
 import re
-from collections.abc import Hashable, Sequence
 
 _SPACES = re.compile(r"[\s'\u2019_]")  # all are used between thousands
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
@@ -14,22 +13,9 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _FACTORS = {"k": 1e3, "m": 1e6}
 _MOST_STEPS = 1e15
 
-
-NO_STEPS = "none"  # as `step_column`: the rows of a run are its episodes, whatever else they differ in
-
-# Stable-Baselines3's, RLlib's, and those of Weights & Biases. Where a file has several, the first of these is taken.
-USUAL_STEP_NAMES = (
-    *("time_total_timesteps", "total_timesteps", "num_timesteps", "timesteps"),
-    *("env_runners_num_env_steps_sampled_lifetime", "num_env_steps_sampled_lifetime", "num_env_steps_sampled"),
-    *("timesteps_total", "global_step", "trainer_global_step", "step"),
-)
-LIKE_STEPS = re.compile(r"((env|environment|total|global|agent|train|training|num)_?)?(time_?)?(step|frame)s?")
-
+COLUMNS = ("agent", "source", "observation", "domain", "task", "seed", "env_steps", "return", "distractions", "type")
+IS_EVALUATION = dict.fromkeys(("training", "train", "t"), 0.0) | dict.fromkeys(("evaluation", "eval", "e", "test"), 1.0)
 _SYNONYMS = {"episode_return": "return", "episode_type": "type", "distraction": "distractions"}
-_OF_ONE_EPISODE = re.compile(r"(ep|episode)?_?(len|length)|l")
-_EPISODE_NUMBER = re.compile(
-    r"((eval|evaluation|test)_)?(ep|episode)(_(id|index|idx|number|num|seed))?|index|unnamed_0|"
-)
 
 
 def decimal_mark(text: str) -> str | None:
@@ -87,40 +73,13 @@ def column_name(cell: str) -> str:
     return _SYNONYMS.get(name, name)
 
 
-class UnknownColumns:
-    """Notices columns in which the rows that would be averaged into one figure differ."""
-
-    def __init__(self, header: Sequence[str], places: Sequence[int]) -> None:
-        self._header = header
-        self._places = [place for place in places if not _OF_ONE_EPISODE.fullmatch(column_name(header[place]))]
-        self._last: dict[Hashable, tuple[float, Sequence[str]]] = {}
-        self._only_rise: dict[int, bool] = {}  # for each that differs
-
-    def __bool__(self) -> bool:
-        return bool(self._places)
-
-    def see(self, run: Hashable, steps: float, row: Sequence[str]) -> None:
-        (earlier_steps, earlier), self._last[run] = self._last.get(run, (steps, row)), (steps, row)
-        for place in self._places if steps == earlier_steps else ():
-            if row[place].strip() != earlier[place].strip() and self._only_rise.get(place, True):
-                self._only_rise[place] = _rises(earlier[place], row[place])
-
-    def rising(self) -> list[str]:
-        """Returns those that count upwards in every run, as the axis of a learning curve does."""
-        return [
-            self._header[p].strip() for p, rises in self._only_rise.items() if rises and not self._numbers_episodes(p)
-        ]
-
-    def differing(self, has_steps: bool) -> list[str]:
-        places = (place for place in self._only_rise if not (has_steps and self._numbers_episodes(place)))
-        return [name for place in places if (name := self._header[place].strip())]
-
-    def _numbers_episodes(self, place: int) -> bool:
-        return bool(_EPISODE_NUMBER.fullmatch(column_name(self._header[place])))
+def same(cell: str, wanted: str) -> bool:
+    """Returns whether a cell has a value, in any letter case, or as a number in any spelling."""
+    cell, wanted = cell.strip().casefold(), wanted.strip().casefold()
+    return cell == wanted or (
+        is_number(cell) and is_number(wanted) and float(cell.replace(",", ".")) == float(wanted.replace(",", "."))
+    )
 
 
-def _rises(earlier: str, later: str) -> bool:
-    try:
-        return to_steps(later) > to_steps(earlier) >= 0
-    except ValueError:
-        return False
+def is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text.strip().replace(",", ".")))

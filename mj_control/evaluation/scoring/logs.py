@@ -93,10 +93,8 @@ def some_of(names: list[str]) -> str:
     )
 
 
-def read_logs(paths: Iterable[Path], notes: Notes) -> Iterator[Log]:
-    """Yields the logs of all run folders in or under these paths, each once."""
-    folders = {folder.resolve(): folder for path in paths for folder in _run_folders(path, notes)}
-    for folder in folders.values():
+def read_logs(folders: Iterable[Path], notes: Notes) -> Iterator[Log]:
+    for folder in folders:
         header = run_folder.read_header(folder)
         if header["settings"].get("sweep") and not (folder / run_folder.DONE).exists():
             notes.add("Left out, since these runs of a sweep are not done", folder)
@@ -213,13 +211,9 @@ def _spelt(value: Any) -> str:
     return value if is_word else run_folder.canonical_json(value)
 
 
-def _run_folders(path: Path, notes: Notes) -> list[Path]:
-    """Follows symbolic links, each folder once."""
-    if not path.exists():
-        raise FileNotFoundError(f"There is no folder {str(path)!r}.")
-    top = path.parent if path.name in (run_folder.HEADER, run_folder.EPISODES) else path
-    found, seen, both = [], set(), {run_folder.HEADER, run_folder.EPISODES}
-    unreadable = "Left out, since they cannot be read"
+def walk(top: Path, notes: Notes) -> Iterator[tuple[Path, list[str]]]:
+    """Yields each folder once, with the names of its files. It follows symbolic links."""
+    seen, unreadable = set(), "Left out, since they cannot be read"
     for name, folders, files in os.walk(
         top, onerror=lambda error: notes.add(unreadable, error.filename), followlinks=True
     ):
@@ -231,14 +225,17 @@ def _run_folders(path: Path, notes: Notes) -> list[Path]:
         folders.sort()
         for link in (folder / file for file in files if (folder / file).is_symlink() and not (folder / file).exists()):
             notes.add("Left out, since these links lead nowhere", link)
+        yield folder, files
+
+
+def run_folders(path: Path, notes: Notes) -> list[Path]:
+    """Returns those in or under a folder, or the one that has this file."""
+    found, both = [], {run_folder.HEADER, run_folder.EPISODES}
+    for folder, files in walk(path.parent if path.name in both else path, notes):
         if both <= {*files}:
             found.append(folder)
         elif both & {*files}:
             notes.add(f"Left out, since a run needs both {run_folder.HEADER} and {run_folder.EPISODES}", folder)
-    if not found:
-        raise ValueError(
-            f"There is no run in {str(path)!r}: no folder has {run_folder.HEADER} and {run_folder.EPISODES}."
-        )
     return sorted(found)
 
 

@@ -9,6 +9,7 @@ from mj_control.evaluation.runs.run_folder import Record
 from mj_control.evaluation.scoring import agents
 from mj_control.evaluation.scoring.agents import Inputs
 from mj_control.evaluation.scoring.benchmarks import Benchmark, benchmark_spec
+from mj_control.evaluation.scoring.csv_options import CsvOptions
 from mj_control.evaluation.scoring.logs import Notes
 from mj_control.evaluation.scoring.scorers import task_score
 
@@ -31,13 +32,13 @@ class Scores:
     warnings: list[str]
 
 
-def score(folders: Inputs, benchmark: str, *, step_column: str | None = None) -> Scores:
+def score(folders: Inputs, benchmark: str, *, tasks: agents.Tasks = None, **csv_options: Any) -> Scores:
     """Scores the runs in or under these folders, and in these CSV files. Agents and their parameters are kept apart.
 
-    `step_column` names the column of the CSV files that counts environment steps, or is "none".
+    The keywords are those of `report`.
     """
     spec, notes = benchmark_spec(benchmark), Notes()
-    found = agents.read(folders, spec, notes, step_column)
+    found = agents.read(folders, spec, tasks, CsvOptions.of(csv_options), True, notes)
     kinds = {agent.identity.observation for agent in found} - {None}
     for agent in found:
         if len(kinds) > 1 and agent.identity.observation and not agent.name.endswith(")"):

@@ -6,6 +6,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from mj_control import versions
 from mj_control.mujoco.edits import recompiling
 from mj_control.mujoco.edits.layers import ModelEdits
 from mj_control.mujoco.edits.parameters import Edit, positions
@@ -77,11 +78,11 @@ class Editor:
 
     def _mean_inertia(self) -> float:
         model, data = self._model.ptr, self._spare_data
-        if not model.tendon_armature.any() and not model.actuator_armature.any():
+        if not versions.has_armature_beyond_joints(model):
             return float(vectors.mean(model.dof_M0))
         mujoco.mj_resetData(model, data)
         mujoco.mj_fwdPosition(model, data)
-        return float(vectors.mean(data.M[model.M_rowadr + model.M_rownnz - 1]))
+        return float(vectors.mean(versions.inertia_diagonal(model, data)))
 
     def _set(self, edits: ModelEdits, parameters: Iterable[str]) -> None:
         for layer in (edits.changes, edits.drawn):

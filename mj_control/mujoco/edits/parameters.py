@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import mujoco
 import numpy as np
 
+from mj_control import versions
 from mj_control.mujoco.fields import read_field
 from mj_control.mujoco.wrapper import MjModel
 from mj_control.rl.interfaces import ChangeRequest
@@ -111,7 +112,8 @@ def positions(model: MjModel, edit: Edit) -> Array:
     if field.startswith("dof_"):
         return np.flatnonzero(model.dof_jntid == index) if len(numbers) == 1 else _too_many(edit, 1)
     width = 3 if parameter == "gravity" else read_field(model, field)[:1].size
-    own = np.arange(width) + width * int(model.actuator_outadr[index] if parameter == "gear" else index)
+    row = versions.run_starts(model.ptr, "actuator_outadr")[index] if parameter == "gear" else index
+    own = np.arange(width) + width * int(row)
     if parameter == "size":
         own = own[: _SIZES_OF_SHAPE.get(mujoco.mjtGeom(model.geom_type[index]).name.removeprefix("mjGEOM_"), 0)]
     if len(numbers) > len(own) or (parameter == "gravity" and len(numbers) == 2):

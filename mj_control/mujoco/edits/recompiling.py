@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import mujoco
 import numpy as np
 
+from mj_control import versions
 from mj_control.mujoco import callbacks
 from mj_control.mujoco.edits import resizing
 from mj_control.mujoco.edits.patch import Patch
@@ -73,15 +74,15 @@ def _dependents(source: Source, inertials: Inertials, sizes: Sizes, inputs: tupl
     compiler = spec.compiler
     compiler.inertiafromgeom, compiler.settotalmass, compiler.balanceinertia = False, -1, False
     compiler.boundmass = compiler.boundinertia = 0
-    for body in spec.bodies[1:]:
+    for index, body in versions.with_ids(spec, "bodies")[1:]:
         body.explicitinertial, body.fullinertia = True, np.full(6, np.nan)
-        body.mass, body.inertia = mass[body.id], inertia[body.id]
-        body.ipos, body.iquat = position[body.id], orientation[body.id]
+        body.mass, body.inertia = mass[index], inertia[index]
+        body.ipos, body.iquat = position[index], orientation[index]
         body.ialt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
-    for joint in spec.joints:
-        joint.armature = armature[before.jnt_dofadr[joint.id]]
-    for actuator in spec.actuators:
-        actuator.gear = gear[before.actuator_outadr[actuator.id]]
+    for index, joint in versions.with_ids(spec, "joints"):
+        joint.armature = armature[before.jnt_dofadr[index]]
+    for index, actuator in versions.with_ids(spec, "actuators"):
+        actuator.gear = gear[versions.run_starts(before, "actuator_outadr")[index]]
     after = source.compile_spec(spec)
     undo = _undo(before, after, "masses, armatures or gears")
     undo = Patch({name: entries for name, entries in undo.fields.items() if name not in _INPUTS})

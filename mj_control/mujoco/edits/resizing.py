@@ -7,6 +7,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from mj_control import versions
 from mj_control.utils import validation
 from mj_control.utils.arrays import Array
 
@@ -80,8 +81,9 @@ def _follow_geoms(spec: mujoco.MjSpec, inertials: Inertials, stated: Any, before
 
     `stated` is what `spec` has just been compiled to, which gave its bodies their ids.
     """
-    bodies = [body for body in spec.bodies if body.explicitinertial and body.name not in inertials.fixed]
-    ids = [body.id for body in bodies]
+    numbered = versions.with_ids(spec, "bodies")
+    bodies = {index: body for index, body in numbered if body.explicitinertial and body.name not in inertials.fixed}
+    ids = list(bodies)
     old, gained = _moments(stated, ids), _moments(after, ids) - _moments(before, ids)
     if not gained.any():
         return
@@ -91,7 +93,7 @@ def _follow_geoms(spec: mujoco.MjSpec, inertials: Inertials, stated: Any, before
         new *= total / new[:, 3, 3].sum()
     else:
         new = old + gained
-    for body, old_moments, new_moments in zip(bodies, old, new, strict=True):
+    for body, old_moments, new_moments in zip(bodies.values(), old, new, strict=True):
         if (new_moments != old_moments).any():
             _set_inertial(body, new_moments)
 

@@ -36,7 +36,7 @@ def obstacle(arrays: SceneArrays, spec: FrameSpec, customised: bool) -> str | No
         return "orthographic, fisheye and distorting cameras"
     if spec.flags or customised:
         for name, value in _FIXED_FLAGS.items():
-            if bool((spec.flags or {}).get(name, scene.flags[RENDER_FLAGS[name]])) != value:
+            if name in RENDER_FLAGS and bool((spec.flags or {}).get(name, scene.flags[RENDER_FLAGS[name]])) != value:
                 return f"with the render flag {name!r} changed"
     if customised:
         geoms = arrays.geoms[:count]

@@ -151,7 +151,7 @@ def is_code(value: Any) -> bool:
 
 def _seed_sequence_of(generator: Any) -> dict[str, Any] | None:
     """That is what `Generator.spawn` draws from."""
-    sequence = generator.bit_generator.seed_seq if isinstance(generator, np.random.Generator) else None
+    sequence = getattr(getattr(generator, "bit_generator", None), "seed_seq", None)
     return dict(sequence.state) if isinstance(sequence, np.random.SeedSequence) else None
 
 
