@@ -7,7 +7,7 @@ TEST_OPTIONS ?= --numprocesses auto --maxprocesses 8 --dist loadgroup -q
 # Many containers set this. The tests start hundreds of Pythons, and each would take twice as long to import us.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-jax test-jax-quick lowest lint reference wheel-test benchmarks benchmarks-jax
+.PHONY: demo test test-jax test-jax-quick versions versions-quick lint reference wheel-test benchmarks benchmarks-jax
 
 demo: $(VENV)/installed  ## Score a random policy on the benchmark tasks, then film the planner as it solves one.
 	$(BIN)/mj-control eval --policy random --episodes 2
@@ -22,13 +22,19 @@ test-jax: $(VENV)/installed-dev-jax  ## Every task on every engine, and training
 test-jax-quick: $(VENV)/installed-dev-jax  ## Every task's lines traced, and a few small tasks on each engine.
 	$(BIN)/pytest $(TEST_OPTIONS) tests/test_jax -m "not thorough"
 
-lowest: $(VENV)-lowest/installed  ## Run the tests on the lowest versions that pyproject.toml allows.
-	$(VENV)-lowest/bin/python -m pytest $(TEST_OPTIONS)
+versions: $(VENV)/installed-dev  ## The tests on the oldest of everything, on MuJoCo 3.11, and on the newest of everything.
+	.ci/versions oldest
+	.ci/versions middle
+	.ci/versions newest tests tests/test_jax -m "not thorough"
+
+versions-quick: $(VENV)/installed-dev
+	.ci/versions oldest tests/test_project/test_any_version.py tests/test_evaluation/test_lab_files.py
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
 
 reference: $(VENV)/installed-reference  ## Add dm_control, so that `make test` also compares with it live.
 
@@ -53,14 +59,6 @@ $(VENV)/installed: pyproject.toml constraints.txt
 
 $(VENV)/installed-%: $(VENV)/installed
 	$(INSTALL) --editable '.[$*]'
-	touch $@
-
-# Without setuptools, as from Python 3.12 on, so that a dependency which silently needs it is found out.
-$(VENV)-lowest/installed: pyproject.toml .ci/lowest_versions.py
-	$(PYTHON) -m venv --clear $(@D)
-	$(@D)/bin/python .ci/lowest_versions.py > $(@D)/lowest.txt
-	$(@D)/bin/pip uninstall --quiet --yes setuptools
-	$(@D)/bin/pip install --quiet --disable-pip-version-check --constraint $(@D)/lowest.txt --editable '.[dev]'
 	touch $@
 
 $(VENV)-envpool/installed:

@@ -66,7 +66,7 @@ def _platform_and_driver() -> tuple[str, str]:
         variables = {**os.environ, "MUJOCO_GL": platform}
         trial = subprocess.run(subprocesses.python_code(_TRIAL), env=variables, capture_output=True, text=True)
         if trial.returncode == 0:
-            if platform == "egl":
+            if sys.platform == "linux" and platform == "egl":
                 os.register_at_fork(after_in_child=_forget_egl_display)
             return platform, trial.stdout.strip().rpartition("\n")[2]
         errors = [line for line in trial.stderr.splitlines() if "Error" in line and not line.startswith(" ")]

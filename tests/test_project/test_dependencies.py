@@ -1,13 +1,12 @@
-"""The ranges in pyproject.toml agree with what is pinned, and with what `make lowest` installs."""
-
-import runpy
+"""The ranges in pyproject.toml hold what is pinned, and what labs have installed."""
 
 import pytest
-import tomllib
 from helpers import ROOT
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
+
+tomllib = pytest.importorskip("tomllib")
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 LINES = [line for lines in (PROJECT["dependencies"], *PROJECT["optional-dependencies"].values()) for line in lines]
@@ -15,23 +14,19 @@ REQUIREMENTS = [each for each in map(Requirement, LINES) if each.name != PROJECT
 PINS = [line.split("==") for line in (ROOT / "constraints.txt").read_text().splitlines() if not line.startswith("#")]
 PINNED = {canonicalize_name(name): Version(version) for name, version in PINS}
 
-lowest_versions = runpy.run_path(ROOT / ".ci/lowest_versions.py")["lowest_versions"]
+IN_LABS = {"numpy": "1.24.0", "gymnasium": "0.29.0", "mujoco": "3.3.0", "rich": "11.2.0", "submitit": "1.5.1"}
 
 
 def test_every_requirement_is_pinned_inside_its_range():
     assert not [each for each in REQUIREMENTS if PINNED[canonicalize_name(each.name)] not in each.specifier]
 
 
-@pytest.mark.parametrize("name", ["mujoco", "numba", "llvmlite"])
-def test_the_next_minor_release_is_not_allowed_untried(name):
-    [requirement] = [each for each in REQUIREMENTS if each.name == name]
-    assert f"{PINNED[name].major}.{PINNED[name].minor + 1}" not in requirement.specifier
-
-
-def test_the_lowest_versions_are_the_lower_bounds():
-    extras = {"more": ["b-c[x]>=2.1; python_version >= '3.12'"], "all": ["us[more]"], "dev": ["tool"]}
-    project = {"name": "us", "dependencies": ["a<2,>=1.5"], "optional-dependencies": extras}
-    assert list(lowest_versions(project)) == ["a==1.5", "b-c==2.1"]
-    with pytest.raises(ValueError, match="no lower bound"):
-        list(lowest_versions(project | {"dependencies": ["a<2"]}))
-    assert len(list(lowest_versions(PROJECT))) > len(PROJECT["dependencies"])
+def test_what_a_lab_has_is_neither_too_old_nor_too_new():
+    needed = [
+        *PROJECT["dependencies"],
+        *PROJECT["optional-dependencies"]["report"],
+        *PROJECT["optional-dependencies"]["slurm"],
+    ]
+    ranges = {each.name: each.specifier for each in map(Requirement, needed)}
+    assert all(version in ranges[name] for name, version in IN_LABS.items())
+    assert all([bound.operator for bound in bounds] == [">="] for bounds in ranges.values())
