@@ -11,6 +11,7 @@ import importlib
 import importlib.metadata
 import re
 import sys
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
@@ -49,11 +50,18 @@ def require_vector_interface() -> None:
 
 MUJOCO = release(mujoco.__version__)
 
+
+def is_too_new_for(dm_controls_least: str) -> bool:
+    """A dm_control reads the fields of the MuJoCo that it names as its least. That for 3.2.7 fits 3.3 too."""
+    return release("3.3" if dm_controls_least == "3.2.7" else dm_controls_least) < MUJOCO
+
+
 # Simulating.
 
 batch: Any = importlib.import_module("mujoco.batch") if MUJOCO >= (3, 17) else None
 WHY_NO_BATCH = None if batch else f"`mujoco.batch` came with MuJoCo 3.17, and this is {mujoco.__version__}."
 
+_BRINGS_CLOCK = mujoco.__version__ not in ("3.3.0", "3.3.1")
 SLEEP = int(getattr(mujoco.mjtEnableBit, "mjENBL_SLEEP", 0))
 MODEL_FLAGS = tuple(
     name for name in ("flg_gravcomp", "flg_surfacevel", "flg_adhesion") if hasattr(mujoco.MjModel, name)
@@ -73,6 +81,12 @@ def has_armature_beyond_joints(model: Any) -> bool:
 
 def inertia_diagonal(model: Any, data: Any) -> Any:
     return data.M[model.M_rowadr + model.M_rownnz - 1] if hasattr(model, "M_rowadr") else data.qM[model.dof_Madr]
+
+
+def start_clock(wanted: bool) -> None:
+    """Gives the profiler a clock, or takes it away, where the bindings bring none of their own."""
+    if not _BRINGS_CLOCK and mujoco.get_mjcb_time() in (None, time.perf_counter):
+        mujoco.set_mjcb_time(time.perf_counter if wanted else None)
 
 
 def copy_data(destination: Any, model: Any, source: Any) -> None:
@@ -100,6 +114,20 @@ def leave_no_log_file() -> None:
 
 # Compiling. `files` are those that the MJCF names, by name.
 
+# What the compiler made of the cheetah's torso until 3.14, by what cheetah.xml spells out. The last bits differ.
+_EARLIER_INERTIALS = {
+    b"0.5224255520795328": b"0.5224255520795326",
+    b"0.47652024357250217": b"0.4765202435725023",
+    b"0.8971176881117432 0.8856970303068807": b"0.8971176881117434 0.885697030306881",
+    b"0.017919345336242946": b"0.017919345336242953",
+}
+
+
+def with_own_inertials(mjcf: bytes) -> bytes:
+    for later, earlier in _EARLIER_INERTIALS.items() if MUJOCO < (3, 14) else ():
+        mjcf = mjcf.replace(later, earlier)
+    return mjcf
+
 
 def model_from(text: str | None, path: str | None, files: dict[str, bytes]) -> Any:
     given = {"vfs": _virtual(files)} if hasattr(mujoco, "MjVfs") else {"assets": _by_base_name(files)}
@@ -117,7 +145,12 @@ def spec_from(text: str | None, path: str | None, files: dict[str, bytes]) -> An
 
 
 def compile_spec(spec: Any, files: dict[str, bytes]) -> Any:
-    return spec.compile(vfs=_virtual(files)) if hasattr(mujoco, "MjVfs") else spec.compile()
+    if hasattr(mujoco, "MjVfs"):
+        return spec.compile(vfs=_virtual(files))
+    model = spec.compile()
+    for skin in spec.skins:  # now read, and a second compilation would refuse to read it again
+        skin.file = ""
+    return model
 
 
 def with_ids(spec: Any, kind: str) -> list[tuple[int, Any]]:

@@ -23,7 +23,7 @@ def pytest_configure(config):
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("vectorized") and versions.WHY_NO_BATCH:
+    if (item.get_closest_marker("vectorized") or item.path.parent.name == "test_batch") and versions.WHY_NO_BATCH:
         _missing(item, versions.WHY_NO_BATCH)
     for marker in item.iter_markers("needs"):
         if needed := versions.shortfall(*marker.args):

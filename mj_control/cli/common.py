@@ -15,10 +15,10 @@ from mj_control.evaluation.user_code import import_user_module
 from mj_control.utils import validation
 
 
-def _import_all(names: list[str] | None) -> list[str] | None:
+def _import_all(names: list[str] | None) -> list[str]:
     for name in names or ():
         import_user_module(name)
-    return names
+    return names or []
 
 
 Imports = Annotated[

@@ -93,10 +93,9 @@ def _introduce(module: ModuleType) -> None:
 
 
 def _reason_if_too_old(folder: Path) -> str | None:
-    """Each dm_control is built for the MuJoCo that it names as its least, and reads that one's fields."""
     for found in importlib.metadata.distributions(name="dm_control", path=[str(folder.parent)]):
         least = re.search(r"^mujoco\s*\(?>=\s*([\d.]+)", "\n".join(found.requires or ()), re.MULTILINE)
-        if not least or versions.release(least[1]) < versions.MUJOCO:
+        if not least or versions.is_too_new_for(least[1]):
             return (
                 f"comes from dm_control itself, whose version {found.version} is too old for MuJoCo "
                 f"{mujoco.__version__}. Install the one that fits: {_INSTALL_FITTING}"

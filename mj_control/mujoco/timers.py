@@ -13,6 +13,8 @@ import sys
 
 import mujoco
 
+from mj_control import versions
+
 
 def _clock_variable() -> ctypes.c_void_p:
     """Returns the C library's `mjcb_time`, reached through one of the bindings' modules."""
@@ -50,6 +52,7 @@ def switch_on() -> None:
     """Leaves the clock set from now on, so that our steps are timed too."""
     global unwanted
     unwanted = -1
+    versions.start_clock(True)
     switch_back()
 
 
@@ -60,3 +63,4 @@ def enable_timer(enabled: bool = True) -> None:
         switch_on()
     else:
         unwanted = BINDINGS_CLOCK
+        versions.start_clock(False)

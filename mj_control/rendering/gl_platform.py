@@ -95,4 +95,6 @@ def _candidates() -> tuple[str, ...]:
 def _forget_egl_display() -> None:
     # MuJoCo closes it at exit. In a forked child that would wait for the driver's missing threads, and beside
     # dm_control it would pull the display from under that package's contexts.
-    importlib.import_module("mujoco.egl").EGL_DISPLAY = None  # type: ignore[attr-defined]
+    egl: Any = importlib.import_module("mujoco.egl")
+    egl.EGL_DISPLAY = None
+    atexit.unregister(egl.EGL.eglTerminate)

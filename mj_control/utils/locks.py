@@ -94,17 +94,20 @@ def is_locked(path: Path) -> bool:
 
 def _try_flock(file: io.IOBase | IO[bytes]) -> bool | None:
     """Returns whether the file is now locked until it is closed, or None if the file system has no such locks."""
-    try:
-        if sys.platform == "win32":  # where nobody else can read what is locked, so that is a byte which is not there
-            import msvcrt
+    if sys.platform == "win32":  # where nobody else can read what is locked, so that is a byte which is not there
+        import msvcrt
 
-            file.seek(_BEYOND_ANY_END)
+        file.seek(_BEYOND_ANY_END)
+        try:
             msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-            file.seek(0, os.SEEK_END)
-        else:
-            import fcntl
+        except OSError:
+            return False
+        file.seek(0, os.SEEK_END)
+        return True
+    import fcntl
 
-            fcntl.flock(file.fileno(), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    try:
+        fcntl.flock(file.fileno(), fcntl.LOCK_EX | fcntl.LOCK_NB)
     except (BlockingIOError, PermissionError):
         return False
     except OSError as error:

@@ -34,7 +34,7 @@ _SIGMOIDS = {
     "tanh_squared": _Sigmoid(lambda xp, d: 1 - xp.square(xp.tanh(d)), lambda v: np.arctanh(np.sqrt(1 - v))),
 }
 
-_KEEP_DTYPE = ("linear", "reciprocal")  # in dm_control, the others give float64 for a float32 array
+_KEEP_DTYPE = ("linear", "reciprocal")  # in dm_control, the others multiply by a NumPy float64
 
 
 def tolerance(
@@ -97,7 +97,7 @@ def _array_tolerance(x: Any, lower: Any, upper: Any, margin: Any, sigmoid: str, 
     distance = _distance_outside(xp, x, lower, upper) / divisor
     value = xp.where(distance == 0, 1.0, _sigmoids(distance, value_at_margin, sigmoid))
     if xp is np and getattr(value, "dtype", None) is not _FLOAT64 and sigmoid not in _KEEP_DTYPE:
-        value = np.asarray(value, _FLOAT64)
+        value = np.asarray(value * np.float64(1))  # by this NumPy's own rule
     return arrays.like(value if smooth_everywhere else xp.where(sharp, (lower <= x) & (x <= upper), value), x)
 
 

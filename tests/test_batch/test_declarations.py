@@ -171,7 +171,8 @@ def test_a_subclass_with_its_own_starts_stays_vectorized():
         physics = walker.Physics.from_xml_string(*walker.get_model_and_assets())
         return control.Environment(physics, Crouched(1, seed), step_limit=9)
 
-    with warnings.catch_warnings(action="error"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
         envs = batch.build(make, 3, 0)
     assert envs.vectorized
     singles = [make(seed) for seed in range(3)]

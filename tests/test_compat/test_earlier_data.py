@@ -13,6 +13,8 @@ from helpers import ROOT, episodes_in, plain_episode, random_actions, run_code, 
 from mj_control import evaluation, gym, rendering, suite
 from mj_control.rl.control import Snapshot
 
+pytest.importorskip("mujoco", minversion="4.2", reason="they were stored with MuJoCo 4.2")
+
 # Each has a pickle from mid-episode, and the numbers that `played_on` then gave.
 STORED = pickle.loads(gzip.decompress((ROOT / "tests/data/environments-v2.pickle.gz").read_bytes()))
 

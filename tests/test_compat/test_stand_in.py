@@ -22,7 +22,7 @@ OURS = "mj_control.suite\n"
 def python_without(folder, *prefixes):
     """Returns a Python that has all of this one's packages but some, and the folder that they are in."""
     venv.create(folder, symlinks=True)
-    packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(folder)}))
+    [packages] = folder.glob("lib/*/site-packages")
     for path in Path(sysconfig.get_path("purelib")).iterdir():
         if not path.name.startswith(prefixes):
             (packages / path.name).symlink_to(path)
@@ -301,7 +301,8 @@ def test_one_that_is_too_old_says_which_to_install(tmp_path, reference):
     (packages / "dm_control-1.0.20.dist-info").mkdir()
     metadata = "Metadata-Version: 2.1\nName: dm-control\nVersion: 1.0.20\nRequires-Dist: mujoco (>=3.1.6)\n"
     (packages / "dm_control-1.0.20.dist-info/METADATA").write_text(metadata)
-    advice = f"ADVICE = r'1.0.20 is too old .* pip install --upgrade dm_control mujoco=={importlib.metadata.version('mujoco')}'"
+    ours = importlib.metadata.version("mujoco")
+    advice = f"ADVICE = r'1.0.20 is too old .* pip install --upgrade dm_control mujoco=={ours}'"
     under_stand_in("\n".join([*IMPORTS, advice, PLACEHOLDERS, "transformations.euler_to_quat([0, 0, 0])"]), python)
 
 

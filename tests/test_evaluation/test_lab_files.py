@@ -163,8 +163,11 @@ def test_a_path_is_split_where_a_task_fits_and_other_fields_are_parameters(tmp_p
     for lr, value in (("0.1", 100), ("0.01", 900)):
         save(tmp_path / f"lr{lr}/my_sac_ball_in_cup_catch_3.csv", "return", [[value]])
     agents = evaluation.report(tmp_path, path_pattern="lr{lr}/my_{agent}_{task}_{seed}.csv").as_json()["agents"]
-    assert {name: agent["mean"]["value"] for name, agent in agents.items()} == {"sac lr=0.1": 0.1, "sac lr=0.01": 0.9}
-    assert list(agents["sac lr=0.1"]["tasks"]) == ["ball_in_cup-catch"]
+    assert {name: agent["mean"]["value"] for name, agent in agents.items()} == {
+        'sac lr="0.1"': 0.1,
+        'sac lr="0.01"': 0.9,
+    }
+    assert list(agents['sac lr="0.1"']["tasks"]) == ["ball_in_cup-catch"]
 
 
 @pytest.mark.parametrize("order", ["curve after curve", "by step"])

@@ -354,7 +354,7 @@ def test_divergence_can_terminate():
     assert terminated.tolist() == info["diverged"].tolist() == [False, True]
 
 
-@pytest.mark.skipif(not hasattr(gymnasium.wrappers.vector, "RecordVideo"), reason="this Gymnasium cannot film a vector")
+@pytest.mark.needs("gymnasium", "1.3")
 def test_gymnasiums_wrappers(tmp_path):
     options = {"seed": 0, "max_episode_steps": 10, "flat_observation": True, "render_mode": "rgb_array"}
     results = []

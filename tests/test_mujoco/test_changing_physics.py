@@ -185,7 +185,8 @@ def test_friction_that_a_priority_overrules_is_named():
         UserWarning, match="friction of 'floor' is not used in contacts with 'ball', which have a higher"
     ):
         env.change_physics(friction={"floor": 2})
-    with warnings.catch_warnings(action="error"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
         env.change_physics(friction={"floor": 2, "ball": 2})
 
 

@@ -21,6 +21,8 @@ WALKER, REACHER = ("walker", "walk"), ("reacher", "hard")
 # The dog's starts store values that differ by row, and its physics is nearly all of its step.
 TASKS = [task for task in suite.tasks_tagged(None, extras=True) if task[0] != "dog"]
 
+pytestmark = pytest.mark.vectorized
+
 
 def load(task, compiles_after=1, **options):
     with shared_textures():

@@ -97,8 +97,8 @@ def test_gymnasium_and_its_monitor(tmp_path):
     env.reset()
     steps = [env.step(np.zeros(1)) for _ in range(5)]
     assert [step[3] for step in steps] == [False] * 4 + [True]
-    with pytest.raises(BlockingIOError):
-        evaluation.Monitor(suite.load("cartpole", "balance"), tmp_path, resume=True)
+    intruder = "from mj_control import evaluation, suite; evaluation.Monitor(suite.load('cartpole', 'balance'), '.', resume=True)"
+    assert "BlockingIOError" in run("-c", intruder, cwd=tmp_path).stderr
     assert episodes_in(tmp_path)[0]["return"] == pytest.approx(sum(step[1] for step in steps))  # while it is locked
     env.close()
     evaluation.Monitor(gymnasium.make("mj_control/cartpole-balance-v0"), tmp_path, resume=True).close()
@@ -123,7 +123,7 @@ def test_eval_report_and_video(tmp_path):
         assert line["return"] == pytest.approx(plain_episode(env, lambda _: 0), rel=1e-12)
 
     done = cli("report", "run", "--html", "page.html", "--latex", "table.tex", "--figures", "figures", cwd=tmp_path)
-    assert "zero" in done.stdout and "<svg" in (tmp_path / "page.html").read_text(encoding="utf-8"), done.stderr
+    assert "zero" in done.stdout and "image/svg" in (tmp_path / "page.html").read_text(encoding="utf-8"), done.stderr
     done = cli("video", "cartpole-balance", "--steps", 20, "--height", 48, "--width", 64, "--json", cwd=tmp_path)
     assert json.loads(done.stdout)["steps"] == 20, done.stderr
     with av.open(str(tmp_path / "cartpole-balance.mp4")) as video:

@@ -76,7 +76,7 @@ class Guards:
         elif isinstance(function, FunctionType):
             self.require(f"{place} is {known(value)}")
             self._follow(function)
-        elif _is_constant(value) or isinstance(value, ModuleType) or _is_our_cache(value):
+        elif _is_constant(value) or isinstance(value, ModuleType) or value is Any or _is_our_cache(value):
             self.require(f"{place} is {known(value)}")
         else:
             raise TypeError(f"Changes to a {type(value).__name__} could not be noticed.")

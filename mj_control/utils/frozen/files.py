@@ -133,7 +133,7 @@ def _defined_in(scope: Any, module: str | None) -> Iterable[Any]:
         value = getattr(value, "__func__", value) if isinstance(value, staticmethod | classmethod) else value
         if isinstance(value, type | types.FunctionType) and module in (None, value.__module__):
             yield value
-            yield from value if isinstance(value, enum.EnumType) else ()
+            yield from value if isinstance(value, enum.EnumMeta) else ()
 
 
 def _imported_class(name: str) -> Any:
