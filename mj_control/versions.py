@@ -212,6 +212,12 @@ def is_srgb(model: Any, texture: int) -> bool:
     return spaces is not None and int(spaces[texture]) == int(mujoco.mjtColorSpace.mjCOLORSPACE_SRGB)
 
 
+def show_text(viewer: Any, left: str, right: str) -> None:
+    """Writes two columns into the corner of a viewer that can show text."""
+    if hasattr(viewer, "set_texts"):
+        viewer.set_texts((mujoco.mjtFontScale.mjFONTSCALE_150, mujoco.mjtGridPos.mjGRID_TOPLEFT, left, right))
+
+
 def gl_context_module() -> ModuleType:
     """Returns the module from which `mujoco.Renderer` takes its context."""
     return importlib.import_module("mujoco.rendering.classic.gl_context" if MUJOCO >= (3, 6) else "mujoco.gl_context")

@@ -25,6 +25,8 @@ def pytest_configure(config):
 def pytest_runtest_setup(item):
     if (item.get_closest_marker("vectorized") or item.path.parent.name == "test_batch") and versions.WHY_NO_BATCH:
         _missing(item, versions.WHY_NO_BATCH)
+    if "reference" in item.fixturenames and "dog" in item.name and versions.MUJOCO < (3, 14):
+        _missing(item, "this MuJoCo gives dm_control's dog other inertias: see test_any_version.py")
     for marker in item.iter_markers("needs"):
         if needed := versions.shortfall(*marker.args):
             _missing(item, f"it needs {needed}")

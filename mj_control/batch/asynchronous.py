@@ -362,5 +362,5 @@ def _require_batch(envs: Batch, size: int) -> Any:
 
 def _wait_for(job: futures.Future[Any]) -> None:
     while not job.done():
-        with contextlib.suppress(TimeoutError):
+        with contextlib.suppress(futures.TimeoutError):
             job.exception(timeout=0.1)  # on Windows, Ctrl-C does not end a longer wait

@@ -80,7 +80,8 @@ def check(
         sys.exit(f"Error: {error}")
     results = {}
     for task in dict.fromkeys(named or map("-".join, suite.tasks_tagged(None))):
-        with warnings.catch_warnings(action="ignore", category=gym.InapplicableCheckWarning):  # printed below
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", gym.InapplicableCheckWarning)  # printed below
             failures = results[task] = gym.check_task(task, seed, steps)
         if not as_json:
             print("\n".join(f"FAIL  {task}  {failure}" for failure in failures) or f"ok    {task}", flush=True)

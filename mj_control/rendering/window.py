@@ -69,8 +69,7 @@ class Window:
             versions.copy_data(self._data, model, data)
         for terrain in range(model.nhfield * restarted):  # a start may have reshaped it
             self._viewer.update_hfield(terrain)
-        corner = mujoco.mjtFontScale.mjFONTSCALE_150, mujoco.mjtGridPos.mjGRID_TOPLEFT
-        self._viewer.set_texts((*corner, "\n".join(captions), "\n".join(captions.values())))
+        versions.show_text(self._viewer, "\n".join(captions), "\n".join(captions.values()))
         self._viewer.sync()
 
     def close(self) -> None:

@@ -96,8 +96,8 @@ def _array_tolerance(x: Any, lower: Any, upper: Any, margin: Any, sigmoid: str, 
     divisor = margin if smooth_everywhere else xp.where(sharp, 1.0, margin)
     distance = _distance_outside(xp, x, lower, upper) / divisor
     value = xp.where(distance == 0, 1.0, _sigmoids(distance, value_at_margin, sigmoid))
-    if xp is np and getattr(value, "dtype", None) is not _FLOAT64 and sigmoid not in _KEEP_DTYPE:
-        value = np.asarray(value * np.float64(1))  # by this NumPy's own rule
+    if xp is np and getattr(distance, "dtype", None) is not _FLOAT64 and sigmoid not in _KEEP_DTYPE:
+        value = np.asarray(value, np.result_type(distance, np.float64(1)))  # by this NumPy's own rule
     return arrays.like(value if smooth_everywhere else xp.where(sharp, (lower <= x) & (x <= upper), value), x)
 
 

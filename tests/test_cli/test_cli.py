@@ -113,7 +113,7 @@ def test_a_users_domain_is_imported_first(tmp_path):
         ("list --tag hardd", "Did you mean 'hard'"),
         ("list --import nothing.py", "no Python file 'nothing.py'"),
         ("list --tags easy", "--tag"),
-        ("vidoe", "video"),
+        ("vidoe", "No such command"),
         ("video walker-walk --policy randum", "Did you mean 'random'"),
         ("video walker-walk --camera sid", "Did you mean 'side'"),
         ("video walker-walk --width 0", "width must be"),

@@ -36,6 +36,7 @@ def test_all_the_tasks_can_be_registered(manipulation):
     assert {gymnasium.spec(f"mj_control/{name}-v0").max_episode_steps for name in names} == {250}
 
 
+@pytest.mark.needs("gymnasium", "1.1")
 def test_a_whole_episode_is_dm_controls(manipulation):
     env, original = gym.make(f"dmc:{REACH}", seed=3), manipulation.load("reach_site_features", seed=3)
     expected, steps = original.reset(), 0
@@ -49,6 +50,7 @@ def test_a_whole_episode_is_dm_controls(manipulation):
     assert data_equivalence(env.reset()[0], dict(original.reset().observation), exact=True)
 
 
+@pytest.mark.needs("gymnasium", "1.1")
 def test_a_seeded_reset_forgets_earlier_episodes(manipulation):
     env = gym.make("manipulation-reassemble_5_bricks_random_order_features", seed=0)  # which remembers its last order
     assert data_equivalence(env.reset(), env.reset(seed=0), exact=True)

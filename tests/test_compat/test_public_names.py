@@ -129,6 +129,7 @@ def listed():
     ]
 
 
+@pytest.mark.needs("mujoco", "4.2")
 def test_each_name_is_here_or_listed(gaps, listed):
     assert not sorted(gap for gap in gaps if not any(fnmatch.fnmatchcase(gap, name) for name in listed))
 

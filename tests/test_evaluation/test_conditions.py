@@ -416,6 +416,7 @@ def train(run):
 """
 
 
+@pytest.mark.needs("gymnasium", "1.1")
 def test_a_sweep_trains_under_one_config_and_evaluates_under_several(project, tmp_path):
     (tmp_path / "robust.py").write_text(AGENT)
     config = {"step_limit": 4, "flat_observation": True, "float32": True, "physics": {"gravity": -5}}

@@ -43,6 +43,7 @@ def test_a_single_environment_logs_environment_steps_and_the_tasks_own_rewards(t
 @pytest.mark.parametrize("mode", AutoresetMode)
 @pytest.mark.parametrize(("actions", "length"), [(None, 10), (2, 8)])
 @pytest.mark.parametrize("native", [True, False])
+@pytest.mark.needs("gymnasium", "1.1")
 def test_a_vector_environment_is_exact_in_every_autoreset_mode(tmp_path, mode, actions, length, native):
     def make(seed):
         return gymnasium.make(ID, max_episode_steps=actions, seed=seed, **OPTIONS)

@@ -208,6 +208,7 @@ def test_the_terminal_names_departures_beside_the_figure(results, tmp_path):
     assert r"\toprule" in (tmp_path / "t.tex").read_text()
 
 
+@pytest.mark.needs("typer", "0.20")
 def test_score_names_departures_and_gives_the_mean_if_runs_are_missing(results, registry):
     groups = {task: [{"seeds": 3, "timesteps": 10_000}] for task in TASKS}
     evaluation.register_benchmark("b", evaluation.LastEpisodes(1), groups)
@@ -218,6 +219,7 @@ def test_score_names_departures_and_gives_the_mean_if_runs_are_missing(results, 
     assert lines[8:] == ["  A missing run scores 0. Without those, the mean is 0.4450."]
 
 
+@pytest.mark.needs("typer", "0.20")
 def test_score_takes_the_step_column(tmp_path):
     path = write_results(tmp_path / "in.csv", {"ours": (900,)}, TASKS[1:], steps=(100_000, 500_000))
     path.write_text(path.read_text().replace("env_steps", "seen"))

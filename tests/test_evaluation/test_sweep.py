@@ -130,6 +130,7 @@ def test_a_run_that_logged_nothing_has_failed_and_is_repeated():
     assert [(run.state, marks_of(run.folder)) for run in grid.run()] == [("done", [AFTER_UNLOGGED])]
 
 
+@pytest.mark.needs("mujoco", "4.2")
 def test_a_sweep_that_version_0_1_began_is_finished():
     """Of the runs of its `old_agent.py`, one is done, and two failed after four episodes, with checkpoints at two."""
     with zipfile.ZipFile(ROOT / "tests/data/sweep-0.1.zip") as archive:

@@ -130,6 +130,7 @@ def test_the_unbroken_task_passes(registry):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.vectorized
 def test_a_fault_is_caught_at_its_step_and_key(fault, registry):
     breakage, *expected = FAULTS[fault]
     [failure] = check(**breakage)

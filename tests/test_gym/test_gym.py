@@ -40,6 +40,7 @@ def test_importing_registers_every_task_and_compiles_nothing():
 
 
 @pytest.mark.parametrize(("options", "steps"), [({}, 1000), ({"task_kwargs": {"time_limit": 12}}, 1200)])
+@pytest.mark.needs("gymnasium", "1.1")
 def test_gymnasiums_own_make_gives_the_tasks_length(options, steps):
     env = gymnasium.make("mj_control/cartpole-balance-v0", **options)
     assert env.spec.max_episode_steps == length_of_an_episode(env) == steps
@@ -47,6 +48,7 @@ def test_gymnasiums_own_make_gives_the_tasks_length(options, steps):
     assert gymnasium.make("mj_control/lqr-lqr_2_1-v0").spec.max_episode_steps is None
 
 
+@pytest.mark.needs("gymnasium", "1.1")
 def test_tasks_added_later_are_registered_with_their_own_length(registry):
     domain = types.SimpleNamespace(SUITE=containers.TaggedTasks())
     suite.register_domain("late", domain)
@@ -257,6 +259,7 @@ def test_human_mode_opens_a_window_and_changes_nothing(display):
     run_code(code, DISPLAY=display)
 
 
+@pytest.mark.needs("gymnasium", "1.1")
 def test_an_environment_pickles_in_mid_episode():
     env = gym.make("reacher-easy", seed=0, **PIXELS, frame_stack=2)
     env.reset()
@@ -305,6 +308,7 @@ def fragile(registry):
         ("cartpole-fragile", {"max_episode_steps": 4}),
     ],
 )
+@pytest.mark.needs("gymnasium", "1.1")
 def test_the_vector_environment_equals_sync_vector_env(task, options, mode, fragile):
     name = f"mj_control/{task}-v0"
     ours = gymnasium.make_vec(name, 3, autoreset_mode=mode, **options)
@@ -377,6 +381,7 @@ def test_gymnasiums_wrappers(tmp_path):
 
 
 @pytest.mark.parametrize("task", suite.BENCHMARKING, ids="-".join)
+@pytest.mark.needs("gymnasium", "1.1")
 def test_a_flattened_observation_is_shimmys(task, reference):
     import shimmy  # noqa: F401
 

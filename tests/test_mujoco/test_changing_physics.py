@@ -115,6 +115,7 @@ def assert_same_model(env, expected):
     ],
     ids=str,
 )
+@pytest.mark.needs("mujoco", "4.2")
 def test_what_the_compiler_derives_follows(changes, figures):
     env = deriving()
     for change in changes:
@@ -122,6 +123,7 @@ def test_what_the_compiler_derives_follows(changes, figures):
     assert_same_model(env, deriving(**figures))
 
 
+@pytest.mark.needs("mujoco", "4.2")
 def test_what_the_compiler_derives_follows_a_draw():
     env = deriving()
     env.randomize_physics(mass={"lower": (1, 3)}, scale=True)
@@ -130,6 +132,7 @@ def test_what_the_compiler_derives_follows_a_draw():
         assert_same_model(env, deriving(density=repr(1000 * env.drawn_physics()["mass"]["lower"])))
 
 
+@pytest.mark.needs("mujoco", "4.2")
 def test_a_number_that_the_compiler_would_overrule_is_set_with_a_warning():
     env = deriving()
     with pytest.warns(UserWarning, match="damping of 'shoulder' is set as asked, as if the MJCF's springdamper"):
@@ -285,6 +288,7 @@ def test_a_bad_change_changes_nothing(method, arguments, message):
 
 @pytest.mark.parametrize("speed", [1e12, np.nan, 3e5])
 @pytest.mark.parametrize("task", [("walker", "walk"), ("cartpole", "swingup"), ("humanoid", "run")], ids="-".join)
+@pytest.mark.vectorized
 def test_divergence_can_end_just_that_episode(task, speed):
     options = {"environment_kwargs": {"on_divergence": "end", "step_limit": 30}}
     envs, singles = (
@@ -305,6 +309,7 @@ def test_divergence_can_end_just_that_episode(task, speed):
         singles[1].step(np.nan)
 
 
+@pytest.mark.vectorized
 def test_rows_that_do_not_diverge_finish_their_step_through_wrappers():
     envs, single = (
         wrappers.from_pixels(env, 8, 8, action_repeat=4)

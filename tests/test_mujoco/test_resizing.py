@@ -74,6 +74,7 @@ def assert_same_inertials(ours, theirs, tensor_tolerance=1e-12):
 
 @pytest.mark.filterwarnings("ignore:compiler attribute 'settotalmass'")
 @pytest.mark.parametrize("domain", suite.TASKS_BY_DOMAIN)
+@pytest.mark.needs("mujoco", "4.2")
 def test_every_geom_carries_the_mass_that_it_does_in_the_reference(reference, domain):
     module, random = importlib.import_module(f"mj_control.suite.{domain}"), np.random.RandomState(0)
     for ours, theirs in zip(specs_of(module), specs_of(getattr(reference, domain)), strict=True):

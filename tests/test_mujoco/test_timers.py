@@ -32,6 +32,7 @@ def plain_duration():
     return data.timer[STEP].duration
 
 
+@pytest.mark.needs("mujoco", "3.4")
 def test_the_clock_is_off_only_until_it_is_switched_back():
     timers.switch_off_unless_wanted()
     assert plain_duration() == 0  # so making an MjData does not set it either
@@ -83,6 +84,7 @@ def test_our_steps_are_timed_only_on_request():
 
 
 @pytest.mark.parametrize("rows", [(), (2,)], ids=["single", "batch"])
+@pytest.mark.needs("mujoco", "3.4")
 def test_plain_mujoco_keeps_its_timers_beside_us(rows):
     env = (suite.load_batch if rows else suite.load)("cartpole", "balance", *rows)
     assert plain_duration() > 0

@@ -137,6 +137,7 @@ def test_the_schema_names_the_elements():
     assert {"mujoco", "geom", "actuator"} <= set(wrapper.get_schema().split())
 
 
+@pytest.mark.needs("numpy", "2")
 def test_quaternions_are_the_references(theirs):
     reference_math, random = importlib.import_module("dm_control.mujoco.math"), np.random.RandomState(0)
     for q, r in [([1, 0, 0, 0], [0, 1, 0, 0]), *random.randn(20, 2, 4)]:

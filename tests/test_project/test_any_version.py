@@ -57,6 +57,12 @@ def test_episodes_are_those_of_this_mujocos_dm_control(reference, task):
         assert_close(ours.step(action), theirs.step(action))
 
 
+def test_the_inertias_from_meshes_are_nearly_those_of_any_mujoco(reference):
+    ours, theirs = (each.load("dog", "stand").physics.model for each in (suite, reference))
+    np.testing.assert_allclose(ours.body_mass, theirs.body_mass, rtol=0, atol=1e-8)
+    np.testing.assert_allclose(ours.body_inertia, theirs.body_inertia, rtol=0, atol=1e-8)
+
+
 @pytest.mark.filterwarnings("ignore:OpenGL runs in software")
 @pytest.mark.parametrize(
     "task", [("cartpole", "balance"), ("walker", "walk"), ("manipulator", "bring_ball")], ids="-".join

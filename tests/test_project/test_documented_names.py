@@ -25,6 +25,7 @@ OBJECTS = {
 
 
 @pytest.mark.parametrize("owner", DOCUMENTED)
+@pytest.mark.vectorized
 def test_a_documented_name_is_there(owner):
     found = OBJECTS[owner]() if owner in OBJECTS else pkgutil.resolve_name(owner)
     assert not [name for name in DOCUMENTED[owner] if not hasattr(found, name)]

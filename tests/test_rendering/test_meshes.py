@@ -112,6 +112,7 @@ SCENES = {
 
 
 @pytest.mark.parametrize("name", SCENES)
+@pytest.mark.needs("mujoco", "3.12")
 def test_meshes_look_like_opengls(gl, name):
     physics, view = scene(*SCENES[name]), (96, 128, 0)
     error, there = errors(*both(physics, *view)), on_things(physics, *view)
@@ -139,6 +140,7 @@ def test_convex_hulls_show_as_in_opengl(gl, uv):
 
 @pytest.mark.parametrize("uniform", ["false", "true"])
 @pytest.mark.parametrize("repeat", ["-3 2", "0 -1.5"])
+@pytest.mark.needs("mujoco", "3.12")
 def test_a_texrepeat_of_zero_or_less_is_taken_as_in_opengl(gl, repeat, uniform):
     assets = ring(12) + ring(12, uv=True, name="uv") + '<hfield name="hill" nrow="2" ncol="2" size=".3 .3 .1 .1"/>'
     things = """

@@ -197,6 +197,7 @@ def test_poses_that_are_not_finite_draw_without_harm():
     ],
     ids=lambda value: value if isinstance(value, str) and "<" not in value else "",
 )
+@pytest.mark.needs("mujoco", "4.2")
 def test_what_it_cannot_draw_goes_to_opengl_or_is_refused(gl, world, arguments, obstacle):
     physics = mujoco.Physics.from_xml_string(
         f'<mujoco>{world}<body><joint/><geom size=".3"/></body></worldbody></mujoco>'

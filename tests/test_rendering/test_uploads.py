@@ -90,6 +90,7 @@ def test_a_wrong_id_or_size_is_named():
         physics.render(8, 8)
 
 
+@pytest.mark.needs("mujoco", "4.2")
 def test_a_texture_that_the_compiler_left_in_its_file_is_drawn(tmp_path):
     Image.fromarray(np.random.RandomState(0).randint(256, size=(8, 6, 3), dtype=np.uint8)).save(tmp_path / "t.png")
     frames = []
@@ -104,6 +105,7 @@ def test_a_texture_that_the_compiler_left_in_its_file_is_drawn(tmp_path):
     np.testing.assert_array_equal(*frames)
 
 
+@pytest.mark.needs("mujoco", "4.2")
 def test_going_to_opengl_warns_once_with_the_cause(gl):
     physics = mujoco.Physics.from_xml_string('<mujoco><worldbody><light type="point"/></worldbody></mujoco>')
     with warnings.catch_warnings(record=True) as caught:

@@ -31,6 +31,7 @@ def can_be_vectorized(recipe):
 
 
 @every_recipe
+@pytest.mark.needs("mujoco", "4.2")
 def test_a_batch_equals_single_environments(recipe):
     envs, singles = batch.build(functools.partial(make, recipe), 4, 10), [make(recipe, 10 + row) for row in range(4)]
     assert envs.vectorized == can_be_vectorized(recipe) == (envs.why_looped is None), envs.why_looped
@@ -50,6 +51,7 @@ def test_a_batch_equals_single_environments(recipe):
 
 
 @every_recipe
+@pytest.mark.needs("mujoco", "4.2")
 def test_a_snapshot_replays_and_a_seeded_reset_is_a_fresh_load(recipe, tmp_path):
     env = make(recipe, 0)
     before, after = random_actions(env, 2, 12)

@@ -17,6 +17,7 @@ from mj_control.suite import pendulum
 FIRST_RELEASE = json.loads((ROOT / "tests/data/fingerprints-0.1.json").read_text(encoding="utf-8"))
 
 
+@pytest.mark.needs("mujoco", "4.2")
 def test_fingerprints_tell_tasks_apart_and_ignore_seeds_and_episodes():
     prints = {}
     for task in suite.ALL_TASKS:
@@ -46,6 +47,7 @@ def test_a_fingerprint_follows_the_physics_and_the_definition():
     assert len(set(prints)) == 6 and env.fingerprint() == prints[-1]
 
 
+@pytest.mark.needs("mujoco", "4.2")
 def test_every_field_counts_but_for_looks_and_names():
     env = suite.load("quadruped", "walk")
     model, ignored = env.physics.model.ptr, set()
@@ -103,6 +105,7 @@ def test_an_argument_counts_though_it_holds_the_seeded_generator(registry):
     assert first == again != other
 
 
+@pytest.mark.needs("mujoco", "4.2")
 def test_runs_of_the_first_release_go_on_and_are_compared(tmp_path):
     def train(folder, seed, **options):
         env = suite.load("cartpole", "balance", seed=seed, environment_kwargs=options)

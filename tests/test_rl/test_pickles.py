@@ -28,6 +28,7 @@ LOADERS = {
 
 
 @pytest.mark.parametrize("kind", LOADERS)
+@pytest.mark.vectorized
 def test_it_names_only_the_stored_classes(kind):
     named = set()
 
@@ -46,6 +47,7 @@ def test_it_names_only_the_stored_classes(kind):
 
 
 @pytest.mark.parametrize("kind", ["single", "batch"])
+@pytest.mark.vectorized
 def test_others_in_the_pickle_still_hold_its_physics_and_its_task(kind):
     env = LOADERS[kind]()
     trace(env, [0.5] * 3)

@@ -141,6 +141,7 @@ def test_another_process_replays_a_file(tmp_path):
     assert run_code(code, cwd=tmp_path).stdout == f"{expected}\n"
 
 
+@pytest.mark.needs("mujoco", "4.2")
 def test_a_file_of_format_1_still_replays():
     env, expected = suite.load("reacher", "hard"), suite.load("reacher", "hard", seed=1)
     env.restore(Snapshot.load(ROOT / "tests" / "data" / "reacher-hard.v1.snapshot"))
@@ -203,6 +204,7 @@ def test_a_seeded_reset_keeps_the_users_own_edits_and_generator():
 
 
 @pytest.mark.parametrize("rows", [(), (2,)])
+@pytest.mark.vectorized
 def test_environments_are_freed_without_the_garbage_collector(rows):
     gc.disable()
     try:

@@ -115,6 +115,7 @@ def test_a_seed_that_is_refused_leaves_the_episode_running():
     assert env.step(0).mid()
 
 
+@pytest.mark.vectorized
 def test_an_assignment_to_a_batchs_task_stays_in_every_row():
     envs, singles = suite.load_batch("walker", "walk", 2), [suite.load("walker", "run", seed=seed) for seed in (4, 5)]
     envs.reset()

@@ -63,6 +63,7 @@ def test_it_gives_what_the_calls_give_and_describes_them():
 
 
 @pytest.mark.parametrize("rows", [None, 2])
+@pytest.mark.vectorized
 def test_it_follows_later_changes(rows):
     config = CONFIGS["physics"]
     env = config.load(0) if rows is None else config.load_batch(rows, 0)

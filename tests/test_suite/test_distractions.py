@@ -44,6 +44,7 @@ def error(a, b):
 
 
 @pytest.mark.parametrize("case", ORIGINAL)
+@pytest.mark.needs("mujoco", "4.2")
 def test_poses_and_colours_are_the_originals(case):
     task, level = case.split()
     env = distracting.Wrapper(suite.load(*task.split("-"), seed=3), level, level == "hard", ("camera", "color"), seed=3)

@@ -70,6 +70,7 @@ def test_the_reward_is_its_formula_and_no_namesakes(task):
 
 
 @every_extra
+@pytest.mark.vectorized
 def test_a_batch_and_foreign_arrays_pay_the_same_bits(task):
     env, domain = suite.load(*task, seed=0), base_of(task)[0]
     envs = suite.load_batch(*task, 12, seed=0, num_threads=1)

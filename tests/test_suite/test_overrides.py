@@ -123,6 +123,7 @@ def load_both(reference, task):
     return [library.load(*task.split("-"), {"random": 0}) for library in (suite, reference)]
 
 
+@pytest.mark.vectorized
 def test_every_class_of_task_is_tried(reference):
     tried = {type(suite.load_batch(*task.split("-"), 1).task).__name__ + task.partition("-")[0] for task in TASKS}
     members = ((domain, each) for domain, module in reference._DOMAINS.items() for each in vars(module).values())
@@ -250,6 +251,7 @@ def test_a_patch_of_one_domain_leaves_its_relative_alone(monkeypatch):
 
 
 @pytest.mark.parametrize("for_one_row", [False, True])
+@pytest.mark.vectorized
 def test_a_batch_follows_a_replaced_tolerance(monkeypatch, for_one_row):
     tolerance = rewards.tolerance
 

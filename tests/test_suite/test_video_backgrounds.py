@@ -91,6 +91,7 @@ def assert_every_frame_can_be_had(path):
 
 
 @pytest.mark.parametrize("name", FILES)
+@pytest.mark.needs("av", "14.1")
 def test_an_intact_file_gives_every_frame_and_one_that_is_cut_short_is_refused(tmp_path, name):
     ffmpeg(*MOVING, *FILES[name], tmp_path / name)
     assert_every_frame_can_be_had(tmp_path / name)
@@ -100,6 +101,7 @@ def test_an_intact_file_gives_every_frame_and_one_that_is_cut_short_is_refused(t
 
 
 @pytest.mark.parametrize("name", ["hevc.mp4", "open-gop.mp4", "uneven.mp4"])
+@pytest.mark.needs("av", "14.1")
 def test_a_file_that_was_trimmed_without_encoding_it_anew(tmp_path, name):
     ffmpeg(*MOVING, *FILES[name], tmp_path / name)
     ffmpeg("-ss", 0.75, "-i", tmp_path / name, "-t", 1.5, "-c", "copy", tmp_path / "trimmed.mp4")
@@ -110,6 +112,7 @@ def test_a_file_that_was_trimmed_without_encoding_it_anew(tmp_path, name):
 
 
 @pytest.mark.parametrize("degrees", [90, 180, -90])
+@pytest.mark.needs("av", "14.1")
 def test_a_phones_video_is_turned_as_a_player_turns_it(tmp_path, degrees):
     ffmpeg(*MOVING, tmp_path / "v.mp4")
     ffmpeg("-display_rotation", degrees, "-i", tmp_path / "v.mp4", "-c", "copy", tmp_path / "phone.mov")
@@ -119,6 +122,7 @@ def test_a_phones_video_is_turned_as_a_player_turns_it(tmp_path, degrees):
     assert images.stretched(frame, 8, 8).tobytes() == stretched(frame, 8, 8).tobytes()
 
 
+@pytest.mark.needs("av", "14.1")
 def test_images_of_16_bits_and_turned_photos(tmp_path):
     grey, exif = noise(4, 6)[..., 0], Image.Exif()
     Image.fromarray(grey * np.uint16(257)).save(tmp_path / "0.png")
@@ -129,6 +133,7 @@ def test_images_of_16_bits_and_turned_photos(tmp_path):
     np.testing.assert_array_equal(turned, np.rot90(noise(4, 6), -1))
 
 
+@pytest.mark.needs("av", "14.1")
 def test_a_child_that_is_forked_after_a_file_was_read_draws_and_ends(tmp_path):
     code = """
         import gc, os, signal, numpy as np
@@ -207,6 +212,7 @@ def test_each_frame_is_decoded_once_for_all_rows_and_kept_small(tmp_path, cache,
     assert cache.nbytes / 6 * 60 * 80 < 1.1e9
 
 
+@pytest.mark.needs("av", "14.1")
 def test_a_full_cache_warns_once_and_changes_no_frame(cache, monkeypatch):
     def film():
         envs = distracting.Wrapper(suite.load_batch("reacher", "easy", 2, 0), "hard", True)

@@ -62,6 +62,7 @@ def test_a_file_that_does_not_fit_leaves_the_old_one_and_no_draft(tmp_path):
     assert len(list(tmp_path.iterdir())) == 5
 
 
+@pytest.mark.needs("gymnasium", "1.1")
 def test_rows_that_share_a_log_stop_together_and_a_log_that_is_never_closed_is_written(tmp_path):
     code = """
         import resource, warnings, gymnasium, numpy as np
@@ -140,6 +141,7 @@ def no_flock(monkeypatch):
 
 
 @pytest.mark.usefixtures("no_flock")
+@pytest.mark.needs("filelock", "3.30")
 def test_without_flock_a_folder_has_one_writer_and_is_free_after_a_kill(tmp_path):
     code = WITHOUT_FLOCK + (
         "from mj_control import evaluation, suite\n"
@@ -158,6 +160,7 @@ def test_without_flock_a_folder_has_one_writer_and_is_free_after_a_kill(tmp_path
 
 
 @pytest.mark.usefixtures("no_flock")
+@pytest.mark.needs("filelock", "3.30")
 def test_another_machines_lease_holds_until_it_is_killed(tmp_path, monkeypatch):
     monkeypatch.setattr(locks, "_LEASE_SECONDS", 1.0)
     code = WITHOUT_FLOCK + (
@@ -176,6 +179,7 @@ def test_another_machines_lease_holds_until_it_is_killed(tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("no_flock", "project")
+@pytest.mark.needs("filelock", "3.30")
 def test_evaluations_and_sweeps_without_flock():
     assert not evaluation.evaluate("zero", ["cartpole-balance"], 1, out="played", step_limit=2).failures
     grid, seen = evaluation.Sweep(write_sweep()), []

@@ -187,6 +187,7 @@ def test_a_deeply_nested_value_on_a_task_is_named(tmp_path):
         env.snapshot().save(tmp_path / "snapshot")
 
 
+@pytest.mark.vectorized
 def test_batches_of_several_parts_fit_under_ulimit_or_are_refused_by_its_name():
     code = """
         import resource
