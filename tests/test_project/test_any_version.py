@@ -103,7 +103,9 @@ def test_gymnasium_and_its_monitor(tmp_path):
     env.reset()
     steps = [env.step(np.zeros(1)) for _ in range(5)]
     assert [step[3] for step in steps] == [False] * 4 + [True]
-    intruder = "from mj_control import evaluation, suite; evaluation.Monitor(suite.load('cartpole', 'balance'), '.', resume=True)"
+    intruder = (
+        "from mj_control import evaluation, gym; evaluation.Monitor(gym.make('cartpole-balance'), '.', resume=True)"
+    )
     assert "BlockingIOError" in run("-c", intruder, cwd=tmp_path).stderr
     assert episodes_in(tmp_path)[0]["return"] == pytest.approx(sum(step[1] for step in steps))  # while it is locked
     env.close()
