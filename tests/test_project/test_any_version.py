@@ -109,7 +109,7 @@ def test_gymnasium_and_its_monitor(tmp_path):
     assert "BlockingIOError" in run("-c", intruder, cwd=tmp_path).stderr
     assert episodes_in(tmp_path)[0]["return"] == pytest.approx(sum(step[1] for step in steps))  # while it is locked
     env.close()
-    evaluation.Monitor(gymnasium.make("mj_control/cartpole-balance-v0"), tmp_path, resume=True).close()
+    evaluation.Monitor(gymnasium.make("mj_control/cartpole-balance-v0", step_limit=5), tmp_path, resume=True).close()
 
 
 def test_a_feature_that_needs_a_newer_package_names_the_version(monkeypatch):

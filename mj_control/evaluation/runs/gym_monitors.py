@@ -93,9 +93,8 @@ def monitored(
         holder.presented = make_monitor(holder.presented, changes)
         changes = changes | {"resume": True}  # the other rows join the run as the first has opened it
     for kind in ("observation", "action"):
-        shown, own = (
-            getattr(each, f"single_{kind}_space", None) or getattr(each, f"{kind}_space") for each in (env, holders[0])
-        )
+        name = f"single_{kind}_space" if is_vector else f"{kind}_space"
+        shown, own = getattr(env, name), vars(holders[0]).get(name) or getattr(holders[0], f"{kind}_space")
         if shown != own:
             holders[-1].presented.note_shapes(
                 {f"the {kind} space": f"a {type(shown).__name__} from Gymnasium's wrappers"}
