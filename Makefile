@@ -43,7 +43,7 @@ wheel-test: $(VENV)/installed-dev  ## Build an sdist, and from it a wheel, and u
 	$(BIN)/python -m build --quiet
 	PYTHON=$(PYTHON) .ci/try-install dist/*.whl --no-compile --constraint constraints.txt
 
-BENCHMARKS := single mechanisms mixed relabel users_tasks reset_lock startup rendering pixel_batch distractions meshes replay gym_vector stand_in parallel_eval large_report planner
+BENCHMARKS := single mechanisms mixed relabel users_tasks reset_lock startup rendering pixel_batch distractions meshes replay gym_vector stand_in parallel_eval experts collect large_report planner
 
 benchmarks: $(VENV)/installed-reference $(VENV)-envpool/installed
 	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || exit; done

@@ -23,6 +23,7 @@ setup(
         "mj_control": ["py.typed"],
         "mj_control.compat": ["startup/*.py", "startup/*.pth", "startup/*.start"],
         "mj_control.suite": ["assets/*.xml", "assets/common/*.xml"],
+        "mj_control.evaluation.policies": ["weights/*.npz"],
         "mj_control.evaluation.reports": ["page.html", "published.csv"],
     },
     cmdclass={"build_py": BuildWithStartupFiles},

@@ -127,6 +127,10 @@ class BatchEnvironment(dm_env.Environment):
         step_type, self._reward[rows], self._discount[rows] = outcome
         self._step_type[rows] = MID if step_type is episode.MID else step_type  # the plain number is quicker
 
+    def observe(self) -> Any:
+        """Returns the task's observation of every row again, whatever the wrappers around the batch make of it."""
+        return self.backend.observe()
+
     def _time_step(self) -> dm_env.TimeStep:
         observation = self.backend.observe()
         return dm_env.TimeStep(self._step_type.copy(), self._reward.copy(), self._discount.copy(), observation)

@@ -27,7 +27,9 @@ Imports = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 TaskName = Annotated[str, typer.Argument(metavar="TASK", help="Such as walker-walk.")]
-PolicyName = Annotated[str, typer.Option(help="random, zero, lqr, planner, file.py:factory or package.module:factory.")]
+PolicyName = Annotated[
+    str, typer.Option(help="random, zero, expert, medium, lqr, planner, file.py:factory or module:factory.")
+]
 PolicyArguments = Annotated[
     list[str] | None,
     typer.Option("--policy-arg", metavar="KEY=VALUE", help="A keyword for the factory; {task} is the task's name."),

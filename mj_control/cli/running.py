@@ -1,4 +1,4 @@
-"""The subcommand that evaluates a policy."""
+"""The subcommands that play a policy's episodes in parallel."""
 
 import itertools
 import sys
@@ -113,6 +113,76 @@ def evaluate(
     if found.failures:
         _print_failures(found.failures)
         raise typer.Exit(1)
+
+
+def collect(
+    task: Annotated[str | None, typer.Argument(metavar="[TASK]", help="Such as cheetah-run.")] = None,
+    *,
+    out: Annotated[Path, typer.Option(help="The folder to write to. The same command again resumes.")],
+    policy: common.PolicyName = "expert",
+    episodes: Annotated[int, typer.Option(help="How many.")] = 100,
+    seed: Annotated[int, typer.Option(help="Episode k has this seed plus k.")] = 0,
+    noise: Annotated[float, typer.Option(help="The standard deviation of noise on actions from -1 to 1.")] = 0.0,
+    format: Annotated[str, typer.Option(help="exorl or minari.")] = "exorl",
+    name: Annotated[str | None, typer.Option(help="Of a Minari data set.  [default: the policy's]")] = None,
+    workers: Annotated[int | None, typer.Option(help="Processes.  [default and most: one for each core]")] = None,
+    policy_args: common.PolicyArguments = None,
+    pixels: common.Pixels = False,
+    action_repeat: common.ActionRepeat = None,
+    size: common.Size = None,
+    frame_stack: common.FrameStack = None,
+    camera: Annotated[str | None, typer.Option(help="For pixels: a name or an index.")] = None,
+    steps: common.Steps = None,
+    batch_size: Annotated[int | None, typer.Option(help="For a batched policy.  [default: 32; pixels: 8]")] = None,
+    timeout: Annotated[float | None, typer.Option(help="Fail an episode that takes more seconds.")] = None,
+    distractions: common.Distractions = None,
+    video_folder: common.VideoFolder = None,
+    color_table: common.ColorTable = None,
+    config: Annotated[Path | None, typer.Option(metavar="FILE", help="An EnvConfig as JSON.")] = None,
+    like: common.Like = None,
+    as_json: Json = False,
+    imports: Imports = None,
+) -> None:
+    """Collect an offline data set, in parallel."""
+    with progress_bar("Episodes") as progress, common.resumable():
+        found = evaluation.collect(
+            policy,
+            task,
+            out,
+            episodes,
+            seed,
+            noise=noise,
+            format=format,
+            name=name,
+            config=config,
+            like=like,
+            policy_args=common.parse_arguments(policy_args),
+            workers=workers,
+            batch_size=batch_size,
+            timeout=timeout,
+            imports=imports or (),
+            progress=progress,
+            pixels=pixels or None,
+            action_repeat=action_repeat,
+            size=size,
+            frame_stack=frame_stack,
+            camera=common.parse_camera(camera),
+            step_limit=steps,
+            distractions=distractions,
+            video_folder=video_folder,
+            color_table=color_table,
+        )
+    if found.failures:
+        _print_failures(found.failures)
+        raise typer.Exit(1)
+    mean = float(found.returns.mean())
+    if as_json:
+        return print_json(
+            {"folder": str(found.folder), "dataset_id": found.dataset_id, "episodes": episodes, "mean": mean}
+        )
+    print(f"{found.folder} has {episodes:,} episode(s), with a mean return of {mean:.1f}.")
+    if found.dataset_id:
+        print(f"With MINARI_DATASETS_PATH set to {out.absolute()}, minari.load_dataset({found.dataset_id!r}) opens it.")
 
 
 def _cell(name: str, value: float | None) -> str:

@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from mj_control.evaluation.datasets.collecting import Collection, collect
+from mj_control.evaluation.policies.experts import EXPERT_TASKS
 from mj_control.evaluation.policies.factories import make_policy
 from mj_control.evaluation.policies.planner import Planner
 from mj_control.evaluation.running.evaluating import evaluate
@@ -32,7 +34,9 @@ if TYPE_CHECKING:
     from mj_control.evaluation.sweeps.sweeping import Sweep
 
 __all__ = [
+    "EXPERT_TASKS",
     "Benchmark",
+    "Collection",
     "EpisodeFailure",
     "EpisodeScorer",
     "Evaluation",
@@ -49,6 +53,7 @@ __all__ = [
     "WholeTraining",
     "all_benchmarks",
     "benchmark_spec",
+    "collect",
     "evaluate",
     "make_policy",
     "protocols",

@@ -65,8 +65,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             draft = Path(folder, "draft")
             draft.touch()
             yield draft
-            with draft.open("r+b") as file:
-                os.fsync(file.fileno())  # a shared file system may report a full quota no sooner
+            sync(draft)
             if target.exists():
                 shutil.copymode(target, draft)
             os.replace(draft, target)
@@ -75,6 +74,26 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 def write(path: str | os.PathLike[str], content: str | bytes) -> None:
     with replacing(path) as draft:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+@contextlib.contextmanager
+def draft_folder(parent: Path) -> Iterator[Path]:
+    """Yields a hidden folder, which is deleted afterwards, or by `delete_dead_drafts` after a kill."""
+    with tempfile.TemporaryDirectory(prefix=_DRAFTS, dir=parent, ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
+
+
+def require_room(folder: Path, size: int) -> None:
+    """Raises unless the disk, and the limit on a file's size, allow so many bytes. A quota cannot be asked."""
+    if shutil.disk_usage(folder).free < size:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    with tempfile.TemporaryFile(dir=folder) as trial:
+        trial.truncate(size)
+
+
+def sync(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())  # a shared file system may report a full quota no sooner
 
 
 def digest(path: Path) -> str:

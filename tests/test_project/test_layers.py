@@ -23,7 +23,7 @@ LAYERS = [
     "compat",
     "cli",
 ]
-EVALUATION_LAYERS = ["user_code", "configs", "policies", "runs", "scoring", "running", "reports", "sweeps"]
+EVALUATION_LAYERS = ["user_code", "configs", "policies", "runs", "scoring", "running", "datasets", "reports", "sweeps"]
 
 
 def import_graph(source):

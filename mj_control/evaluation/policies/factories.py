@@ -11,6 +11,7 @@ import numpy as np
 
 from mj_control.evaluation import user_code
 from mj_control.evaluation.policies.baselines import LqrPolicy, RandomPolicy, ZeroPolicy
+from mj_control.evaluation.policies.experts import Expert, Medium
 from mj_control.evaluation.policies.planner import Planner
 from mj_control.rl.interfaces import Batch, Env
 from mj_control.rl.observations import stack_rows
@@ -20,14 +21,21 @@ from mj_control.utils import batching, validation
 Policy = Callable[[dm_env.TimeStep], Any]
 Factory = Callable[..., Policy]
 
-BUILT_IN: dict[str, Factory] = {"random": RandomPolicy, "zero": ZeroPolicy, "lqr": LqrPolicy, "planner": Planner}
+BUILT_IN: dict[str, Factory] = {
+    "random": RandomPolicy,
+    "zero": ZeroPolicy,
+    "expert": Expert,
+    "medium": Medium,
+    "lqr": LqrPolicy,
+    "planner": Planner,
+}
 
 
 def make_policy(name: str, env: Env, seed: int | None = None, arguments: Mapping[str, Any] | None = None) -> Policy:
     """Returns a policy for an environment, reset with this seed.
 
     Args:
-        name: "random", "zero", "lqr", "planner", "package.module:factory" or "file.py:factory".
+        name: "random", "zero", "expert", "medium", "lqr", "planner", "file.py:factory" or "package.module:factory".
         env: What the factory is given first.
         seed: For the policy's `reset`, if it has one.
         arguments: The factory's keywords.

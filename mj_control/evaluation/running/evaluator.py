@@ -125,14 +125,15 @@ class Evaluator:
         is_batched = any(policy.batched for policy in self._policies)
         rows = self._num_workers * (min(episodes.batch_size, len(episodes.seeds)) if is_batched else 1)
         size = episode_bytes(config, bare, episodes.trace, bool(episodes.filmed))
-        advice = "Ask for fewer --workers, a smaller --batch-size, --size or --frame-stack, or no --trace"
+        advice = "Ask for fewer --workers, or a smaller --batch-size, --size or --frame-stack"
+        advice += "" if episodes.keeper else ", or no --trace"
         memory.require_room(f"episodes of {config.task} at a time", rows, size, advice, self._num_workers)
         renderer = None
         if config.pixels or config.camera_id is not None:
             renderer = bare.physics.which_renderer(camera_id=-1 if config.camera_id is None else config.camera_id)
         fingerprint, env = fingerprint_before_changes(config), config.without("pixels").wrap(bare)
         for policy in (policy for policy in self._policies if policy.name in policies.BUILT_IN):
-            policies.make_policy(policy.name, env, arguments=policy.arguments)
+            policies.make_policy(policy.name, env, arguments=policies.for_task(policy.arguments, config.task))
         substeps = bare.step_limit * bare.control_timestep() / bare.physics.timestep()
         cost, played = substeps * bare.action_spec().generate_value().size, recorded(config, described(env))
         title = f"{config.task} with {condition}" if is_listed and (condition := Condition.of(played)) else config.task
@@ -153,6 +154,7 @@ class Evaluator:
         if first.width == first.height:
             others = others.without("width")
         optional = {"distractions": distractions, "config": others.fields() and recorded(others, None)["config"]}
+        optional["data_set"] = episodes.keeper and episodes.keeper.settings()
         return {
             **policy.settings(),
             "against": None if policy is last else last.settings(),
@@ -178,7 +180,7 @@ class Evaluator:
             if episode["task"] not in returns or episode["seed"] not in seeds:
                 raise ValueError(f"{folder / run_folder.EPISODES} has a line from another run: {json.dumps(episode)}")
             returns[episode["task"]][episode["seed"] - seeds.start] = episode["return"]
-        kept = self._episodes.filmed, self._episodes.trace, bool(self._starts)
+        kept = self._episodes.filmed, self._episodes.trace, bool(self._starts), self._episodes.keeper
         for task in tasks:
             spec = RolloutSpec(policy.name, number, policy.arguments, task.config, task.title, folder, *kept)
             self._returns[spec] = returns[task.config.task]

@@ -3,13 +3,16 @@
 import dataclasses
 import inspect
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, Protocol
 
 from mj_control.batch.backend import SEEDS
 from mj_control.evaluation import policies, user_code
 from mj_control.evaluation.running import policy_files
 from mj_control.evaluation.runs import run_folder
+from mj_control.rl.interfaces import Env
 from mj_control.utils import validation
+from mj_control.utils.arrays import Array
 from mj_control.utils.workers import usable_cores
 
 MAX_EPISODES = 1_000_000  # for each task
@@ -57,6 +60,19 @@ def _name_of_pickled(policy: Any, pickled: bytes) -> str:
     return f"{function.__module__}:{name} {policy_files.of_bytes(pickled)[:8]}"
 
 
+class Keeper(Protocol):
+    """Makes a data set of the episodes, in place of traces. It is sent to the workers."""
+
+    def settings(self) -> run_folder.Record:
+        """Returns all that a later call has to repeat."""
+
+    def acting(self, policy: policies.Policy, env: Env, seeds: range) -> policies.Policy:
+        """Returns the policy whose actions are really taken."""
+
+    def save(self, folder: Path, seed: int, trace: dict[str, Array]) -> None:
+        """Writes an episode. Its trace also has "physics", the simulation's state beside each observation."""
+
+
 @dataclasses.dataclass(frozen=True)
 class EpisodeOptions:
     """Which episodes of each task to play, how many together, and what to keep of them."""
@@ -65,6 +81,7 @@ class EpisodeOptions:
     batch_size: int
     filmed: range
     trace: bool
+    keeper: Keeper | None = None
 
     @classmethod
     def of(

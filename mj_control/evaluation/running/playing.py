@@ -12,11 +12,12 @@ import numpy as np
 
 from mj_control.evaluation import policies
 from mj_control.evaluation.running import recording
+from mj_control.evaluation.running.options import Keeper
 from mj_control.evaluation.running.starts import StoredResets
 from mj_control.evaluation.runs.run_folder import Record
 from mj_control.evaluation.runs.witness import STEPS_BETWEEN_LOOKS, Witness
 from mj_control.rl.interfaces import Batch, Env
-from mj_control.rl.observations import FLAT_OBSERVATION_KEY, stack_rows
+from mj_control.rl.observations import FLAT_OBSERVATION_KEY
 from mj_control.rl.snapshot import Snapshot
 from mj_control.suite import EnvConfig
 from mj_control.suite.wrappers.base import unwrapped
@@ -39,6 +40,7 @@ class RolloutSpec:
     filmed: range  # of seeds
     trace: bool
     has_stored_starts: bool = False
+    keeper: Keeper | None = None
 
 
 class Episode(NamedTuple):
@@ -95,8 +97,10 @@ class Actor:
         elif hasattr(policy, "reset"):
             policy.reset(seeds.start)
 
-        history = _History(time_step, self.spec.trace)
+        if self.spec.keeper:
+            policy = self.spec.keeper.acting(policy, env, seeds)
         keep = self.spec.trace or seeds.start in self.spec.filmed
+        history = _History(env, time_step, self.spec.trace, with_physics=bool(self.spec.keeper))
         play, witnessed = _play_batch if batched else _play_single, self._witnessed(policy, range(len(seeds)))
         for row, episode_return, steps in play(env, witnessed, time_step, history.add if keep else None):
             if seeds[row] not in wanted:
@@ -142,7 +146,9 @@ class Actor:
 
     def _save(self, seed: int, trace: dict[str, Array], starts: Mapping[int, Snapshot] | None) -> None:
         config, name = self.spec.config, f"{self.spec.config.task}-seed{seed}"
-        if self.spec.trace:
+        if self.spec.keeper:
+            self.spec.keeper.save(self.spec.folder, seed, trace)
+        elif self.spec.trace:
             entries: Any = {"version": TRACE_VERSION, **trace}
             with files.replacing(self.spec.folder / "traces" / f"{name}.npz") as draft, draft.open("wb") as file:
                 np.savez_compressed(file, **entries)
@@ -185,24 +191,42 @@ def _play_batch(envs: Batch, policy: Any, time_step: Any, watch: Watcher) -> Ite
 
 
 class _History:
-    def __init__(self, first: dm_env.TimeStep, with_observations: bool) -> None:
-        self._with_observations = with_observations
-        self._columns: dict[str, list[Array]] = {"action": [], "reward": [], "discount": []}
+    """An array over time, and over any rows, for each thing that is kept of the episodes."""
+
+    def __init__(self, env: Env, first: dm_env.TimeStep, with_observations: bool, with_physics: bool) -> None:
+        self._bare, self._with_observations, self._with_physics = unwrapped(env), with_observations, with_physics
+        self._columns: dict[str, Array] = {}
+        self._steps, self._room = 0, (env.step_limit or 1) + 1
         self._observe(first)
 
     def add(self, action: Any, time_step: dm_env.TimeStep) -> None:
         for name, value in (("action", action), ("reward", time_step.reward), ("discount", time_step.discount)):
-            self._columns[name].append(np.array(value, np.float64))
+            self._put(name, np.asarray(value, np.float64))
+        self._steps += 1
         self._observe(time_step)
 
     def of(self, row: int | None, steps: int) -> dict[str, Array]:
         """Returns one episode, which has one more observation than it has actions."""
-        return {
-            name: stack_rows([value if row is None else value[row] for value in values[: steps + ("/" in name)]])
-            for name, values in self._columns.items()
-        }
+        lengths = dict.fromkeys(("action", "reward", "discount"), steps)
+        whole = {name: self._columns[name][: lengths.get(name, steps + 1)] for name in {**lengths, **self._columns}}
+        return whole if row is None else {name: column[:, row] for name, column in whole.items()}
 
     def _observe(self, time_step: dm_env.TimeStep) -> None:
         observed = time_step.observation if self._with_observations else {}
         for key, value in observed.items() if isinstance(observed, Mapping) else [(FLAT_OBSERVATION_KEY, observed)]:
-            self._columns.setdefault(f"observation/{key}", []).append(np.array(value))
+            self._put(f"observation/{key}", np.asarray(value))
+        if self._with_physics:
+            self._put("physics", _state_of(self._bare))
+
+    def _put(self, name: str, value: Array) -> None:
+        if name not in self._columns:
+            self._columns[name] = np.empty((self._room, *value.shape), value.dtype)
+        elif self._steps == len(self._columns[name]):  # the policy has lengthened the episode
+            self._columns[name] = np.concatenate([self._columns[name]] * 2)
+        self._columns[name][self._steps] = value
+
+
+def _state_of(bare: Any) -> Array:
+    if not getattr(bare, "vectorized", True):
+        return np.array([env.physics.get_state() for env in bare.envs])
+    return bare.physics.get_state()
