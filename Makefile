@@ -9,9 +9,9 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-jax test-jax-quick versions versions-quick lint reference wheel-test benchmarks benchmarks-jax
 
-demo: $(VENV)/installed  ## Score a random policy on the benchmark tasks, then film the planner as it solves one.
-	$(BIN)/mj-control eval --policy random --episodes 2
-	$(BIN)/mj-control video walker-walk --policy planner --steps 400 --out demo/walker-walk.mp4
+demo: $(VENV)/installed  ## Score the experts, then film one.
+	$(BIN)/mj-control eval --policy expert --episodes 2
+	$(BIN)/mj-control video walker-run --policy expert --steps 400 --out demo/walker-run.mp4
 
 test: $(VENV)/installed-dev
 	$(BIN)/pytest $(TEST_OPTIONS)

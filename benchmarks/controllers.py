@@ -18,11 +18,6 @@ def swing_up(observation: Observation) -> np.ndarray:
     return np.where(cosine > 0.8, balance, pump)[:, None].clip(-1, 1)
 
 
-def go_home(observation: Observation) -> np.ndarray:
-    """Pulls the point mass to the origin, as a damped spring would."""
-    return (-30 * observation["position"] - 5 * observation["velocity"]).clip(-1, 1)
-
-
 def reach(observation: Observation) -> np.ndarray:
     """Drives the joints to the angles that put the finger on the target, with the wrist bent the way it is."""
     link = 0.12  # m

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from mj_control.evaluation import configs, policies, user_code
+from mj_control.evaluation.policies.experts import EXPERT_TASKS
 from mj_control.evaluation.running.choosing import Tasks, choose
 from mj_control.evaluation.running.evaluator import Evaluator
 from mj_control.evaluation.running.options import EpisodeOptions, PolicyOptions, WorkerOptions
@@ -50,7 +51,7 @@ def evaluate(
 
     Args:
         policy: A name, as for `make_policy`, or a factory.
-        tasks: Such as "walker-walk". With no tasks, tag or benchmark, those of BENCHMARKING.
+        tasks: Such as "walker-walk". With no tasks, tag or benchmark, those of BENCHMARKING, or an expert's own.
         episodes: For each task.
         seed: Of each task's first episode.
         workers: How many processes play; by default, and at most, one for each core.
@@ -89,7 +90,8 @@ def evaluate(
     stored = None if starts is None else Starts.read(starts)
     view = {"pixels": pixels, "action_repeat": action_repeat, "frame_stack": frame_stack, "distractions": distractions}
     flags, sources = configs.of_flags(size, camera, **view), (video_folder, color_table)
-    selections = choose(tasks, tag, benchmark, like, config, flags, sources, list(stored.by_task) if stored else ())
+    usual_tasks = stored.by_task if stored else EXPERT_TASKS if policy in ("expert", "medium") else ()
+    selections = choose(tasks, tag, benchmark, like, config, flags, sources, list(usual_tasks))
     for selection in selections:
         if any(each.distractions and not each.pixels for each in selection.configs):
             fix = "Give --pixels, or pixels=True" if benchmark is None else "Choose a benchmark from pixels"
