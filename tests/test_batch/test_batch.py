@@ -162,12 +162,12 @@ def test_without_a_seed_the_batch_says_which_it_took():
 
 def test_closing_stops_the_threads():
     def threads():
-        return len(os.listdir("/proc/self/task"))
+        return set(os.listdir("/proc/self/task"))  # not a count: other tests' threads may end meanwhile
 
     before = threads()
     with suite.load_batch("quadruped", "walk", 8, num_threads=4) as envs:
         envs.reset(), envs.step(random_actions(envs, 8))
-        assert threads() >= before + 3
+        assert len(threads() - before) >= 3
     time.sleep(0.1)  # the kernel lists a joined thread for a moment longer
     assert threads() <= before
     with pytest.raises(RuntimeError, match="closed"):

@@ -95,7 +95,7 @@ def test_pixels_with_distractions_and_changed_physics(tmp_path):
 
 def test_episodes_that_end_at_different_steps(tmp_path):
     def wild(envs):
-        return lambda time_step: envs.read_row(1, "qvel").fill(1e30) or 0
+        return lambda time_step: envs.read_row(1, "qvel").fill(1e30) or np.zeros((3, 1))
 
     wild.batched = True
     config = suite.EnvConfig("lqr-lqr_2_1", environment_kwargs={"on_divergence": "end"}, step_limit=50)
