@@ -28,6 +28,7 @@ ATOMS = 51
 EVALUATION_EPISODES = 32
 CHOOSING_EPISODES, CHOOSING_SEED = 64, 1_000_000
 LATE_ACTORS = 4  # among which the expert is chosen
+SETTLING = 0.2  # after the turn `settle_after`, the learning rate and the variance of the noise fall to this share
 
 # What differs from the sweep file's meta-parameters. Short episodes in many rows show a task's many starts.
 GAIT = {"width": 256, "discount": 0.97, "capacity": 200_000, "batch_size": 128, "updates": 600, "noise": 0.4}
@@ -111,12 +112,14 @@ def onto_atoms(positions: torch.Tensor, probabilities: torch.Tensor) -> torch.Te
 class Replay:
     """The latest transitions, each with the rewards of the next few actions and the observation after them."""
 
-    def __init__(self, inputs: int, actions: int, capacity: int, lookahead: int, discount: float) -> None:
+    def __init__(self, inputs: int, actions: int, settings: dict) -> None:
+        capacity, self.lookahead, self.discount = settings["capacity"], settings["lookahead"], settings["discount"]
         self.columns = [torch.empty(capacity, *shape) for shape in ((inputs,), (actions,), (), (inputs,))]
-        self.capacity, self.lookahead, self.discount, self.added = capacity, lookahead, discount, 0
+        self.capacity, self.root, self.added = capacity, settings.get("reward_root", 1), 0
 
     def add(self, observations: np.ndarray, actions: np.ndarray, rewards: np.ndarray) -> None:
         """Takes whole episodes, as arrays over time and rows."""
+        rewards = (rewards + rewards ** (1 / self.root)) / 2  # a root shows the way where rewards are all but 0
         count = len(rewards) - self.lookahead + 1
         summed = sum(self.discount**ahead * rewards[ahead : ahead + count] for ahead in range(self.lookahead))
         parts = observations[:count], actions[:count], summed, observations[self.lookahead :]
@@ -163,14 +166,16 @@ def train(run: evaluation.Run) -> None:
     envs = run.make_batch(settings["rows"], step_limit=settings["episode_steps"], **form)
     test_envs = run.make_batch(EVALUATION_EPISODES, evaluation=True, **form)
     inputs, actions = envs.observation_spec()["observations"].shape[0], envs.action_spec().shape[0]
-    repeat = 4 if envs.control_timestep() < 0.02 else 2  # steps for which an action is held, in training alone
+    repeat = settings.get(
+        "repeat", 4 if envs.control_timestep() < 0.02 else 2
+    )  # steps for which an action is held, in training alone
 
     agent = Agent(inputs, actions, settings["width"], settings["learning_rate"], settings["discount"])
     start = agent, np.random.default_rng(run.seed), [0, 0], 0, 0.0
     agent, generator, returns, turn, seconds = run.load_checkpoint(default=start)
 
     # The replay is too large for a checkpoint, and quick to fill again.
-    replay = Replay(inputs, actions, settings["capacity"], settings["lookahead"], settings["discount"])
+    replay = Replay(inputs, actions, settings)
     for _ in range(min(4 + turn // 4, 20)):
         replay.add(*explore(envs, agent, repeat, settings["noise"] if turn else 2.0, generator))
     if turn == 0:
@@ -178,7 +183,10 @@ def train(run: evaluation.Run) -> None:
 
     while run.env_steps < run.number_of_steps and np.mean(returns[-2:]) < 0.96 * best_published(run.task):
         began, turn = time.process_time(), turn + 1
-        replay.add(*explore(envs, agent, repeat, settings["noise"], generator))
+        calm = SETTLING if turn > settings.get("settle_after", np.inf) else 1
+        for optimizer in (agent.actor_optimizer, agent.critic_optimizer):
+            optimizer.param_groups[0]["lr"] = calm * settings["learning_rate"]
+        replay.add(*explore(envs, agent, repeat, calm**0.5 * settings["noise"], generator))
         for update in range(settings["updates"]):
             observation, *rest = replay.sample(settings["batch_size"])
             agent.learn_values(observation, *rest, replay.discount**replay.lookahead)
