@@ -32,7 +32,26 @@ SETTLING = 0.2  # after the turn `settle_after`, the learning rate and the varia
 
 # What differs from the sweep file's meta-parameters. Short episodes in many rows show a task's many starts.
 GAIT = {"width": 256, "discount": 0.97, "capacity": 200_000, "batch_size": 128, "updates": 600, "noise": 0.4}
-SETTINGS = {}
+HUMANOID = GAIT | {"rows": 32, "episode_steps": 250, "noise": 0.6, "capacity": 500_000, "reward_root": 10}
+SETTINGS = {
+    "ball_in_cup-catch": {"rows": 32, "episode_steps": 500},
+    "cartpole-swingup_sparse": {"rows": 32, "noise": 1.0},
+    "cheetah-run": GAIT,
+    "finger-spin": GAIT | {"discount": 0.95, "settle_after": 160},
+    "finger-turn_hard": {"rows": 64, "episode_steps": 300, "width": 256},
+    "fish-swim": {"rows": 64, "episode_steps": 300, "width": 256},
+    "fish-upright": {"rows": 64, "episode_steps": 200},
+    "hopper-stand": {"rows": 32, "episode_steps": 500, "width": 256},
+    "humanoid-stand": HUMANOID | {"settle_after": 215},
+    "pendulum-swingup": {"rows": 64, "episode_steps": 500, "noise": 1.0},
+    "point_mass-easy": {"rows": 32},
+    "quadruped-run": GAIT | {"episode_steps": 500},
+    "reacher-easy": {"rows": 96, "episode_steps": 160},
+    "reacher-hard": {"rows": 96, "episode_steps": 160},
+    "walker-run": GAIT | {"settle_after": 210},
+    "walker-stand": {"rows": 32, "episode_steps": 500, "noise": 0.35},
+    "walker-walk": {"rows": 32, "episode_steps": 500, "noise": 0.35},
+}
 ALSO_PLAYS = {
     "cartpole-balance": ["cartpole-balance_sparse"],
     "finger-turn_hard": ["finger-turn_easy"],
@@ -54,6 +73,12 @@ class Agent(nn.Module):
 
     def normalized(self, observation: torch.Tensor) -> torch.Tensor:
         return (observation - self.mean) / self.scale
+
+    def take_over(self, task: str) -> None:
+        """Begins with the actor of an expert for the same body."""
+        arrays = dict(np.load(Path(experts.__file__).with_name("weights") / f"{task}.expert.npz"))
+        self.mean, self.scale = torch.tensor(arrays["mean"]), torch.tensor(arrays["scale"])
+        self.actor.load_state_dict({name: torch.tensor(arrays[name]) for name in self.actor.state_dict()})
 
     def fit_normalization(self, observations: torch.Tensor) -> None:
         self.mean, self.scale = observations.mean(0), observations.std(0) + 0.02
@@ -166,19 +191,19 @@ def train(run: evaluation.Run) -> None:
     envs = run.make_batch(settings["rows"], step_limit=settings["episode_steps"], **form)
     test_envs = run.make_batch(EVALUATION_EPISODES, evaluation=True, **form)
     inputs, actions = envs.observation_spec()["observations"].shape[0], envs.action_spec().shape[0]
-    repeat = settings.get(
-        "repeat", 4 if envs.control_timestep() < 0.02 else 2
-    )  # steps for which an action is held, in training alone
+    repeat = 4 if envs.control_timestep() < 0.02 else 2  # steps for which an action is held, in training alone
 
     agent = Agent(inputs, actions, settings["width"], settings["learning_rate"], settings["discount"])
+    if teacher := settings.get("begin_as"):
+        agent.take_over(teacher)
     start = agent, np.random.default_rng(run.seed), [0, 0], 0, 0.0
     agent, generator, returns, turn, seconds = run.load_checkpoint(default=start)
 
     # The replay is too large for a checkpoint, and quick to fill again.
     replay = Replay(inputs, actions, settings)
     for _ in range(min(4 + turn // 4, 20)):
-        replay.add(*explore(envs, agent, repeat, settings["noise"] if turn else 2.0, generator))
-    if turn == 0:
+        replay.add(*explore(envs, agent, repeat, settings["noise"] if turn or teacher else 2.0, generator))
+    if not (turn or teacher):
         agent.fit_normalization(replay.sample(100_000)[0])
 
     while run.env_steps < run.number_of_steps and np.mean(returns[-2:]) < 0.96 * best_published(run.task):
@@ -190,7 +215,7 @@ def train(run: evaluation.Run) -> None:
         for update in range(settings["updates"]):
             observation, *rest = replay.sample(settings["batch_size"])
             agent.learn_values(observation, *rest, replay.discount**replay.lookahead)
-            if update % 2:
+            if update % 2 and (turn > 5 or not teacher):  # an untrained critic would spoil a trained actor
                 agent.learn_actions(observation)
         np.savez(run.folder / f"actor-{turn:04}.npz", **agent.arrays())
         if turn % 5 == 0:

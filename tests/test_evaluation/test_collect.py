@@ -230,3 +230,24 @@ def test_mistakes_are_named_before_anything_is_written(task, options, message, t
     with pytest.raises(ValueError, match=message):
         evaluation.collect("zero", task, tmp_path / "out", 1, **options)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_report_keeps_noisy_episodes_apart(tmp_path):
+    for noise in (0, 0.2):
+        evaluation.collect("expert", "cartpole-swingup", tmp_path / str(noise), 2, noise=noise, step_limit=5, workers=1)
+    agents = evaluation.report(tmp_path).as_json()["agents"]
+    assert len(agents) == 2 and sum("action_noise=0.1" in name for name in agents) == 1
+
+
+def test_what_is_in_the_way_is_named(minari, tmp_path):
+    def collect(out, **options):
+        return evaluation.collect("zero", "cartpole-swingup", out, 1, step_limit=2, workers=1, **options)
+
+    folder = collect(tmp_path, format="minari").folder
+    with pytest.raises(ValueError, match="has the format minari and the noise 0\\."):
+        collect(tmp_path, format="minari", noise=0.1)
+    with pytest.raises(ValueError, match="a file is in the way"):
+        collect(folder / "run.json")
+    shutil.rmtree(folder / "data")
+    with pytest.raises(FileNotFoundError, match="data has gone"):
+        collect(tmp_path, format="minari")

@@ -148,5 +148,8 @@ def test_a_task_with_no_expert_offers_the_planner(tmp_path):
         evaluation.make_policy(
             "expert", suite.load("reacher", "easy"), arguments={"weights": WEIGHTS / "walker-stand.expert.npz"}
         )
+    np.savez(tmp_path / "other.npz", observation=np.zeros(3))
+    with pytest.raises(ValueError, match="not a file of weights"):
+        experts.Network.read(tmp_path / "other.npz")
     with pytest.raises(ValueError, match="one task"):
         evaluation.make_policy("expert", suite.load_mixed(["walker-stand", "cartpole-swingup"]))

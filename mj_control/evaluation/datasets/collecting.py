@@ -136,6 +136,8 @@ def _require_storable(config: EnvConfig, format: str, name: str | None) -> None:
 
 
 def _require_nothing_to_overwrite(folder: Path, format: str) -> None:
+    if any(path.is_file() for path in (folder, *folder.parents)):
+        raise ValueError(f"{folder} cannot be a folder, because a file is in the way. Give another --out.")
     if (folder / run_folder.HEADER).exists():
         return  # the evaluation checks that it is this one's
     if any(folder.glob(PATTERN)) or (format == MINARI and (folder / for_minari.DATA).exists()):
@@ -155,6 +157,8 @@ def _finish_for_minari(folder: Path, seeds: range, config: EnvConfig, about: dic
     """The episodes' files go only once the data set is whole, so a kill or a full disk loses none."""
     with locks.LockedFile(folder / run_folder.EPISODES, f"Another process is writing to {folder}."):
         if not (folder / for_minari.DATA).exists():
+            if not any(folder.glob(PATTERN)):
+                raise FileNotFoundError(f"{folder / for_minari.DATA} has gone. Delete {folder} to collect it anew.")
             for_minari.join(folder, _episode_files(folder, len(seeds)), seeds, config, about)
         for path in list(folder.glob(PATTERN)):
             path.unlink()

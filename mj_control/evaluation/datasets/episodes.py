@@ -36,6 +36,9 @@ class EpisodeFiles:
     def settings(self) -> Record:
         return {"version": VERSION, "format": self.format, "noise": self.noise}
 
+    def condition(self) -> Record:
+        return {"action_noise": self.noise / 2} if self.noise else {}  # as a fraction of the range
+
     def acting(self, policy: Policy, env: Env, seeds: range) -> Policy:
         """Actions are rounded to float32 before they are taken, so that they replay exactly from either format."""
         spec: Any = env.action_spec()

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -36,8 +37,11 @@ class Network:
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "Network":
-        with np.load(path, allow_pickle=False) as arrays:
-            return cls(dict(arrays))
+        try:
+            with np.load(path, allow_pickle=False) as arrays:
+                return cls(dict(arrays))
+        except (KeyError, TypeError, zipfile.BadZipFile):
+            raise ValueError(f"{path} is not a file of weights. `examples/train_expert.py` writes those.") from None
 
     def __call__(self, states: Array) -> Array:
         """Each row is multiplied by itself, so that its action has the same bits in a batch of any size."""

@@ -66,6 +66,9 @@ class Keeper(Protocol):
     def settings(self) -> run_folder.Record:
         """Returns all that a later call has to repeat."""
 
+    def condition(self) -> run_folder.Record:
+        """Returns what an episode's line says of it, so that reports keep it apart from the plain policy's."""
+
     def acting(self, policy: policies.Policy, env: Env, seeds: range) -> policies.Policy:
         """Returns the policy whose actions are really taken."""
 

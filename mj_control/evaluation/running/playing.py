@@ -112,9 +112,10 @@ class Actor:
                 self._save(seeds[row], history.of(row if batched else None, steps), starts)
                 self._set_clock(True)
             lengths = unwrapped(env).episode_steps
-            yield Episode(
-                seeds[row], episode_return, int(lengths[row] if batched else lengths), *self._witness.look([row])
-            )
+            [played] = self._witness.look([row])
+            if self.spec.keeper:
+                played = played | self.spec.keeper.condition()
+            yield Episode(seeds[row], episode_return, int(lengths[row] if batched else lengths), played)
 
     def _witnessed(self, policy: policies.Policy, rows: range) -> policies.Policy:
         """A policy has the environment, so it can change the physics."""

@@ -135,7 +135,9 @@ def require_same(folder: Path, stored: Record, wanted: Record) -> None:
     for name in [*now, *_OF_DISTRACTIONS, *_OF_CONFIGS]:
         if canonical_json(before.get(name)) != canonical_json(now.get(name)):
             difference = f"is {before.get(name)!r}, not {now.get(name)!r}"
-            if name in _OF_DISTRACTIONS:
+            if name == "data_set" and before.get(name) and now[name]:
+                difference = "has the format {format} and the noise {noise:g}".format_map(before[name])
+            elif name in _OF_DISTRACTIONS:
                 difference = f"are {_labels(before, name)}, not {_labels(now, name)}"
             raise ValueError(
                 f"{folder} holds a run with other settings: its {name} {difference}. "
