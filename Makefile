@@ -25,7 +25,8 @@ test-jax-quick: $(VENV)/installed-dev-jax  ## Every task's lines traced, and a f
 versions: $(VENV)/installed-dev  ## The tests on the oldest of everything, on MuJoCo 3.11, and on the newest of everything.
 	.ci/versions oldest
 	.ci/versions middle
-	.ci/versions newest tests tests/test_jax -m "not thorough"
+	.ci/versions newest
+	.ci/versions newest tests/test_jax -m "not thorough"
 
 versions-quick: $(VENV)/installed-dev
 	.ci/versions oldest tests/test_project/test_any_version.py tests/test_evaluation/test_lab_files.py

@@ -5,7 +5,8 @@ bindings set it once, when they are imported, and cannot clear it. So we clear i
 back as the step ends, and other code that uses MuJoCo keeps its timers. Its durations are wrong only if it runs in
 another thread during a step of ours; `switch_on` prevents that.
 
-A clock that the user has set with `mujoco.set_mjcb_time` is left alone. On Windows, so is the bindings' own.
+A clock that the user has set with `mujoco.set_mjcb_time` is left alone. So is the bindings' own on
+Windows, and in the releases that set it whenever an MjData is made, such as 3.11.
 """
 
 import ctypes

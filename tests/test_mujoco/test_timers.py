@@ -1,7 +1,5 @@
 """MuJoCo's one clock is off during our steps, and on for everyone else."""
 
-import sys
-
 import mujoco
 import pytest
 from helpers import run_code
@@ -9,7 +7,7 @@ from helpers import run_code
 from mj_control import suite
 from mj_control.mujoco import timers
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the clock is never switched off there")
+pytestmark = pytest.mark.skipif(not timers.BINDINGS_CLOCK, reason="the bindings' clock is out of our reach here")
 
 STEP = mujoco.mjtTimer.mjTIMER_STEP
 

@@ -124,6 +124,7 @@ def test_callbacks_nest_and_are_put_back():
         wrapper.set_callback("mjcb_pasive")
 
 
+@pytest.mark.skipif(not timers.BINDINGS_CLOCK, reason="the bindings' clock is out of our reach here")
 def test_the_timer_goes_on_and_off(monkeypatch):
     monkeypatch.setattr(timers, "unwanted", timers.unwanted)
     for enabled in (True, False):

@@ -17,8 +17,10 @@ def load_both(reference, task, seed=0, environment_kwargs=None, visualize_reward
 
 @every_task
 def test_recorded_episodes(task):
-    if task == ("quadruped", "escape"):
-        pytest.importorskip("mujoco", minversion="4.2", reason="contacts with terrain have changed between releases")
+    if task in (("quadruped", "escape"), ("dog", "fetch")):
+        pytest.importorskip(
+            "mujoco", minversion="4.2", reason="their contacts differ between releases, in dm_control too"
+        )
     played = recordings.play(suite.load(*task, seed=recordings.SEED))
     with np.load(recordings.PATH) as recorded:
         expected = {key: recorded[f"{'-'.join(task)}.{key}"] for key in played}

@@ -221,7 +221,7 @@ def test_a_full_cache_warns_once_and_changes_no_frame(cache, monkeypatch):
     monkeypatch.setenv(pictures.CACHE_VARIABLE, "1")
     with pytest.warns(UserWarning, match="filled their 1 MB") as warnings:
         cramped = film()
-    assert len(warnings) == 1 and cache.nbytes <= 1e6
+    assert sum("filled" in str(each.message) for each in warnings) == 1 and cache.nbytes <= 1e6
     monkeypatch.delenv(pictures.CACHE_VARIABLE)
     np.testing.assert_array_equal(film(), cramped)
 
