@@ -5,6 +5,7 @@ steps them: that same batch behind a callback, or MJX or Warp with the task's ow
 """
 
 import importlib.util
+import os
 
 from mj_control import versions
 
@@ -13,6 +14,8 @@ if importlib.util.find_spec("jax") is None:
 else:
     versions.require("mujoco", "4.2", "mj_control.jax")
     versions.require("jax", "0.10", "mj_control.jax")
+    # Or JAX would take three quarters of a GPU's memory at once, and leave Warp and PyTorch the rest.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 from mj_control import suite
 from mj_control.jax.brax import wrap_for_brax
@@ -36,6 +39,7 @@ def load(
     seed: int = 0,
     pool_size: int = 32_768,
     flat_observation: bool | None = None,
+    pixels: bool | None = None,
     action_repeat: int | None = None,
     auto_reset: bool = True,
     data_fields: tuple[str, ...] = (),
@@ -55,13 +59,15 @@ def load(
         pool_size: How many starts `reset` and the automatic resets draw from.
         flat_observation: Whether `state.obs` is one vector, or the task's dictionary. By default a vector, or what
             the config says.
+        pixels: Whether `state.obs` is a stack of frames, which the host draws. A config can give their size, camera
+            and number.
         action_repeat: For how many of the task's steps an action holds. Their rewards are summed. By default 1,
             or what the config says.
         auto_reset: Whether a row that ends starts anew in the same step. If not, it stays as it is.
         data_fields: Derived fields, such as "xpos", for `state.data` to hold beside the simulation's state.
         max_contacts: Warp's room for each row, on average over the rows. By default it is measured.
         max_constraints: Likewise, but for each row by itself.
-        num_threads: For the starts, and for the `cpu` engine.
+        num_threads: For the starts, the frames and the `cpu` engine.
     """
     if "random" in (task_kwargs or {}):
         raise ValueError("In JAX, starts follow from `seed`, keys and `env.start(seeds)`. Take `random` out.")
@@ -72,7 +78,7 @@ def load(
     else:
         suite.find_factory(domain_name, str(task_name))  # here, unlike in a config, both are spelt exactly
         config = suite.EnvConfig(f"{domain_name}-{task_name}", task_kwargs, environment_kwargs, flat_observation=True)
-    given = {"flat_observation": flat_observation, "action_repeat": action_repeat}
+    given = {"flat_observation": flat_observation, "pixels": pixels, "action_repeat": action_repeat}
     config = config.replace(**{name: value for name, value in given.items() if value is not None})
     options = Options(engine, data_fields, max_contacts, max_constraints, num_threads)
     return Environment(config, options, seed, pool_size, auto_reset)

@@ -12,10 +12,13 @@ import numpy.typing as npt
 from typing_extensions import Self
 
 from mj_control.batch.backend import SEEDS
-from mj_control.jax import engines, host
-from mj_control.jax.engines.interface import Engine, Options
+from mj_control.jax import engines, gradients
+from mj_control.jax.callbacks import on_host
+from mj_control.jax.engines.interface import Options
+from mj_control.jax.frames import FrameStack, Painter
 from mj_control.jax.host import single
 from mj_control.jax.layout import Codec
+from mj_control.jax.sharding import on_any_mesh
 from mj_control.jax.starts import Starts
 from mj_control.jax.state import Episode, State
 from mj_control.jax.vmapping import batched_call, select
@@ -26,8 +29,10 @@ from mj_control.utils.arrays import Array
 from mj_control.utils.validation import check_int
 
 _FLAGS = ("truncation", "termination", "diverged", "overflow")
-_NOT_IN_JAX = ("as_gymnasium", "pixels", "distractions", "action_delay", "observation_noise", "pushes")
+_NOT_IN_JAX = ("as_gymnasium", "distractions", "action_delay", "observation_noise", "pushes")
 _MOST_STEPS = np.iinfo(np.int32).max
+
+_Row = tuple[Episode, Any, Any]  # with its observation and key
 
 
 class Environment:
@@ -37,13 +42,16 @@ class Environment:
         config: The `suite.EnvConfig` that describes it.
         engine: "warp", "mjx" or "cpu".
         action_size: The length of an action.
-        observation_size: That of the flat observation, or the shape of each entry of the dictionary.
+        observation_size: That of the flat observation, or the shape of the pixels, or of each entry of the dictionary.
         dt: The simulated seconds between two actions.
     """
 
     def __init__(self, config: EnvConfig, options: Options, seed: int, pool_size: int, auto_reset: bool) -> None:
         if unknown := [name for name in config.fields() if name in _NOT_IN_JAX]:
             raise ValueError(f"JAX environments have no {unknown[0]}. Use config.without({unknown[0]!r}), or a batch.")
+        is_posed = (config.environment_kwargs or {}).get("legacy_step", True)
+        if config.pixels and (config.visualize_reward or not is_posed):
+            raise ValueError("In JAX, frames show the state alone. Leave out visualize_reward and legacy_step.")
         if config.float32 and jnp.result_type(float) != np.float32:
             raise ValueError("This config asks for float32, but jax_enable_x64 is on. Leave out one of them.")
         self._options, self._seed, self._auto_reset = options, check_int("seed", seed, 0, SEEDS - 65), auto_reset
@@ -66,6 +74,12 @@ class Environment:
                 f"{jnp.shape(state.done)} and the action {jnp.shape(action)}. For many rows, use jax.vmap(env.step)."
             )
         return self._jitted_step(state, action)
+
+    def render(self, state: State | list[State], *args: Any, **kwargs: Any) -> Any:
+        """Returns a frame for each row, or for each state in a list, as `Physics.render` would with these arguments."""
+        if isinstance(state, State):
+            return self._painter.frames(state.episode, True, *args, **kwargs)
+        return self._painter.frames(_stacked([each.episode for each in state]), True, *args, **kwargs)
 
     # On the host.
 
@@ -90,10 +104,6 @@ class Environment:
     def randomize_physics(self, *, scale: bool = False, **ranges: Any) -> None:
         """Gives each start its own draws, as a single environment's does. Call it before any reset."""
         self._change(lambda env: env.randomize_physics(scale=scale, **ranges))
-
-    def render(self, state: State | list[State], *args: Any, **kwargs: Any) -> Array:
-        """Returns a frame for each row, or for each state in a list, as `Physics.render` would with these arguments."""
-        return host.render_states(single(self.config, self._seed).physics, state, *args, **kwargs)
 
     def variant(
         self,
@@ -156,12 +166,15 @@ class Environment:
         (self.action_size,) = self.action_spec().shape
         self.dt = self._starts.example.control_timestep() * self.action_repeat
         shapes, columns = {key: slot.shape for key, slot in layout.slots["obs"].items()}, layout.columns["obs"]
-        self.observation_size = columns.stop - columns.start if self.config.flat_observation else shapes
-        # Each is wrapped anew, since JAX would take an equal method for one that it has traced already.
-        self._jitted_reset = jax.jit(lambda key: self._reset(key))
-        self._jitted_step = jax.jit(lambda state, action: self._step(state, action))
-        self._jitted_first_state = jax.jit(lambda words, key: self._first_state(words, key))
-        self._restart_where_done = batched_call(lambda rows: self._restart(*rows))
+        self.observation_size: Any = columns.stop - columns.start if self.config.flat_observation else shapes
+        self._painter = Painter(self._starts.example.physics, self._codec, self._starts.num_threads)
+        self._stack = FrameStack(self.config)
+        if self.config.pixels:
+            self.observation_size = self._stack.joined({} if self.config.pixels_only else shapes, self._stack.shape)
+        self._jitted_reset = jax.jit(on_any_mesh(self._reset))
+        self._jitted_step = jax.jit(on_any_mesh(self._step))
+        self._jitted_first_state = jax.jit(on_any_mesh(self._first_state))
+        self._restart_if_any_done = batched_call(lambda rows: self._restart_rows(*rows))
 
     def _change(self, change: Any) -> None:
         if self._is_in_use:
@@ -183,61 +196,84 @@ class Environment:
         return self._first_state(self._draw(draw, jnp.array(True)), jnp.stack(own_key))
 
     def _draw(self, draws: Any, wanted: Any) -> Any:
-        """The pool stays on the host. On the device it would be a constant, which only a compilation could renew."""
+        """Returns the words of starts. A device has the whole pool, so that it never waits for the host."""
+        codec, starts = self._codec, self._starts
+        if self.engine != "cpu":
+            first, varied, pool = starts.whole_pool()
+            drawn = jnp.asarray(pool, codec.float)[draws % starts.size]
+            return jnp.asarray(first, codec.float).at[varied].set(drawn).view(np.uint32)
 
-        def from_pool(draws: Any, wanted: Any) -> Array:
-            draws, wanted = np.asarray(draws), np.asarray(wanted)
-            words = np.zeros((*draws.shape, self._codec.size), np.uint32)
-            words[wanted] = self._codec.encode(self._starts.draw(draws[wanted]))
-            return words
+        def from_pool(words: Array, draws: Array, wanted: Array) -> None:
+            words[wanted] = codec.encode(starts.draw(draws[wanted]))
 
-        return jax.pure_callback(
-            from_pool, self._codec.result_type(*draws.shape), draws, wanted, vmap_method="broadcast_all"
-        )
+        return on_host(from_pool, codec.result_type(*draws.shape), draws, wanted)
 
     def _start_in(self, words: Any) -> tuple[Episode, Any]:
         episode, numbers = self._codec.decode(words)
         return episode, self._shown(numbers[..., self._starts.layout.columns["obs"]])
 
     def _shown(self, flat: Any) -> Any:
+        """Returns what is observed of the state."""
+        if self.config.pixels and self.config.pixels_only:
+            return collections.OrderedDict()
         if self.config.flat_observation:
             return flat
         layout = self._starts.layout
         padded = jnp.pad(flat, [(0, 0)] * (flat.ndim - 1) + [(layout.columns["obs"].start, 0)])
         return collections.OrderedDict(layout.unpack("obs", padded))
 
+    def _frames(self, episodes: Episode, wanted: Any) -> Any:
+        camera = self.config.camera_of(self._starts.example)
+        return self._painter.frames(episodes, wanted, self.config.height, self.config.width, camera)
+
     def _first_state(self, words: Any, key: Any) -> State:
         episode, obs = self._start_in(words)
+        if self.config.pixels:
+            obs = self._stack.joined(obs, self._stack.first(self._frames(episode, True)))
         zero, steps = jnp.zeros(words.shape[:-1], self._codec.float), jnp.zeros(words.shape[:-1], np.int32)
         metrics = dict.fromkeys(self._starts.layout.slots["metrics"], zero)
         info = {**dict.fromkeys(_FLAGS, zero), "discount": zero + 1, "steps": steps, "final_obs": obs}
         return State(**vars(episode), obs=obs, reward=zero, done=zero, metrics=metrics, info=info, steps=steps, key=key)
 
     def _step(self, state: State, action: Any) -> State:
+        if not self.config.pixels:
+            return self._restarted(self._repeat(state, action))
+        stack = self._stack
+        of_state, before = stack.split(state.obs)
+        final_of_state, _ = stack.split(state.info["final_obs"])
+        ended = self._repeat(state.replace(obs=of_state, info={**state.info, "final_obs": final_of_state}), action)
+        after = self._restarted(ended)
+
+        is_new = (ended.done > 0) & self._auto_reset
+        last_frame, first_frame = self._frames(_stacked([ended.episode, after.episode]), jnp.stack([True, is_new]))
+        final = stack.next(before, last_frame)
+        if self._auto_reset:
+            shown = select(is_new, stack.first(first_frame), final)
+        else:
+            shown = final = select(state.done > 0, before, final)
+        info = {**after.info, "final_obs": stack.joined(ended.obs, final)}
+        return after.replace(obs=stack.joined(after.obs, shown), info=info)
+
+    def _repeat(self, state: State, action: Any) -> State:
         action, zero = jnp.asarray(action, self._codec.float), jnp.zeros((), self._codec.float)
         if self.config.scale_actions:
             spec = self._starts.example.action_spec()
             low, high = within_reach(spec.minimum, spec.maximum)
             action = (low + high) / 2 + (high - low) / 2 * action
         if self._auto_reset and self.action_repeat == 1:
-            state = self._advance(state, action)
-        else:
+            return self._advance(state, action)
 
-            def go_on(state: State, _: None) -> tuple[State, None]:
-                after = self._advance(state, action)
-                return select(state.done > 0, state, after.replace(reward=state.reward + after.reward)), None
+        def go_on(state: State, _: None) -> tuple[State, None]:
+            after = self._advance(state, action)
+            return select(state.done > 0, state, after.replace(reward=state.reward + after.reward)), None
 
-            state = state.replace(reward=zero, done=zero if self._auto_reset else state.done)
-            state, _ = jax.lax.scan(go_on, state, length=self.action_repeat)
-        if not self._auto_reset:
-            return state
-        episode, obs, key = self._restart_where_done((state.episode, state.obs, state.key, state.done > 0))
-        return state.replace(**vars(episode), obs=obs, key=key, steps=jnp.where(state.done > 0, 0, state.steps))
+        state = state.replace(reward=zero, done=zero if self._auto_reset else state.done)
+        return jax.lax.scan(go_on, state, length=self.action_repeat)[0]
 
     def _advance(self, state: State, action: Any) -> State:
         """Takes one of the task's steps. One that fails leaves the row as it was, so that no NaN gets out."""
         is_valid = jnp.isfinite(action).all()
-        advance = self._engine.advance if self.engine == "mjx" else _without_gradients(self._engine)
+        advance = gradients.forward_mode(self._engine) if self.engine == "mjx" else gradients.refused(self._engine)
         outcome = advance(state.episode, jnp.where(is_valid, action, 0))
         diverged = (outcome.diverged | ~is_valid) & ~outcome.overflow
         failed, steps = diverged | outcome.overflow, state.steps + 1
@@ -265,26 +301,24 @@ class Environment:
             info={**state.info, **info},
         )
 
-    def _restart(self, episodes: Episode, obs: Any, keys: Any, done: Any) -> tuple[Episode, Any, Any]:
+    def _restarted(self, state: State) -> State:
+        if not self._auto_reset:
+            return state
+        going_on = state.episode, state.obs, state.key
+        if self.engine == "cpu":
+            episode, obs, key = self._restart_if_any_done((going_on, state.done > 0))
+        else:
+            episode, obs, key = self._restart(going_on, state.done > 0)
+        return state.replace(**vars(episode), obs=obs, key=key, steps=jnp.where(state.done > 0, 0, state.steps))
+
+    def _restart(self, going_on: _Row, done: Any) -> _Row:
+        bits = jax.random.bits(jax.random.wrap_key_data(going_on[-1], impl="threefry2x32"), (3,), np.uint32)
+        return select(done, (*self._start_in(self._draw(bits[0], done)), bits[1:]), going_on)
+
+    def _restart_rows(self, going_on: _Row, done: Any) -> _Row:
         """Of all rows together, so that the host is asked only in a step that ends some."""
-
-        def restart() -> tuple[Episode, Any, Any]:
-            typed = jax.random.wrap_key_data(keys, impl="threefry2x32")
-            bits = jax.vmap(lambda key: jax.random.bits(key, (3,), np.uint32))(typed)
-            return select(done, (*self._start_in(self._draw(bits[:, 0], done)), bits[:, 1:]), (episodes, obs, keys))
-
-        return jax.lax.cond(done.any(), restart, lambda: (episodes, obs, keys))
+        return jax.lax.cond(done.any(), jax.vmap(self._restart), lambda going_on, _: going_on, going_on, done)
 
 
-def _without_gradients(engine: Engine) -> Any:
-    """Left alone, JAX would take the slope of whatever passes through a callback to be 0."""
-    advance = jax.custom_jvp(engine.advance)
-
-    @advance.defjvp
-    def refuse(*_: Any) -> Any:
-        raise TypeError(
-            f"The engine {engine.name} has no gradients. Use finite differences, or keep the step out of what is "
-            "differentiated, with jax.lax.stop_gradient on its action and its state."
-        )
-
-    return advance
+def _stacked(episodes: list[Episode]) -> Episode:
+    return jax.tree.map(lambda *leaves: jnp.stack(leaves), *episodes)

@@ -1,24 +1,20 @@
-"""What JAX does on the host: a vectorized batch as rows of numbers, and frames."""
+"""A vectorized batch as rows of numbers, which is how JAX meets it."""
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, cast
 
-import jax
 import mujoco
 import numpy as np
 
 from mj_control.batch.backend import ArrayBackend, RowArrays, RowSeeds
 from mj_control.jax.layout import Layout
-from mj_control.jax.state import State
 from mj_control.mujoco.actions import random_actions
-from mj_control.mujoco.fields import read_field, write_field
-from mj_control.mujoco.physics import Physics
+from mj_control.mujoco.fields import read_field
 from mj_control.mujoco.source import shared_textures
 from mj_control.rl import episode, observations
 from mj_control.rl.control import Environment
 from mj_control.suite import EnvConfig, base
-from mj_control.utils import memory
 from mj_control.utils.arrays import Array
 
 # MuJoCo's integration state, in its order.
@@ -147,19 +143,3 @@ def _fill(numbers: Array, layout: Layout, group: str, values_of: Callable[[str],
     """A value may lack the rows' axis, where they all have the same."""
     for name, slot in layout.slots[group].items():
         numbers[:, slot.columns].reshape(len(numbers), *slot.shape)[:] = values_of(name)
-
-
-def render_states(physics: Physics, state: State | list[State], *args: Any, **kwargs: Any) -> Array:
-    """Returns frames with the states' axes in front."""
-    rows: State = state if isinstance(state, State) else jax.tree.map(lambda *leaves: np.stack(leaves), *state)
-    data, model = jax.device_get((rows.data.arrays, rows.model.arrays))
-    shape, example = np.shape(rows.done), physics.render(*args, **kwargs)
-    memory.require_room("frames", int(np.prod(shape)), example.nbytes)
-    frames = np.empty((*shape, *example.shape), example.dtype)
-    for row in np.ndindex(shape):
-        for struct, arrays in ((physics.model.ptr, model), (physics.data.ptr, data)):
-            for name, values in arrays.items():
-                write_field(struct, name, values[row])
-        mujoco.mj_forward(physics.model.ptr, physics.data.ptr)
-        frames[row] = physics.render(*args, **kwargs)
-    return frames

@@ -87,12 +87,12 @@ class Codec:
 
     # To the host.
 
-    def send(self, episode: Episode, action: Any) -> Any:
-        """Returns the words of one row."""
-        slots = self.layout.slots
+    def send(self, episode: Episode, *action: Any) -> Any:
+        """Returns the words of an episode, which may have axes in front."""
+        slots, rows = self.layout.slots, episode.exact.shape[:-1]
         arrays = [getattr(episode, group)[name] for group in EPISODE_GROUPS for name in slots[group]]
-        numbers = jnp.concatenate([jnp.ravel(array).astype(self.float) for array in (*arrays, action)])
-        return jnp.concatenate([episode.exact, numbers.view(np.uint32)])
+        flat = [jnp.reshape(array, (*rows, math.prod(array.shape[len(rows) :]))) for array in (*arrays, *action)]
+        return jnp.concatenate([episode.exact, jnp.concatenate(flat, -1, self.float).view(np.uint32)], -1)
 
     def receive(self, words: Array) -> tuple[Array, Array]:
         """Returns rows of episodes and of actions. A number that JAX's code has changed wins over the exact one."""

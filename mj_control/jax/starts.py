@@ -5,6 +5,7 @@ import functools
 import threading
 from collections.abc import Iterable, Sequence
 
+import jax
 import numpy as np
 
 from mj_control.jax.host import HostRows, UnforeseenWriteError, single
@@ -34,12 +35,14 @@ class Starts:
 
     layout: Layout
     size: int
+    _whole: tuple[Array, Array, Array] | None
 
     def __init__(
         self, config: EnvConfig, seed: int, size: int, derived: Sequence[str], num_threads: int | None
     ) -> None:
         self.config, self._seed, self._num_threads, self._lock = config, seed, num_threads, threading.Lock()
         self._rows = rows = HostRows(config, _ROWS, seed, derived, num_threads)
+        self.num_threads = rows.backend.num_threads
         self.example = single(config, seed)
         as_loaded = self.example.snapshot()
         self.example.reset()
@@ -56,7 +59,10 @@ class Starts:
 
     def renew(self, size: int) -> None:
         with self._lock:
+            is_compiled_in = self._whole is not None
             self._begin_pool(self._first + self.size, size)
+        if is_compiled_in:
+            jax.clear_caches()
 
     def draw(self, draws: Array) -> Array:
         """Returns a row of numbers for each random integer."""
@@ -70,6 +76,15 @@ class Starts:
             numbers[~is_made] = self._make(self._first + places[~is_made].astype(np.int64))
             self._kept[places[can_keep]], self._is_made[places[can_keep]] = numbers[can_keep], True
             return numbers[order]
+
+    def whole_pool(self) -> tuple[Array, Array, Array]:
+        """Returns the first start, the columns in which any other differs from it, and those columns of them all."""
+        if self._whole is None:
+            memory.require_room("starts in the pool", self.size, 8 * self.layout.size, "Give a smaller pool_size")
+            numbers = self.draw(np.arange(self.size))
+            varied = np.flatnonzero((numbers != numbers[0]).any(axis=0))
+            self._whole = numbers[0].copy(), varied, numbers[:, varied]
+        return self._whole
 
     def at_seeds(self, seeds: Sequence[int]) -> Array:
         """Returns the first start of an environment that is loaded at each seed."""
@@ -99,7 +114,7 @@ class Starts:
         memory.require_room("starts in the pool", count, row_bytes, "Give a smaller pool_size")
         self._kept = np.empty((count, self.layout.size)) if is_lazy else self._make(first + np.arange(size))
         self._is_made = np.full(count, not is_lazy)
-        self._first, self.size = first, size
+        self._first, self.size, self._whole = first, size, None
 
     def _make(self, serials: Array) -> Array:
         numbers = np.empty((len(serials), self.layout.size))

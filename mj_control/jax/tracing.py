@@ -17,6 +17,7 @@ import numpy as np
 import mj_control
 from mj_control.batch import BatchEnvironment, FalseDeclarationError, verifier
 from mj_control.batch.looped import LoopedBackend
+from mj_control.jax.callbacks import host_device
 from mj_control.jax.engines.interface import EngineError
 from mj_control.jax.host import entries_in_order, single
 from mj_control.jax.layout import Layout
@@ -185,7 +186,7 @@ def verify_tracing(config: EnvConfig, layout: Layout) -> None:
     traced.set_task(_TracedHooks(traced, layout), traced.state_tracker.assignments)
     envs = BatchEnvironment(LoopedBackend([traced], traced, 1, "its hooks are traced."), 0)
     try:
-        with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
+        with jax.enable_x64(True), jax.default_device(host_device()):
             verifier.verify(envs, [ordinary], _STEPS, _TOLERANCE)
     except FalseDeclarationError as error:
         raise EngineError(

@@ -1,10 +1,13 @@
 """Letting code for one row see all the rows that `vmap` has gathered."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+
+from mj_control.jax.sharding import by_device
 
 
 def batched_call(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -12,7 +15,7 @@ def batched_call(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
     `function` takes a tree and returns one, each with a leading axis on every leaf.
     """
-    of_rows = jax.custom_batching.custom_vmap(jax.jit(function))
+    of_rows = jax.custom_batching.custom_vmap(jax.jit(functools.partial(by_device, function)))
 
     @of_rows.def_vmap
     def of_more_rows(count: int, is_mapped: Any, tree: Any) -> tuple[Any, Any]:

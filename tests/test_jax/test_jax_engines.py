@@ -160,3 +160,22 @@ def test_warp_reports_running_out_of_room(room, monkeypatch):
     with pytest.warns(UserWarning, match="ran out of room.*{}={}".format(*next(iter(room.items())))):
         after = jax.block_until_ready(jax.vmap(env.step)(env.start([0, 1]), np.zeros((2, 1))))
     assert after.info["overflow"].all() and after.done.all() and not (after.info["diverged"] + after.reward).any()
+
+
+def test_warp_has_its_own_tolerance_for_float32():
+    from mujoco.mjx.third_party import mujoco_warp
+
+    engine = mj_control.jax.load("puck", "park", engine="warp", pool_size=1)._engine
+    assert engine._model.opt.tolerance == mujoco_warp.put_model(engine._host_model).opt.tolerance.numpy()[0] > 1e-8
+
+
+def test_a_devices_pool_is_the_hosts_and_needs_no_callback():
+    env = mj_control.jax.load("pendulum", "swingup", engine="mjx", pool_size=32)
+    keys, pools = jax.random.split(jax.random.key(0), 8), []
+    reset = jax.jit(jax.vmap(env.reset))
+    for _ in range(2):
+        pools.append(reset(keys).obs)
+        np.testing.assert_array_equal(pools[-1], jax.vmap(env.variant(engine="cpu").reset)(keys).obs)
+        env.renew_pool()
+    assert not np.array_equal(*pools)
+    assert "callback" not in jax.jit(env.step).lower(env.start(0), np.zeros(1)).as_text()

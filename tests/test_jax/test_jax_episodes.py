@@ -163,16 +163,6 @@ def test_a_start_does_not_depend_on_which_were_drawn_before(task, monkeypatch):
     np.testing.assert_array_equal(pool.draw(np.array([9, 100, 9])), first[[4, 2, 4]])
 
 
-@pytest.mark.parametrize("differentiate", [jax.grad, jax.jacfwd])
-def test_a_gradient_through_a_step_is_refused_and_one_around_it_is_not(differentiate):
-    env = mj_control.jax.load("cartpole", "swingup")
-    state, action = env.start(0), jnp.array([0.1])
-    with pytest.raises(TypeError, match="The engine cpu has no gradients"):
-        differentiate(lambda action: env.step(state, action).obs[3])(action)
-    slope = differentiate(lambda action: action[0] * env.step(state, jax.lax.stop_gradient(action)).reward)(action)
-    assert slope == env.step(state, action).reward
-
-
 def test_a_force_at_a_start_is_the_single_environments():
     env, single = mj_control.jax.load("dog", "stand", data_fields=("qacc",)), suite.load("dog", "stand", seed=3)
     single.reset()

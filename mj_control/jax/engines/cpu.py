@@ -4,11 +4,9 @@ import functools
 import threading
 from typing import Any
 
-import jax
 import jax.numpy as jnp
-import numpy as np
-from jax.experimental.buffer_callback import buffer_callback
 
+from mj_control.jax.callbacks import on_host
 from mj_control.jax.engines.interface import Options, Outcome
 from mj_control.jax.layout import Codec, rows_of
 from mj_control.jax.starts import Starts
@@ -29,24 +27,14 @@ class CpuEngine:
 
     def advance(self, episode: Episode, action: Any) -> Outcome:
         codec, layout = self._codec, self._layout
-        sent = codec.send(episode, action)
-        if jax.default_backend() == "cpu":  # where JAX can lend us its own buffers, which spares several copies
-            words = buffer_callback(self._step_into, codec.result_type(), vmap_method="expand_dims")(sent)
-        else:
-            words = jax.pure_callback(self._step, codec.result_type(), sent, vmap_method="expand_dims")
-        after, numbers = codec.decode(words)
+        after, numbers = codec.decode(on_host(self._step, codec.result_type(), codec.send(episode, action)))
         obs, metrics, outcome = (
             numbers[layout.columns["obs"]],
             *(layout.unpack(g, numbers) for g in ("metrics", "outcome")),
         )
         return Outcome(after.data, after.task, after.exact, obs, metrics=metrics, overflow=jnp.array(False), **outcome)
 
-    def _step(self, words: Any) -> Array:
-        result = np.empty((*words.shape[:-1], self._codec.size), np.uint32)
-        self._step_into(None, result, words)
-        return result
-
-    def _step_into(self, _: Any, result: Any, words: Any) -> None:
+    def _step(self, result: Array, words: Array) -> None:
         episodes, actions = self._codec.receive(rows_of(words))
         with self._lock:  # each of several devices calls from a thread of its own
             numbers = self._rows(len(episodes)).step(self._layout, episodes, actions)

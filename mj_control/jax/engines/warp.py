@@ -24,6 +24,7 @@ from mujoco.mjx.warp import types as warp_types  # isort: skip
 _NO_ROOM = int(OverflowType.ALL & ~(OverflowType.ITERATIONS | OverflowType.LS_ITERATIONS | OverflowType.BADQACC))
 _PLACING = {"body_pos", "body_quat", "geom_pos", "geom_quat", "site_pos", "site_quat"}
 _TOLERANCE_SCALE = "stat.meaninertia"  # which only scales the solver's tolerance, so the compiled value will do
+_FLOAT32_TOLERANCE = 1e-6  # MuJoCo Warp's own, which MJX loses. Below it the solver only spends iterations.
 _TRIAL_EPISODES, _TRIAL_STEPS = 4, 150
 
 
@@ -72,7 +73,7 @@ class WarpEngine(DeviceEngine):
         return stepped, flags & int(OverflowType.BADQACC) > 0, reported > 0
 
     def _blank(self, rows: int) -> Any:
-        with jax.ensure_compile_time_eval():
+        with jax.ensure_compile_time_eval(), jax.sharding.use_abstract_mesh(jax.sharding.AbstractMesh((), ())):
             room = {"naconmax": rows * self.max_contacts, "njmax": self.max_constraints}
             data = jax.device_get(mjx.make_data(self._host_model, impl="warp", **room))
         # As constants, the buffers would be written into the program, which for many rows is hundreds of megabytes.
@@ -103,9 +104,13 @@ def build(starts: Starts, options: Options) -> WarpEngine:
 def put_model(model: Any) -> Any:
     """Returns Warp's model, which prints nothing."""
     warp.config.log_level = max(warp.config.log_level, warp.LOG_WARNING)
+    model = copy.copy(model)
+    model.opt.tolerance = max(model.opt.tolerance, _FLOAT32_TOLERANCE)
+    # By default, a GPU captures its graph again whenever JAX's buffers move, as they do at each step of a Python loop.
+    graph_mode = None if jax.default_backend() == "cpu" else warp_types.GraphMode.WARP_STAGED
     with refusing(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*< MJ_MINMU")  # it raises such a friction to that, as MuJoCo does
-        put = mjx.put_model(model, impl="warp")
+        put = mjx.put_model(model, impl="warp", graph_mode=graph_mode)
     # Its masks of sensor types have more than 32 bits. JAX refuses such a Python int, and passes on NumPy's.
     masks = {k: np.int64(v) for k, v in vars(put._impl).items() if type(v) is int and v >> 31 > 0}  # noqa: SLF001
     return put.tree_replace({"opt._impl.warn_overflow": 0, **{f"_impl.{name}": mask for name, mask in masks.items()}})
