@@ -1,6 +1,7 @@
 """dm_control's manipulation tasks as Gymnasium environments, against `manipulation.load` itself."""
 
 import json
+import re
 import sys
 import types
 
@@ -62,15 +63,21 @@ def test_gymnasiums_checker(manipulation):
     env.close(), env.close()
 
 
+def our_part(stderr):
+    """Leaves out the three lines in which NumPy 2.5 warns about dm_control's own code."""
+    return re.sub(r".*/dm_control/.*DeprecationWarning.*\n.*\n.*\n", "", stderr)
+
+
 def test_check_says_what_does_not_apply(manipulation):
     with pytest.warns(gym.InapplicableCheckWarning) as caught:
         assert gym.check_task(REACH, steps=4) == []
-    assert [str(warning.message).split("'")[1] for warning in caught] == ["snapshot", "batch"]
+    ours = [each for each in caught if each.category is gym.InapplicableCheckWarning]
+    assert [str(warning.message).split("'")[1] for warning in ours] == ["snapshot", "batch"]
     assert gym.inapplicable_checks("walker-walk") == {}
 
     result = cli("check", REACH, "--steps", 2, "--json")
     assert json.loads(result.stdout) == {REACH: []}
-    assert [line.split()[:3] for line in result.stderr.splitlines()] == [
+    assert [line.split()[:3] for line in our_part(result.stderr).splitlines()] == [
         ["n/a", REACH, "snapshot:"],
         ["n/a", REACH, "batch:"],
     ]
@@ -104,7 +111,7 @@ def test_it_renders_with_no_display_and_no_variable_set(manipulation):
         assert frame.std() > 10 and frame.flags.c_contiguous
         assert "MUJOCO_GL" not in os.environ
     """)
-    assert not result.stderr
+    assert not our_part(result.stderr)
 
 
 @pytest.mark.parametrize(

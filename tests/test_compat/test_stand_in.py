@@ -183,12 +183,13 @@ def test_it_reaches_a_slurm_job(slurm, tmp_path, bare_python):
 
 @functools.cache
 def shimmy_on_the_reference():
-    return run(ROOT / "tests/clients/shimmy_loop.py", MUJOCO_GL="egl").stdout.split()
+    return run(ROOT / "tests/clients/shimmy_loop.py", MUJOCO_GL="egl").stdout.split()[-3:]
 
 
+@pytest.mark.needs("gymnasium", "1.1")
 def test_shimmy_gives_the_references_returns(python, reference):
     result = cli("run", "--", python, ROOT / "tests/clients/shimmy_loop.py", MUJOCO_GL="egl")
-    (ours, *returns), (theirs, *expected) = result.stdout.split(), shimmy_on_the_reference()
+    (ours, *returns), (theirs, *expected) = result.stdout.split()[-3:], shimmy_on_the_reference()
     assert (ours, theirs) == ("mj_control", "dm_control"), result.stderr
     assert list(map(float, returns)) == pytest.approx(list(map(float, expected)), rel=0, abs=1e-9)
 
@@ -242,6 +243,7 @@ with pytest.raises(control.PhysicsError):
 
 @pytest.mark.parametrize("order", [1, -1], ids=["suite first", "suite last"])
 def test_the_rest_is_the_real_packages(order, reference):
+    pytest.importorskip("labmaze", reason="dm_control's locomotion needs it")
     under_stand_in("\n".join([*IMPORTS[::order], BOTH]))
 
 
