@@ -32,7 +32,7 @@ SETTLING = 0.2  # after the turn `settle_after`, the learning rate and the varia
 
 # What differs from the sweep file's meta-parameters. Short episodes in many rows show a task's many starts.
 GAIT = {"width": 256, "discount": 0.97, "capacity": 200_000, "batch_size": 128, "updates": 600, "noise": 0.4}
-HUMANOID = GAIT | {"rows": 32, "episode_steps": 250, "noise": 0.6, "capacity": 500_000, "reward_root": 10}
+HUMANOID = GAIT | {"rows": 32, "episode_steps": 250, "capacity": 300_000}
 SETTINGS = {
     "ball_in_cup-catch": {"rows": 32, "episode_steps": 500},
     "cartpole-swingup_sparse": {"rows": 32, "noise": 1.0},
@@ -42,7 +42,8 @@ SETTINGS = {
     "fish-swim": {"rows": 64, "episode_steps": 300, "width": 256},
     "fish-upright": {"rows": 64, "episode_steps": 200},
     "hopper-stand": {"rows": 32, "episode_steps": 500, "width": 256},
-    "humanoid-stand": HUMANOID | {"settle_after": 215},
+    "humanoid-stand": HUMANOID | {"noise": 0.6, "capacity": 500_000, "reward_root": 10, "settle_after": 215},
+    "humanoid-walk": HUMANOID | {"begin_as": "humanoid-stand", "noise": 0.5, "reward_root": 2, "settle_after": 150},
     "pendulum-swingup": {"rows": 64, "episode_steps": 500, "noise": 1.0},
     "point_mass-easy": {"rows": 32},
     "quadruped-run": GAIT | {"episode_steps": 500},

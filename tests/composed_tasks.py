@@ -7,6 +7,7 @@ import fractions
 import functools
 import itertools
 import random
+import sys
 import types
 from typing import NamedTuple
 
@@ -63,6 +64,16 @@ class Slotted:
 class Goal(NamedTuple):
     x: float
     phase: Phase
+
+
+class Count:
+    """In place of `itertools.count`, which Python cannot copy from 3.14 on."""
+
+    count = -1
+
+    def __next__(self):
+        self.count += 1
+        return self.count
 
 
 def counter():
@@ -123,7 +134,7 @@ VALUES = {
     "fraction": Value(fractions.Fraction, lambda v, x: v + fractions.Fraction(round(9 * x), 7), float),
     "NumPy generator": Value(lambda: np.random.default_rng(3), lambda v, x: None, lambda v: v.random()),
     "Python generator": Value(lambda: random.Random(3), lambda v, x: None, lambda v: v.random()),
-    "count": Value(itertools.count, lambda v, x: None, next),
+    "count": Value(itertools.count if sys.version_info < (3, 14) else Count, lambda v, x: None, next),
     "closure": Value(counter, lambda v, x: v(x) and None, lambda v: v(0)),
     "partial": Value(lambda: functools.partial(add), lambda v, x: functools.partial(add, x), lambda v: sum(v.args)),
     "view": Value(with_view, lambda v, x: add(v["part"], 0, x), lambda v: v["whole"].sum()),

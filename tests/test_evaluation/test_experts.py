@@ -44,6 +44,11 @@ def actions_of(config, steps=15, rows=None):
     return np.array(taken)
 
 
+def test_most_benchmark_tasks_have_one_and_so_has_the_quadruped():
+    assert len(set(map("-".join, suite.BENCHMARKING)) & set(evaluation.EXPERT_TASKS)) >= 20
+    assert {"quadruped-walk", "quadruped-run"} <= set(evaluation.EXPERT_TASKS)
+
+
 def test_the_weights_are_small_plain_arrays():
     assert sum(path.stat().st_size for path in WEIGHTS.iterdir()) < 10e6
     assert sorted(path.name for path in WEIGHTS.iterdir()) == sorted(

@@ -116,7 +116,7 @@ def test_a_strength_bounds_the_change_of_colours():
         ('{"pushes": {"body": "torso", "rate": 1}}', "lacks force"),
         ('{"task_kwargs": {"random": 1}}', "no seed"),
         ('{"version": 2}', "upgrade"),
-        ('{"pixels": true,}', "line 1, column 17"),
+        ('{"pixels": true,}', "line 1, column 1[67]"),
         ("[]", "mapping"),
     ],
 )

@@ -15,7 +15,8 @@ from mj_control.utils import arrays, rewards, vectors
 def quantities(physics):
     """Yields the name and value of each of a domain's methods that needs no argument, and no part that is missing."""
     for name, method in inspect.getmembers(type(physics), inspect.isfunction):
-        if method.__module__.startswith("mj_control.suite.") and len(inspect.signature(method).parameters) == 1:
+        is_domains = method.__module__.startswith("mj_control.suite.") and not name.startswith("__")
+        if is_domains and len(inspect.signature(method).parameters) == 1:
             try:
                 yield name, method(physics)
             except KeyError:

@@ -190,7 +190,7 @@ def test_a_deeply_nested_value_on_a_task_is_named(tmp_path):
 @pytest.mark.vectorized
 def test_batches_of_several_parts_fit_under_ulimit_or_are_refused_by_its_name():
     code = """
-        import resource
+        import gc, resource
         from mj_control import suite
         size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
         resource.setrlimit(resource.RLIMIT_AS, (size + 1_000_000_000, -1))
@@ -205,6 +205,7 @@ def test_batches_of_several_parts_fit_under_ulimit_or_are_refused_by_its_name():
                 load()
             except ValueError as error:
                 print(error)
+            gc.collect()  # which Python 3.14 is slow to do
         print(suite.load_batch("cheetah", "run", 128, num_threads=2).step(0.0).first().all())
     """
     said = run_code(code).stdout
