@@ -1,8 +1,10 @@
 """Each expert's mean return on each engine, over whole episodes from the same starts. Name tasks for only those."""
 
+import importlib.metadata
 import os
 
-os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")  # which compile several times as slowly
+if importlib.metadata.version("jaxlib").startswith("0.10."):  # later ones abort on this flag
+    os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")  # which compile several times as slowly
 os.environ.setdefault("PJRT_NPROC", "4")  # see "Engines" in docs/jax.md
 
 import sys

@@ -4,6 +4,7 @@ The states are 64 from 8 true episodes of random actions. For MJX in float64, th
 at every substep are also counted apart.
 """
 
+import importlib.metadata
 import os
 import sys
 
