@@ -162,13 +162,6 @@ def test_warp_reports_running_out_of_room(room, monkeypatch):
     assert after.info["overflow"].all() and after.done.all() and not (after.info["diverged"] + after.reward).any()
 
 
-def test_warp_has_its_own_tolerance_for_float32():
-    from mujoco.mjx.third_party import mujoco_warp
-
-    engine = mj_control.jax.load("puck", "park", engine="warp", pool_size=1)._engine
-    assert engine._model.opt.tolerance == mujoco_warp.put_model(engine._host_model).opt.tolerance.numpy()[0] > 1e-8
-
-
 def test_a_devices_pool_is_the_hosts_and_needs_no_callback():
     env = mj_control.jax.load("pendulum", "swingup", engine="mjx", pool_size=32)
     keys, pools = jax.random.split(jax.random.key(0), 8), []

@@ -24,7 +24,6 @@ from mujoco.mjx.warp import types as warp_types  # isort: skip
 _NO_ROOM = int(OverflowType.ALL & ~(OverflowType.ITERATIONS | OverflowType.LS_ITERATIONS | OverflowType.BADQACC))
 _PLACING = {"body_pos", "body_quat", "geom_pos", "geom_quat", "site_pos", "site_quat"}
 _TOLERANCE_SCALE = "stat.meaninertia"  # which only scales the solver's tolerance, so the compiled value will do
-_FLOAT32_TOLERANCE = 1e-6  # MuJoCo Warp's own, which MJX loses. Below it the solver only spends iterations.
 _TRIAL_EPISODES, _TRIAL_STEPS = 4, 150
 
 
@@ -104,8 +103,6 @@ def build(starts: Starts, options: Options) -> WarpEngine:
 def put_model(model: Any) -> Any:
     """Returns Warp's model, which prints nothing."""
     warp.config.log_level = max(warp.config.log_level, warp.LOG_WARNING)
-    model = copy.copy(model)
-    model.opt.tolerance = max(model.opt.tolerance, _FLOAT32_TOLERANCE)
     # By default, a GPU captures its graph again whenever JAX's buffers move, as they do at each step of a Python loop.
     graph_mode = None if jax.default_backend() == "cpu" else warp_types.GraphMode.WARP_STAGED
     with refusing(), warnings.catch_warnings():
