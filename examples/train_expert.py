@@ -42,6 +42,7 @@ SETTINGS = {
     "fish-swim": {"rows": 64, "episode_steps": 300, "width": 256},
     "fish-upright": {"rows": 64, "episode_steps": 200},
     "hopper-stand": {"rows": 32, "episode_steps": 500, "width": 256},
+    "humanoid-run": HUMANOID | {"begin_as": "humanoid-walk", "settle_after": 70},
     "humanoid-stand": HUMANOID | {"noise": 0.6, "capacity": 500_000, "reward_root": 10, "settle_after": 215},
     "humanoid-walk": HUMANOID | {"begin_as": "humanoid-stand", "noise": 0.5, "reward_root": 2, "settle_after": 150},
     "pendulum-swingup": {"rows": 64, "episode_steps": 500, "noise": 1.0},
