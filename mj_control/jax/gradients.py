@@ -8,7 +8,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.custom_derivatives import SymbolicZero
+from jax.extend.core import Primitive
 from jax.flatten_util import ravel_pytree
+from jax.interpreters import ad, batching, mlir
 
 from mj_control.jax.engines.interface import Engine, Outcome
 from mj_control.jax.state import Episode
@@ -19,12 +21,9 @@ Advance = Callable[[Episode, Any], Outcome]
 def forward_mode(engine: Engine) -> Advance:
     """MJX's solver loops until it converges, which `jax.grad` cannot go back through. A step's Jacobian it can."""
 
-    def tied(episode: Episode, action: Any) -> Outcome:
-        # Under `vmap`, JAX needs a result to have rows wherever its slope has, so each must depend on every input.
-        any_condition = jnp.any(ravel_pytree((episode, action))[0])
-        return jax.tree.map(lambda leaf: jnp.where(any_condition, leaf, leaf), engine.advance(episode, action))
-
-    advance = jax.custom_jvp(tied)
+    @jax.custom_jvp
+    def advance(episode: Episode, action: Any) -> Outcome:
+        return _with_rows_of((episode, action), engine.advance(episode, action))
 
     @functools.partial(advance.defjvp, symbolic_zeros=True)
     def through_the_jacobian(arguments: Any, tangents: Any) -> tuple[Outcome, Any]:
@@ -34,7 +33,7 @@ def forward_mode(engine: Engine) -> Advance:
 
         def at(point: Any) -> tuple[list[Any], Outcome]:
             moved = dict(enumerate(leaves)) | unravel(point)
-            outcome = tied(*jax.tree.unflatten(structure, moved.values()))
+            outcome = engine.advance(*jax.tree.unflatten(structure, moved.values()))
             return [leaf if _is_real(leaf) else None for leaf in jax.tree.leaves(outcome)], outcome
 
         jacobians, outcome = jax.jacfwd(at, has_aux=True)(point)
@@ -43,7 +42,7 @@ def forward_mode(engine: Engine) -> Advance:
             np.zeros(leaf.shape, jax.dtypes.float0) if jacobian is None else (jacobian * direction).sum(-1)
             for leaf, jacobian in zip(jax.tree.leaves(outcome), jacobians, strict=True)
         ]
-        return outcome, jax.tree.unflatten(jax.tree.structure(outcome), slopes)
+        return _with_rows_of(arguments, outcome), jax.tree.unflatten(jax.tree.structure(outcome), slopes)
 
     return advance
 
@@ -60,6 +59,32 @@ def refused(engine: Engine) -> Advance:
         )
 
     return advance
+
+
+def _with_rows_of(arguments: Any, results: Any) -> Any:
+    """Under `vmap`, JAX needs a result to have rows wherever its slope has, so even a constant one is given them."""
+    of_all = jnp.any(ravel_pytree(arguments)[0])
+    return jax.tree.map(lambda leaf: _first.bind(leaf, of_all), results)
+
+
+# Returns its first argument. Unlike `jnp.where`, it leaves the compiled program, and so the rounding, as it is.
+_first = Primitive("first")
+_first.def_impl(lambda x, _: x)
+_first.def_abstract_eval(lambda x, _: x)
+mlir.register_lowering(_first, lambda _, x, __: [x])
+ad.defjvp(_first, lambda slope, *_: slope, None)
+
+
+def _first_of_rows(arrays: Any, axes: Any) -> tuple[Any, int]:
+    count = next(array.shape[axis] for array, axis in zip(arrays, axes, strict=True) if axis is not None)
+    x, other = (
+        jnp.broadcast_to(array, (count, *jnp.shape(array))) if axis is None else jnp.moveaxis(array, axis, 0)
+        for array, axis in zip(arrays, axes, strict=True)
+    )
+    return _first.bind(x, other), 0
+
+
+batching.primitive_batchers[_first] = _first_of_rows
 
 
 def _is_real(array: Any) -> bool:

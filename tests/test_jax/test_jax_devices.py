@@ -52,7 +52,9 @@ def test_episodes_with_contacts_and_automatic_resets(way, engine):
         return state.obs, state.reward
 
     keys = jax.random.split(jax.random.key(0), 4)
-    jax.tree.map(np.testing.assert_allclose, on_two_devices(way, rollout, keys), jax.jit(rollout)(keys))
+    tolerance = 0 if engine == "cpu" else 1e-3  # a solver in float32 rounds differently for another number of rows
+    for shared, alone in zip(on_two_devices(way, rollout, keys), jax.jit(rollout)(keys), strict=True):
+        np.testing.assert_allclose(shared, alone, rtol=0, atol=tolerance)
 
 
 @pytest.mark.parametrize("way", [WAYS[0], *(pytest.param(way, marks=pytest.mark.thorough) for way in WAYS[1:])])
