@@ -1,6 +1,7 @@
 """Frames of JAX's rows. They are drawn on the host's threads, inside a compiled function or outside."""
 
 import collections
+import dataclasses
 import functools
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -36,7 +37,10 @@ class Painter:
     def frames(self, episodes: Episode, wanted: Any, *args: Any, **kwargs: Any) -> Any:
         """Returns a frame for each row, from the arguments of `Physics.render`. Those not `wanted` hold anything."""
         example = self._thread.submit(self._scratch(0).render, *args, **kwargs).result()
-        words, rows = self._codec.send(episodes), episodes.exact.shape[:-1]
+        rows = episodes.exact.shape[:-1]
+        if episodes.exact.shape[-1] != self._codec.exact_size:  # as in a state from another engine
+            episodes = dataclasses.replace(episodes, exact=np.zeros((*rows, self._codec.exact_size), np.uint32))
+        words = self._codec.send(episodes)
         memory.require_room("frames", int(np.prod(rows)), example.nbytes)
 
         def fill(frames: Array, words: Array, wanted: Array) -> None:

@@ -68,3 +68,11 @@ def test_render_works_under_jit_and_vmap():
         jax.jit(lambda state: env.render(state, camera_id="nowhere"))(state)
     with pytest.raises(ValueError, match="visualize_reward"):
         mj_control.jax.load(env.config.replace(visualize_reward=True))
+
+
+def test_one_engine_draws_the_states_of_another():
+    exact = mj_control.jax.load("pendulum", "swingup", pool_size=1)
+    other = exact.variant(engine="mjx")
+    expected = other.render(other.start([0, 1]), 24, 32, 0)
+    np.testing.assert_array_equal(other.render(exact.start([0, 1]), 24, 32, 0), expected)
+    np.testing.assert_array_equal(exact.render(other.start([0, 1]), 24, 32, 0), expected)
