@@ -11,6 +11,10 @@ from mj_control import evaluation
 from mj_control.cli import common
 from mj_control.cli.common import Imports, Json, print_columns, print_json, progress_bar
 
+Workers = Annotated[int | None, typer.Option(help="Processes.  [default and most: one for each core]")]
+BatchSize = Annotated[int | None, typer.Option(help="For a batched policy.  [default: 32; pixels: 8]")]
+Timeout = Annotated[float | None, typer.Option(help="Fail an episode that takes more seconds.")]
+
 _MOST_REASONS = 5
 
 
@@ -32,7 +36,7 @@ def evaluate(
     benchmark: Annotated[str | None, typer.Option(help="Use its tasks, observations and action repeats.")] = None,
     episodes: Annotated[int, typer.Option(help="For each task.")] = 10,
     seed: Annotated[int, typer.Option(help="Episode k has this seed plus k.")] = 0,
-    workers: Annotated[int | None, typer.Option(help="Processes.  [default and most: one for each core]")] = None,
+    workers: Workers = None,
     out: Annotated[Path | None, typer.Option(help="The run's folder. The same command again resumes it.")] = None,
     policy_args: common.PolicyArguments = None,
     against: Annotated[str | None, typer.Option(help="A second policy, to compare on the same starts.")] = None,
@@ -46,8 +50,8 @@ def evaluate(
     frame_stack: common.FrameStack = None,
     camera: Annotated[str | None, typer.Option(help="For pixels and videos: a name or an index.")] = None,
     steps: common.Steps = None,
-    batch_size: Annotated[int | None, typer.Option(help="For a batched policy.  [default: 32; pixels: 8]")] = None,
-    timeout: Annotated[float | None, typer.Option(help="Fail an episode that takes more seconds.")] = None,
+    batch_size: BatchSize = None,
+    timeout: Timeout = None,
     videos: Annotated[int, typer.Option(metavar="N", parser=_count_of_films, help="Film N episodes of each task.")] = 0,
     trace: Annotated[bool, typer.Option("--trace", help="Save observations, actions and rewards.")] = False,
     as_json: Json = False,
@@ -125,7 +129,7 @@ def collect(
     noise: Annotated[float, typer.Option(help="The standard deviation of noise on actions from -1 to 1.")] = 0.0,
     format: Annotated[str, typer.Option(help="exorl or minari.")] = "exorl",
     name: Annotated[str | None, typer.Option(help="Of a Minari data set.  [default: the policy's]")] = None,
-    workers: Annotated[int | None, typer.Option(help="Processes.  [default and most: one for each core]")] = None,
+    workers: Workers = None,
     policy_args: common.PolicyArguments = None,
     pixels: common.Pixels = False,
     action_repeat: common.ActionRepeat = None,
@@ -133,8 +137,8 @@ def collect(
     frame_stack: common.FrameStack = None,
     camera: Annotated[str | None, typer.Option(help="For pixels: a name or an index.")] = None,
     steps: common.Steps = None,
-    batch_size: Annotated[int | None, typer.Option(help="For a batched policy.  [default: 32; pixels: 8]")] = None,
-    timeout: Annotated[float | None, typer.Option(help="Fail an episode that takes more seconds.")] = None,
+    batch_size: BatchSize = None,
+    timeout: Timeout = None,
     distractions: common.Distractions = None,
     video_folder: common.VideoFolder = None,
     color_table: common.ColorTable = None,

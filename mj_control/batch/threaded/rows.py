@@ -14,6 +14,7 @@ from mj_control.batch.threaded.physics import BatchPhysics
 from mj_control.batch.threaded.row_tasks import ChangeFinder, RowTasks
 from mj_control.batch.threaded.simulations import Simulations
 from mj_control.mujoco import state as simulation_states
+from mj_control.mujoco.edits.watcher import visuals_reader
 from mj_control.mujoco.fields import STATE, read_field, write_field
 from mj_control.mujoco.physics import Physics
 from mj_control.mujoco.state import SimulationState
@@ -223,7 +224,8 @@ class RowPoser:
         self._simulations = simulations
         self._fields = [name for size, names in _POSES.items() if getattr(prototype.model, size) for name in names]
         self._scratches: dict[int, Physics] = {}
-        self._visuals: tuple[Any, ...] = ()
+        self._read_visuals = visuals_reader(simulations.model.ptr)
+        self._visuals = self._read_visuals()
 
     def keep_poses(self, example: Any = None) -> None:
         """From now on the batch keeps every row's poses. That costs a little at each step, so it waits to be asked."""
@@ -232,9 +234,8 @@ class RowPoser:
 
     def notice_edits(self) -> None:
         """The scratch models are copies, which an edit of the shared `vis` or `stat` does not reach."""
-        model = self._simulations.model
-        if (model.vis, model.stat) != self._visuals:
-            self._visuals = copy.deepcopy((model.vis, model.stat))
+        if (visuals := self._read_visuals()) != self._visuals:
+            self._visuals = visuals
             self._scratches.clear()
 
     def pose(self, worker: int, row: int, with_forces: bool) -> Physics:

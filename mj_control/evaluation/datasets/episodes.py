@@ -2,12 +2,14 @@
 
 import dataclasses
 import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import dm_env
 import numpy as np
+from isal import isal_zlib
 
 from mj_control.evaluation.policies import Policy
 from mj_control.evaluation.runs.run_folder import Record
@@ -57,12 +59,20 @@ class EpisodeFiles:
     def save(self, folder: Path, seed: int, trace: dict[str, Array]) -> None:
         arrays = _as_exorl(trace) if self.format == EXORL else trace
         path = folder / f"episode_{seed - self.first_seed:06}_{len(trace['reward'])}.npz"
-        # As `np.savez_compressed` does, but at a level that keeps up, and only for frames: floats hardly shrink.
-        with files.replacing(path) as draft, zipfile.ZipFile(draft, "w", compresslevel=1) as archive:
-            for name, array in arrays.items():
-                archive.compression = zipfile.ZIP_DEFLATED if array.dtype == np.uint8 else zipfile.ZIP_STORED
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
-                    np.save(entry, np.ascontiguousarray(array), allow_pickle=False)
+        with files.replacing(path) as draft:
+            _write_npz(draft, arrays)
+
+
+def _write_npz(path: Path, arrays: Mapping[str, Array]) -> None:
+    """As `np.savez_compressed` does, but only frames are compressed, since floats hardly shrink."""
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, array in arrays.items():
+            are_frames = array.dtype == np.uint8
+            archive.compression = zipfile.ZIP_DEFLATED if are_frames else zipfile.ZIP_STORED
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
+                if are_frames:  # ISA-L writes zlib's format in a seventh of the time, and zipfile has no option for it
+                    vars(entry)["_compressor"] = isal_zlib.compressobj(2, wbits=-zlib.MAX_WBITS)
+                np.save(entry, np.ascontiguousarray(array), allow_pickle=False)
 
 
 def observations_in(trace: Mapping[str, Array]) -> dict[str, Array]:

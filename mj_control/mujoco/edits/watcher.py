@@ -1,5 +1,6 @@
 """Finding out which fields of a model some code has written."""
 
+import itertools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -92,3 +93,13 @@ class ModelWatcher:
             pairs = zip(_NUMBERS, numbers, old_numbers, strict=True)
             old.update({name: np.array([before]) for name, now, before in pairs if now != before})
         return old
+
+
+def visuals_reader(model: Any) -> Callable[[], Reading]:
+    """Returns a function that reads all of `vis` and `stat`. MuJoCo's own `==` takes as long as three frames."""
+    vis = model.vis
+    sections = vis.global_, vis.quality, vis.headlight, vis.map, vis.scale, vis.rgba, model.stat
+    places = [(section, name) for section in sections for name in dir(section) if not name.startswith("_")]
+    memory = [getattr(*place).data for place in places if np.ndim(getattr(*place))]
+    numbers = [place for place in places if not np.ndim(getattr(*place))]
+    return lambda: (b"".join(memory), tuple(itertools.starmap(getattr, numbers)))
