@@ -14,14 +14,12 @@ import numpy as np
 from mj_control.jax.callbacks import on_host
 from mj_control.jax.layout import Codec, rows_of
 from mj_control.jax.state import Episode
-from mj_control.mujoco.fields import write_field
+from mj_control.mujoco.fields import STATE, write_field
 from mj_control.mujoco.physics import Physics
 from mj_control.suite import EnvConfig
 from mj_control.utils import memory
 from mj_control.utils.arrays import Array
 from mj_control.utils.workers import Workers
-
-_INTEGRATION_STATE = int(mujoco.mjtState.mjSTATE_INTEGRATION)
 
 
 class Painter:
@@ -32,7 +30,7 @@ class Painter:
         # A renderer keeps memory for each thread, and XLA's threads lose theirs, with a crash, after each callback.
         self._thread = ThreadPoolExecutor(1, "mj_control")
         self._scratch = functools.cache(lambda worker: physics.copy())
-        self._state_size = mujoco.mj_stateSize(physics.model.ptr, _INTEGRATION_STATE)
+        self._state_size = mujoco.mj_stateSize(physics.model.ptr, STATE)
 
     def frames(self, episodes: Episode, wanted: Any, *args: Any, **kwargs: Any) -> Any:
         """Returns a frame for each row, from the arguments of `Physics.render`. Those not `wanted` hold anything."""
@@ -62,7 +60,7 @@ class Painter:
             pointers = physics.model.ptr, physics.data.ptr
             for name, values in model.items():
                 write_field(pointers[0], name, values[place])
-            mujoco.mj_setState(*pointers, numbers[place, : self._state_size], _INTEGRATION_STATE)
+            mujoco.mj_setState(*pointers, numbers[place, : self._state_size], STATE)
             mujoco.mj_forward(*pointers)
             frames[rows[place]] = physics.render(*args, **kwargs)
 

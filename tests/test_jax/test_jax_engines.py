@@ -1,5 +1,6 @@
 """Tracing, and the engines `mjx` and `warp`, against NumPy and MuJoCo."""
 
+import ctypes
 import importlib.util
 import inspect
 
@@ -8,10 +9,13 @@ import numpy as np
 import pucks
 import pytest
 from helpers import flatten, random_actions
+from mujoco.mjx.third_party import mujoco_warp
 
 import mj_control.jax
-from mj_control import suite
+from mj_control import evaluation, suite
 from mj_control.jax import EngineError, engines, step_errors
+from mj_control.jax.engines import warp
+from mj_control.jax.engines.device import for_device
 from mj_control.jax.state import Episode, Fields
 from mj_control.jax.tracing import TracedTask
 from mj_control.mujoco.source import shared_textures
@@ -52,8 +56,9 @@ def test_every_tasks_lines_are_traced_to_numpys_numbers(task):
 
 
 @each_device_engine
-def test_a_users_task_with_random_physics(engine):
+def test_a_users_task_with_random_physics(engine, monkeypatch):
     """Its floor moves with each start, which Warp would miss by itself."""
+    monkeypatch.setattr(warp, "_LEAST_TOLERANCE", 0)  # so that the error is not the solver's
     env = mj_control.jax.load("puck", "park", engine=engine, pool_size=8)
     env.randomize_physics(mass={"puck": (0.2, 2)}, damping={"x": (0, 3)}, gravity=(-10, -2), friction={"*": (0, 0.2)})
     errors = step_errors(env)
@@ -152,14 +157,51 @@ def test_the_default_on_a_gpu_is_the_first_engine_that_can(monkeypatch):
         assert mj_control.jax.load("puck", "park", pool_size=1).engine == "mjx"
 
 
-@pytest.mark.parametrize("room", [{"max_constraints": 1}, {"max_contacts": 1}], ids=str)
-def test_warp_reports_running_out_of_room(room, monkeypatch):
+def test_warp_has_its_own_tolerance():
+    model = suite.load("cartpole", "balance").physics.model.ptr
+    assert (
+        warp.put_model(model).opt.tolerance == mujoco_warp.put_model(model).opt.tolerance.numpy() > model.opt.tolerance
+    )
+
+
+@pytest.mark.parametrize(
+    "task",
+    [pytest.param(t, marks=[] if t == "hopper-stand" else pytest.mark.thorough) for t in evaluation.EXPERT_TASKS],
+)
+def test_warp_has_twice_the_room_that_an_expert_needs(task):
+    env, needs = suite.EnvConfig(task).load(0), []
+    model, data, policy = env.physics.model.ptr, env.physics.data, evaluation.make_policy("expert", env)
+    first, second = pairs = mujoco_warp.put_model(for_device(model)).nxn_geom_pair_filtered.numpy().reshape(-1, 2).T
+    contacts, constraints = warp.usual_room(env)
+    time_step = env.reset()
+    for _ in range(4000):
+        apart = data.geom_xpos[second] - data.geom_xpos[first]
+        above_plane = (apart * data.geom_xmat[first, 2::3]).sum(1)
+        distance = np.where(model.geom_type[first] == 0, above_plane, np.linalg.norm(apart, axis=1))
+        near = distance <= model.geom_rbound[pairs].sum(0)  # of which Warp's broad phase keeps only some
+        needs.append((2 * data.ncon, 2 * data.nefc, near.sum()))
+        time_step = env.step(policy(time_step))
+    assert (np.max(needs, 0) <= (contacts, constraints, contacts)).all()
+
+
+@pytest.mark.thorough
+def test_warp_finds_the_contacts_between_resting_boxes():
+    errors = step_errors(mj_control.jax.load("stacker", "stack_4", engine="warp", pool_size=1))
+    assert errors.observation.max() < 1e-2
+
+
+@pytest.mark.parametrize(("room", "word"), [("max_constraints", "njmax"), ("max_contacts", "nconmax")])
+def test_warp_reports_running_out_of_room(room, word, monkeypatch, capfd):
     two_spheres = '<geom size="0.05" pos="0 0.2 0"/><geom name="puck"'
     monkeypatch.setattr(pucks, "MJCF", pucks.MJCF.replace('<geom name="puck"', two_spheres))
-    env = mj_control.jax.load("puck", "park", engine="warp", pool_size=4, **room)
-    with pytest.warns(UserWarning, match="ran out of room.*{}={}".format(*next(iter(room.items())))):
-        after = jax.block_until_ready(jax.vmap(env.step)(env.start([0, 1]), np.zeros((2, 1))))
+    env = mj_control.jax.load("puck", "park", engine="warp", pool_size=4, **{room: 1})
+    rows = env.start([0, 1]), np.zeros((2, 1))
+    step = jax.jit(jax.vmap(env.step)).lower(*rows)
+    assert "python_cpu_callback" not in step.as_text()
+    after = jax.block_until_ready(step.compile()(*rows))
     assert after.info["overflow"].all() and after.done.all() and not (after.info["diverged"] + after.reward).any()
+    ctypes.CDLL(None).fflush(None)
+    assert f"increase {word} beyond 1" in capfd.readouterr().out
 
 
 def test_a_devices_pool_is_the_hosts_and_needs_no_callback():

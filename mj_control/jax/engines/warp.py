@@ -1,11 +1,13 @@
 """MuJoCo Warp, for NVIDIA's GPUs. It computes in float32, and its rows share a fixed room for contacts."""
 
 import copy
+import math
 import warnings
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import mujoco
 import numpy as np
 import warp
 
@@ -15,7 +17,6 @@ from mj_control.jax.starts import Starts
 from mj_control.jax.vmapping import batched_call
 from mj_control.mujoco.actions import random_actions
 from mj_control.rl.control import Environment, PhysicsError
-from mj_control.utils import warning
 
 from mujoco.mjx.third_party.mujoco_warp import OverflowType  # isort: skip
 from mujoco.mjx.warp import types as warp_types  # isort: skip
@@ -24,6 +25,7 @@ from mujoco.mjx.warp import types as warp_types  # isort: skip
 _NO_ROOM = int(OverflowType.ALL & ~(OverflowType.ITERATIONS | OverflowType.LS_ITERATIONS | OverflowType.BADQACC))
 _PLACING = {"body_pos", "body_quat", "geom_pos", "geom_quat", "site_pos", "site_quat"}
 _TOLERANCE_SCALE = "stat.meaninertia"  # which only scales the solver's tolerance, so the compiled value will do
+_LEAST_TOLERANCE = 1e-6  # Warp's own, which MJX loses. Below it, a solver in float32 only wanders about the solution.
 _TRIAL_EPISODES, _TRIAL_STEPS = 4, 150
 
 
@@ -32,9 +34,9 @@ class WarpEngine(DeviceEngine):
 
     def _put(self, starts: Starts, options: Options) -> None:
         self._model = put_model(self._host_model)
-        contacts, constraints = _most_needed(starts.example)
-        self.max_contacts = options.max_contacts or 3 * contacts + 16
-        self.max_constraints = options.max_constraints or 16 * (constraints // 8 + 2)
+        contacts, constraints = usual_room(starts.example)
+        self.max_contacts = options.max_contacts or contacts
+        self.max_constraints = options.max_constraints or constraints
         self._simulate_batched = batched_call(self._simulate_rows)
 
     def _simulate(self, state: Arrays, model: Arrays) -> tuple[Arrays, Any, Any]:
@@ -65,11 +67,7 @@ class WarpEngine(DeviceEngine):
             return {name: self._read(data, name) for name in (*state, *self._lagging)}, flags
 
         stepped, flags = jax.vmap(simulate)(*rows)
-        overflow = flags & _NO_ROOM
-        reported = jax.lax.cond(
-            overflow.any(), lambda: jax.pure_callback(self._report, overflow, overflow), lambda: overflow
-        )
-        return stepped, flags & int(OverflowType.BADQACC) > 0, reported > 0
+        return stepped, flags & int(OverflowType.BADQACC) > 0, flags & _NO_ROOM > 0
 
     def _blank(self, rows: int) -> Any:
         with jax.ensure_compile_time_eval(), jax.sharding.use_abstract_mesh(jax.sharding.AbstractMesh((), ())):
@@ -77,14 +75,6 @@ class WarpEngine(DeviceEngine):
             data = jax.device_get(mjx.make_data(self._host_model, impl="warp", **room))
         # As constants, the buffers would be written into the program, which for many rows is hundreds of megabytes.
         return jax.tree.map(lambda a: jnp.full_like(a, a.flat[0]) if _is_uniform(a) else jnp.asarray(a), data)
-
-    def _report(self, overflow: Any) -> Any:
-        causes = OverflowType(int(np.bitwise_or.reduce(np.asarray(overflow), axis=None))).name
-        warning.warn(
-            f"Warp ran out of room ({causes}), so some episodes were ended, with info['overflow'] set. Load the task "
-            f"with more than max_contacts={self.max_contacts} or max_constraints={self.max_constraints}."
-        )
-        return overflow
 
     def _may_vary(self, name: str) -> bool:
         by_row = warp_types._BATCH_DIM["Model"]  # noqa: SLF001 (MJX says so nowhere else)
@@ -101,7 +91,10 @@ def build(starts: Starts, options: Options) -> WarpEngine:
 
 
 def put_model(model: Any) -> Any:
-    """Returns Warp's model, which prints nothing."""
+    """Returns Warp's model. It prints a line when it has no room, so the host need not ask at each step."""
+    model = copy.copy(model)
+    # In Warp, this only gives boxes the collider that MuJoCo has for them. Its general one misses shallow contacts.
+    model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_NATIVECCD)
     warp.config.log_level = max(warp.config.log_level, warp.LOG_WARNING)
     # By default, a GPU captures its graph again whenever JAX's buffers move, as they do at each step of a Python loop.
     graph_mode = None if jax.default_backend() == "cpu" else warp_types.GraphMode.WARP_STAGED
@@ -110,11 +103,15 @@ def put_model(model: Any) -> Any:
         put = mjx.put_model(model, impl="warp", graph_mode=graph_mode)
     # Its masks of sensor types have more than 32 bits. JAX refuses such a Python int, and passes on NumPy's.
     masks = {k: np.int64(v) for k, v in vars(put._impl).items() if type(v) is int and v >> 31 > 0}  # noqa: SLF001
-    return put.tree_replace({"opt._impl.warn_overflow": 0, **{f"_impl.{name}": mask for name, mask in masks.items()}})
+    put = put.tree_replace({"opt._impl.warn_overflow": _NO_ROOM, **{f"_impl.{k}": mask for k, mask in masks.items()}})
+    return put.tree_replace({"opt.tolerance": jnp.maximum(put.opt.tolerance, _LEAST_TOLERANCE)})
 
 
-def _most_needed(example: Environment) -> tuple[int, int]:
-    """Returns the most contacts and constraints that MuJoCo has in a few short episodes of random actions."""
+def usual_room(example: Environment) -> tuple[int, int]:
+    """Returns three times the contacts and constraints that MuJoCo has under random actions, and 32 more.
+
+    A test keeps that at twice what the experts need. The room for contacts also bounds the pairs of the broad phase.
+    """
     env, generator, most = copy.deepcopy(example), np.random.RandomState(0), np.zeros(2, int)
     for _ in range(_TRIAL_EPISODES):
         env.reset()
@@ -124,7 +121,8 @@ def _most_needed(example: Environment) -> tuple[int, int]:
                 env.step(action)
             except PhysicsError:
                 break
-    return int(most[0]), int(most[1])
+    contacts, constraints = (3 * most + 32).tolist()
+    return contacts, 16 * math.ceil(constraints / 16)
 
 
 def _is_uniform(array: Any) -> bool:
