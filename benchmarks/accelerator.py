@@ -2,7 +2,7 @@
 
 Each engine is set against the bare `mjx.step` loop on the same model, from the same states and with the same actions.
 MuJoCo Playground's task of the same name stands beside them if that is installed, on the faster of its two engines.
-All take short turns in one `scan` each, and the medians are given.
+All take short turns in one `scan` each, ours also in a Python loop, and the medians are given.
 """
 
 import os
@@ -41,6 +41,13 @@ def rollout(step: Callable[[Any, Any], Any], seen: Callable[[Any], Any], first: 
     play = jax.jit(lambda state, actions: jax.lax.scan(body, state, actions)[1])
     jax.block_until_ready(play(first, actions))
     return lambda: jax.block_until_ready(play(first, actions))
+
+
+def python_loop(step: Callable[[Any, Any], Any], first: Any, actions: Any) -> Job:
+    """Returns a job that calls a compiled step for each action, as an agent outside JAX does."""
+    step, actions = jax.jit(jax.vmap(step)), list(actions)
+    jax.block_until_ready(step(step(first, actions[0]), actions[1]))
+    return lambda: jax.block_until_ready(functools.reduce(step, actions, first))
 
 
 def obs_and_reward(state: Any) -> Any:
@@ -108,6 +115,7 @@ def measure(name: str, rows: int, engines: list[str], peers: list[str]) -> tuple
         env = exact.variant(engine=engine)
         own = state if engine == "cpu" else state.replace(exact=state.exact[:, :0])
         jobs[engine] = rollout(env.step, obs_and_reward, own, actions)
+        jobs[f"looped {engine}"] = python_loop(env.step, own, actions)
         if engine != "cpu":
             jobs[f"bare {engine}"] = bare(env, own, actions)
     for impl in peers:
@@ -128,6 +136,7 @@ def ratio(slower: list[float], faster: list[float]) -> float:
 def print_table(tasks: list[str], rows: int, engines: list[str], peers: list[str]) -> None:
     print(f"JAX {jax.__version__} on {jax.devices()[0].device_kind}, {rows} rows\n")
     titles = [f"{engine} (steps/s)" for engine in engines]
+    titles += [f"{engine}, in a Python loop" for engine in engines]
     titles += [f"{engine}, times the bare loop's cost" for engine in engines if engine != "cpu"]
     timing.print_header("Task", *titles, *["Playground (steps/s)", "Our best, times that", "It has"] * bool(peers))
     gains = []
@@ -135,6 +144,7 @@ def print_table(tasks: list[str], rows: int, engines: list[str], peers: list[str
         seconds, changed = measure(name, rows, engines, peers)
         rates = {label: STEPS * rows / statistics.median(each) for label, each in seconds.items()}
         row = [f"{rates[engine]:,.0f}" for engine in engines]
+        row += [f"{rates[f'looped {engine}']:,.0f}" for engine in engines]
         row += [f"{ratio(seconds[e], seconds[f'bare {e}']):.2f}" for e in engines if e != "cpu"]
         if running := [label for label in rates if label.startswith("Playground")]:
             ours, theirs = max(engines, key=rates.get), max(running, key=rates.get)

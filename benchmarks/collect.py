@@ -19,7 +19,7 @@ from dm_control import suite as reference
 from mj_control import evaluation, suite
 
 STEPS, FRAME_STACK = 1000, 3
-CASES = [("cheetah-run", 256, False), ("walker-walk", 128, False), ("cheetah-run", 32, True)]
+CASES = [("cheetah-run", 256, False), ("walker-walk", 256, False), ("cheetah-run", 32, True)]
 
 
 def plain_loop(task: str, episodes: int, steps: int, pixels: bool) -> float:

@@ -6,7 +6,8 @@ From this folder:
     python train_expert.py Results/experts weights  # chooses each task's expert and medium policy
 
 A run takes turns at playing an episode in each row of a batch and at learning from what it has played. It leaves an
-actor in its folder after each turn, and stops once it has nearly matched the best published return.
+actor in its folder after each turn, and stops once it has nearly matched the best published return. With
+"engine": "warp" among the sweep file's meta-parameters, it simulates and learns on JAX's device.
 """
 
 import copy
@@ -21,7 +22,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from mj_control import evaluation, suite
+from mj_control import evaluation, gym
 from mj_control.evaluation.policies import experts
 
 ATOMS = 51
@@ -86,8 +87,8 @@ class Agent(nn.Module):
         self.mean, self.scale = observations.mean(0), observations.std(0) + 0.02
 
     @torch.no_grad()
-    def act(self, observation: np.ndarray) -> np.ndarray:
-        return self.actor(self.normalized(torch.from_numpy(observation))).tanh().numpy()
+    def act(self, observation: torch.Tensor) -> torch.Tensor:
+        return self.actor(self.normalized(observation)).tanh()
 
     def learn_values(self, observation, action, reward, later_observation, discount: float) -> None:
         with torch.no_grad():
@@ -111,7 +112,7 @@ class Agent(nn.Module):
 
     def arrays(self) -> dict[str, np.ndarray]:
         named = {"mean": self.mean, "scale": self.scale, **self.actor.state_dict()}
-        return {name: tensor.numpy() for name, tensor in named.items()}
+        return {name: tensor.cpu().numpy() for name, tensor in named.items()}
 
 
 def network(inputs: int, width: int, outputs: int) -> nn.Module:
@@ -144,56 +145,59 @@ class Replay:
         self.columns = [torch.empty(capacity, *shape) for shape in ((inputs,), (actions,), (), (inputs,))]
         self.capacity, self.root, self.added = capacity, settings.get("reward_root", 1), 0
 
-    def add(self, observations: np.ndarray, actions: np.ndarray, rewards: np.ndarray) -> None:
-        """Takes whole episodes, as arrays over time and rows."""
+    def add(self, observations: torch.Tensor, actions: torch.Tensor, rewards: torch.Tensor) -> None:
+        """Takes whole episodes, as tensors over time and rows."""
         rewards = (rewards + rewards ** (1 / self.root)) / 2  # a root shows the way where rewards are all but 0
         count = len(rewards) - self.lookahead + 1
         summed = sum(self.discount**ahead * rewards[ahead : ahead + count] for ahead in range(self.lookahead))
         parts = observations[:count], actions[:count], summed, observations[self.lookahead :]
-        places = (self.added + torch.arange(summed.size)) % self.capacity
+        places = (self.added + torch.arange(summed.numel())) % self.capacity
         for column, part in zip(self.columns, parts, strict=True):
-            column[places] = torch.from_numpy(part).float().flatten(0, 1)
-        self.added += summed.size
+            column[places] = part.flatten(0, 1)
+        self.added += summed.numel()
 
     def sample(self, count: int) -> list[torch.Tensor]:
         places = torch.randint(min(self.added, self.capacity), (count,))
         return [column.index_select(0, places) for column in self.columns]
 
 
-def explore(envs, agent: Agent, repeat: int, noise: float, generator: np.random.Generator) -> tuple[np.ndarray, ...]:
+def explore(envs, agent: Agent, repeat: int, noise: float, generator: np.random.Generator) -> list[torch.Tensor]:
     """Plays an episode in each row, with noise whose size and persistence differ from row to row."""
-    shape = (envs.num_envs, *envs.action_spec().shape)
+    shape = envs.action_space.shape
     size = noise * generator.uniform(0.1, 1, (envs.num_envs, 1))
     persistence = generator.choice([0, 0.5, 0.9], (envs.num_envs, 1))
-    time_step, drift = envs.reset(), generator.normal(size=shape)
-    observations, actions, rewards = [time_step.observation["observations"]], [], []
-    while not time_step.last().any():
+    (observation, _), drift, is_over = envs.reset(), generator.normal(size=shape), False
+    observations, actions, rewards = [observation], [], []
+    while not is_over:
         drift = persistence * drift + np.sqrt(1 - persistence**2) * generator.normal(size=shape)
-        actions.append(np.clip(agent.act(time_step.observation["observations"]) + size * drift, -1, 1))
+        actions.append((agent.act(observation) + torch.tensor(size * drift, dtype=torch.float32)).clamp(-1, 1))
         rewards.append(0)
         for _ in range(repeat):
-            time_step = envs.step(actions[-1])
-            rewards[-1] += time_step.reward / repeat
-        observations.append(time_step.observation["observations"])
-    return np.array(observations), np.array(actions), np.array(rewards)
+            observation, reward, terminated, truncated, _ = envs.step(actions[-1])
+            rewards[-1] += reward / repeat
+        observations.append(observation)
+        is_over = (terminated | truncated).any()
+    return [torch.stack(each) for each in (observations, actions, rewards)]
 
 
 def evaluate(envs, act) -> np.ndarray:
-    time_step, returns = envs.reset(), np.zeros(envs.num_envs)
-    while not time_step.last().any():
-        time_step = envs.step(act(time_step.observation["observations"]))
-        returns += time_step.reward
-    return returns
+    (observation, _), returns, is_over = envs.reset(), 0, False
+    while not is_over:
+        observation, reward, terminated, truncated, _ = envs.step(act(observation))
+        returns, is_over = returns + reward, (terminated | truncated).any()
+    return np.array(returns.tolist())
 
 
 def train(run: evaluation.Run) -> None:
     settings = run.params | SETTINGS.get(run.task, {})
     torch.manual_seed(run.seed)
-    form = {"flat_observation": True, "float32": True, "scale_actions": True}
-    envs = run.make_batch(settings["rows"], step_limit=settings["episode_steps"], **form)
-    test_envs = run.make_batch(EVALUATION_EPISODES, evaluation=True, **form)
-    inputs, actions = envs.observation_spec()["observations"].shape[0], envs.action_spec().shape[0]
-    repeat = 4 if envs.control_timestep() < 0.02 else 2  # steps for which an action is held, in training alone
+    form = {"flat_observation": True, "scale_actions": True, "tensors": "torch", "engine": settings.get("engine")}
+    envs = run.make_gym_vec(settings["rows"], step_limit=settings["episode_steps"], **form)
+    test_envs = run.make_gym_vec(EVALUATION_EPISODES, evaluation=True, **form)
+    if (device := test_envs.reset()[0].device).type != "cpu":
+        torch.set_default_device(device)
+    inputs, actions = envs.single_observation_space.shape[0], envs.single_action_space.shape[0]
+    repeat = 4 if envs.metadata["render_fps"] > 50 else 2  # steps for which an action is held, in training alone
 
     agent = Agent(inputs, actions, settings["width"], settings["learning_rate"], settings["discount"])
     if teacher := settings.get("begin_as"):
@@ -236,11 +240,10 @@ def best_published(task: str) -> float:
 
 def mean_return(task: str, arrays: dict[str, np.ndarray]) -> float:
     """Plays episodes that neither training nor the manual's table has met."""
-    config = suite.EnvConfig(task, flat_observation=True, scale_actions=True)
-    with config.load_batch(CHOOSING_EPISODES, CHOOSING_SEED) as envs:
-        returns = evaluate(envs, experts.Network(arrays))
-        while returns.std() / np.sqrt(len(returns)) > 25:  # as where an episode earns all or nothing
-            returns = np.append(returns, evaluate(envs, experts.Network(arrays)))
+    envs = gym.make_vec(task, CHOOSING_EPISODES, CHOOSING_SEED, flat_observation=True, scale_actions=True)
+    returns = evaluate(envs, experts.Network(arrays))
+    while returns.std() / np.sqrt(len(returns)) > 25:  # as where an episode earns all or nothing
+        returns = np.append(returns, evaluate(envs, experts.Network(arrays)))
     return returns.mean()
 
 

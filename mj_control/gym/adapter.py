@@ -33,6 +33,8 @@ class Adapter:
     @property
     def dm_env(self) -> Any:
         """The suite's environment or batch, with its `physics`, `snapshot` and the rest."""
+        if hasattr(type(simulator := wrapping.simulator(self.presented)), "steps_elsewhere"):
+            return simulator
         layers = wrapping.layers(self.presented)
         return wrapping.inner(next(each for each in layers if isinstance(each, wrappers.formatting.Wrapper)))
 

@@ -58,7 +58,11 @@ def make(name: str | EnvConfig, seed: int | None = None, max_episode_steps: int 
 def make_vec(
     name: str | EnvConfig, num_envs: int, seed: int | None = None, max_episode_steps: int | None = None, **options: Any
 ) -> Any:
-    """Returns a task's `VectorEnv`. It takes what `make` does, and `autoreset_mode` and `num_threads`."""
+    """Returns a task's `VectorEnv`. It takes what `make` does, and these options.
+
+    `autoreset_mode` is Gymnasium's, and `num_threads` the batch's. With `tensors="torch"` it takes and returns
+    PyTorch's tensors. With `engine="warp"` or `"mjx"`, JAX steps the rows on its default device.
+    """
     versions.require_vector_interface()
     if isinstance(name, list | tuple):
         raise TypeError("make_vec takes one task's name. For several tasks at once, call gym.make_mixed(tasks).")

@@ -14,7 +14,7 @@ from mj_control.gym import adapter
 from mj_control.gym.adapter import Adapter
 from mj_control.gym.spaces import space_of
 from mj_control.gym.tasks import with_task
-from mj_control.rl.observations import row_of
+from mj_control.gym.tensors import NumpyArrays, conversion
 from mj_control.suite import EnvConfig
 from mj_control.utils import validation
 from mj_control.utils.arrays import Array
@@ -23,6 +23,7 @@ versions.require_vector_interface()
 from gymnasium.vector import AutoresetMode  # noqa: E402
 
 Info = dict[str, Any]
+_ROOM = ("max_contacts", "max_constraints")  # on Warp
 
 
 class VectorEnv(Adapter, gymnasium.vector.VectorEnv[Any, Any, Array]):
@@ -30,6 +31,7 @@ class VectorEnv(Adapter, gymnasium.vector.VectorEnv[Any, Any, Array]):
 
     metadata: dict[str, Any] = {"render_modes": ["rgb_array", "depth_array"]}  # noqa: RUF012
     _first_seeds: list[int | None] | None = None  # those that the batch could not be built at, until they are used
+    _arrays = NumpyArrays()
 
     def __init__(
         self,
@@ -40,16 +42,28 @@ class VectorEnv(Adapter, gymnasium.vector.VectorEnv[Any, Any, Array]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
         render_mode: str | None = None,
+        tensors: str = "numpy",
+        engine: str | None = None,
         **options: Any,
     ) -> None:
         """`seed` is for the first reset, at `seed + i` in row i, and for the action spaces."""
+        self._arrays = conversion(tensors, is_for_jax=engine is not None)
+        if engine is not None or tensors == "torch":
+            options.setdefault("float32", True)
+        room = {name: options.pop(name) for name in _ROOM if name in options and engine is not None}
         self.autoreset_mode = parse_autoreset_mode(autoreset_mode)
         first = adapter.row_seeds(seed, validation.check_int("num_envs", num_envs, 1))
         if isinstance(first, list) and np.isscalar(seed):  # a batch is built at consecutive seeds only
             self._first_seeds, first = first, 0
-        self._build(
-            lambda config, seed: self._load(task, config, num_envs, seed, num_threads), first, render_mode, options
-        )
+
+        def load(config: EnvConfig, seed: int | None) -> Any:
+            if engine is None:
+                return self._load(task, config, num_envs, seed, num_threads)
+            from mj_control.jax import batch
+
+            return batch.load(with_task(config, task), num_envs, seed, num_threads, engine, **room)
+
+        self._build(load, first, render_mode, options)
         self.num_envs, self.metadata["autoreset_mode"] = self.presented.num_envs, self.autoreset_mode
 
         self.single_observation_space = space_of(self.presented.observation_spec())
@@ -70,7 +84,7 @@ class VectorEnv(Adapter, gymnasium.vector.VectorEnv[Any, Any, Array]):
 
     def reset(self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """Resets every row, or those in `options["reset_mask"]`. `seed` is that of row 0, or a list of one each."""
-        mask = (options or {}).get("reset_mask")
+        mask = self._arrays.from_mask((options or {}).get("reset_mask"))
         rows = self.presented.rows_of(mask)
         time_step = self.presented.reset(mask, seed=self._with_first_seeds(adapter.row_seeds(seed, self.num_envs)))
         if isinstance(seed, int):
@@ -84,16 +98,18 @@ class VectorEnv(Adapter, gymnasium.vector.VectorEnv[Any, Any, Array]):
         if self._ended is not None:
             self._ended[rows] = False
             self._ended = self._ended if self._ended.any() else None
-        return time_step.observation, {}
+        return self._arrays.observations(time_step.observation), {}
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, Info]:
-        time_step = self._advance(actions)
-        observations, rewards = time_step.observation, time_step.reward.astype(self.reward_type, copy=False)
+        arrays = self._arrays
+        time_step = self._advance(arrays.from_actions(actions))
+        observations = arrays.observations(time_step.observation)
+        rewards = time_step.reward.astype(self.reward_type, copy=False)
         ended = time_step.step_type == LAST
         self._elapsed += time_step.step_type != FIRST
         cut = self._elapsed >= (self._max_steps or np.inf)
         if not (np.count_nonzero(ended) or np.count_nonzero(cut)):  # the usual step
-            return observations, rewards, ended, cut, {}
+            return arrays.result(observations, rewards, ended, cut, {})
 
         terminated = ended & (time_step.discount < 1)
         truncated = cut | (ended & ~terminated)
@@ -103,10 +119,10 @@ class VectorEnv(Adapter, gymnasium.vector.VectorEnv[Any, Any, Array]):
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
             final = np.full(self.num_envs, None)
             for row in done.nonzero()[0].tolist():
-                final[row] = row_of(observations, row)
+                final[row] = arrays.row_of(observations, row)
             info = {"final_obs": final, "_final_obs": done, "final_info": info, "_final_info": done.copy()}
             observations, _ = self.reset(options={"reset_mask": done})
-        return observations, rewards, terminated, truncated, info
+        return arrays.result(observations, rewards, terminated, truncated, info)
 
     def render(self) -> tuple[Array, ...] | None:
         if self.render_mode is None:
@@ -149,6 +165,8 @@ class MixedVectorEnv(VectorEnv):
     """Different tasks in one vector environment. The attributes are those of `suite.load_mixed`'s batch."""
 
     def __init__(self, tasks: Iterable[Any], envs_per_task: int = 1, seed: int | None = None, **options: Any) -> None:
+        if options.get("engine") is not None:
+            raise ValueError("An engine runs one task. Leave out engine, or call gym.make_vec for each task.")
         self._envs_per_task = validation.check_int("envs_per_task", envs_per_task, 1)
         listed: Any = tasks if isinstance(tasks, Sized) else list(tasks)
         super().__init__(listed, max(1, len(listed)) * envs_per_task, seed, **options)

@@ -12,7 +12,7 @@ import numpy.typing as npt
 from typing_extensions import Self
 
 from mj_control.batch.backend import SEEDS
-from mj_control.jax import engines, gradients
+from mj_control.jax import engines, gradients, interrupts
 from mj_control.jax.callbacks import on_host
 from mj_control.jax.engines.interface import Options
 from mj_control.jax.frames import FrameStack, Painter
@@ -85,12 +85,15 @@ class Environment:
 
     def start(self, seeds: npt.ArrayLike) -> State:
         """Returns a row for each seed, which begins as `suite.load(..., seed=seed)` does. Call it outside `jit`."""
-        self._begin_use()
         seeds = np.asarray(seeds)
         listed = [check_int("A seed", seed, 0, SEEDS - 1) for seed in seeds.ravel().tolist()]
-        words = self._codec.encode(self._starts.at_seeds(listed)).reshape(*seeds.shape, self._codec.size)
-        keys = np.stack([np.zeros_like(seeds), seeds], axis=-1).astype(np.uint32)
-        return self._jitted_first_state(words, keys)
+        return self.state_from(self._starts.at_seeds(listed), seeds)
+
+    def state_from(self, starts: Array, seeds: Array) -> State:
+        """Takes starts as rows of the `layout`'s numbers, and a seed for each from which its later ones are drawn."""
+        self._begin_use()
+        words = self._codec.encode(starts).reshape(*seeds.shape, self._codec.size)
+        return self._jitted_first_state(words, np.stack([np.zeros_like(seeds), seeds], axis=-1).astype(np.uint32))
 
     def renew_pool(self, size: int | None = None) -> None:
         """Replaces the pool with the next starts. Functions that have been compiled draw from the new one."""
@@ -161,7 +164,7 @@ class Environment:
             self.config = self.config.replace(action_repeat=action_repeat)
         if auto_reset is not None:
             self._auto_reset = auto_reset
-        layout = self._starts.layout
+        self.layout = layout = self._starts.layout
         self.engine, self._codec = self._engine.name, Codec(layout, self._engine.is_exact)
         (self.action_size,) = self.action_spec().shape
         self.dt = self._starts.example.control_timestep() * self.action_repeat
@@ -190,6 +193,7 @@ class Environment:
         if jnp.result_type(float) != self._codec.float:
             raise RuntimeError("jax_enable_x64 has changed since this environment was loaded. Load it anew.")
         self._is_in_use = True
+        interrupts.defer_in_callbacks()
 
     def _reset(self, key: Any) -> State:
         draw, *own_key = jax.random.bits(key, (3,), np.uint32)

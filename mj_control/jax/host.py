@@ -8,6 +8,7 @@ import mujoco
 import numpy as np
 
 from mj_control.batch.backend import ArrayBackend, RowArrays, RowSeeds
+from mj_control.batch.environment import BatchEnvironment
 from mj_control.jax.layout import Layout
 from mj_control.mujoco.actions import random_actions
 from mj_control.mujoco.fields import read_field
@@ -35,20 +36,25 @@ def single(config: EnvConfig, seed: int) -> Environment:
 
 
 class HostRows:
-    """`count` rows of a task, which know no time limit and never reset by themselves."""
+    """The rows of a vectorized batch, which never reset by themselves."""
 
-    def __init__(
-        self, config: EnvConfig, count: int, seed: int, data_fields: Iterable[str], num_threads: int | None
-    ) -> None:
+    def __init__(self, envs: BatchEnvironment, data_fields: Iterable[str]) -> None:
+        self.count, self.backend = envs.num_envs, cast(ArrayBackend, envs.backend)
+        self.backend.keep(name for name in data_fields if name not in _STATE_FIELDS)
+        self._shared_model = envs.prototype.physics.model
+
+    @classmethod
+    def load(
+        cls, config: EnvConfig, count: int, seed: int, data_fields: Iterable[str], num_threads: int | None
+    ) -> "HostRows":
+        """Returns rows that know no time limit."""
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "This batch runs its rows one by one")
             envs = config.load_bare_batch(count, seed, num_threads)
         if not envs.vectorized:
             raise ValueError(f"{config.task} cannot run in JAX, because {envs.why_looped}")
-        self.count, envs.step_limit = count, None
-        self.backend = cast(ArrayBackend, envs.backend)
-        self.backend.keep(name for name in data_fields if name not in _STATE_FIELDS)
-        self._shared_model = envs.prototype.physics.model
+        envs.step_limit = None
+        return cls(envs, data_fields)
 
     def start(self, count: int, seeds: RowSeeds = None) -> None:
         """Starts an episode in the first rows."""

@@ -41,7 +41,7 @@ class Starts:
         self, config: EnvConfig, seed: int, size: int, derived: Sequence[str], num_threads: int | None
     ) -> None:
         self.config, self._seed, self._num_threads, self._lock = config, seed, num_threads, threading.Lock()
-        self._rows = rows = HostRows(config, _ROWS, seed, derived, num_threads)
+        self._rows = rows = HostRows.load(config, _ROWS, seed, derived, num_threads)
         self.num_threads = rows.backend.num_threads
         self.example = single(config, seed)
         as_loaded = self.example.snapshot()
@@ -99,7 +99,7 @@ class Starts:
 
     def host_rows(self, count: int) -> HostRows:
         """Returns a new batch that can hold these starts."""
-        rows = HostRows(self.config, count, 0, self.layout.slots["data"], self._num_threads)
+        rows = HostRows.load(self.config, count, 0, self.layout.slots["data"], self._num_threads)
         rows.start(count)
         return rows
 

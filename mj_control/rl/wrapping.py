@@ -31,6 +31,11 @@ def unwrapped(env: Env) -> Any:
     return list(layers(env))[-1]
 
 
+def simulator(env: Env) -> Any:
+    """Returns the layer that takes the steps: the bare environment, or a wrapper that has them taken on a device."""
+    return next((layer for layer in layers(env) if hasattr(type(layer), "steps_elsewhere")), unwrapped(env))
+
+
 def config_of(env: Env, config: Any = None) -> Any:
     """Returns the `suite.EnvConfig` of an environment with our wrappers around it. Users' wrappers are not described.
 

@@ -77,3 +77,14 @@ def test_each_device_simulates_only_its_own_rows_on_warp(axis_type):
     program = jax.jit(jax.vmap(env.step)).lower(*rows).compile().as_text()
     [call] = [line for line in program.splitlines() if "custom-call(" in line and "func_wrapper" in line]
     assert "[101," in call and "[202," not in call and "all-gather" not in program
+
+
+def test_callbacks_work_as_on_an_accelerator_and_need_the_cpu(monkeypatch):
+    envs = [mj_control.jax.load("puck", "park", pool_size=1) for _ in range(3)]
+    rows = envs[0].start(range(2)), np.ones((2, 1))
+    expected = jax.vmap(envs[0].step)(*rows).obs
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    np.testing.assert_array_equal(jax.vmap(envs[1].step)(*rows).obs, expected)
+    monkeypatch.setattr(jax, "devices", lambda backend, real=jax.devices: real("none"))
+    with pytest.raises(RuntimeError, match="JAX_PLATFORMS"):
+        jax.vmap(envs[2].step)(*rows)

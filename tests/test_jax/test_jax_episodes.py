@@ -8,7 +8,7 @@ import numpy as np
 import pucks
 import pytest
 import scipy.stats
-from helpers import ROOT, flatten, random_actions, run
+from helpers import ROOT, flatten, random_actions, run, run_code
 
 import mj_control.jax
 from mj_control import suite
@@ -346,3 +346,24 @@ def test_a_config_gives_the_episode_that_it_loads():
     assert changed.variant(step_limit=9).config == expected and expected.load().physics.model.opt.gravity[2] == 0
     with pytest.raises(ValueError, match="no action_delay"):
         mj_control.jax.load(config.replace(action_delay=1))
+
+
+@pytest.mark.parametrize("engine", ["cpu", pytest.param("warp", marks=pytest.mark.thorough)])
+def test_ctrl_c_is_a_keyboard_interrupt(engine):
+    code = f"""
+        import signal, threading, time, jax, numpy as np, mj_control.jax
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        env = mj_control.jax.load("cartpole", "swingup", engine="{engine}", pool_size=1)
+        step, rows = jax.jit(jax.vmap(env.step)), (env.start(range(256)), np.ones((256, 1)))
+        expected = np.array(step(*rows).obs)
+        for attempt in range(20):
+            try:
+                threading.Timer(0.02, signal.raise_signal, [signal.SIGINT]).start()
+                deadline = time.monotonic() + 5
+                while time.monotonic() < deadline:
+                    assert (step(*rows).obs == expected).all()
+                raise SystemExit("The interrupt was lost.")
+            except KeyboardInterrupt:
+                pass
+    """
+    assert "Traceback" not in run_code(code, timeout=400).stderr

@@ -70,8 +70,8 @@ class GymVectorMonitor(_Monitored, _VectorWrapper):
     def step(self, actions: Any) -> Any:
         self.monitors[0].flush()  # they all share their logs
         _, _, terminated, truncated, _ = result = self.env.step(actions)
-        ended = np.logical_or(terminated, truncated)
-        if ended.any():
+        if (terminated | truncated).any():
+            ended = np.array((terminated | truncated).tolist())  # they may be tensors on a GPU
             for monitor, rows in zip(self.monitors, [ended] if len(self.monitors) == 1 else ended, strict=True):
                 monitor.end_episodes(rows)
         return result

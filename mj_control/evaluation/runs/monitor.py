@@ -35,7 +35,10 @@ class Monitor(base.Wrapper):
     """
 
     # A restore takes back no step that was taken.
-    not_saved = ("_bare", "_logs", "_closed", "_tally", "_witness", "_shapes", "_is_training", "flushes_before_steps")
+    not_saved = (
+        *("_bare", "_simulator", "_logs", "_closed", "_tally", "_witness", "_shapes", "_is_training"),
+        "flushes_before_steps",
+    )
     flushes_before_steps = True  # unless it is one row of a vector, which must not stop between its rows
 
     def __new__(cls, env: Any = None, *args: Any, **options: Any) -> Any:
@@ -90,7 +93,7 @@ class Monitor(base.Wrapper):
         super().__init__(env)
         self._shapes = shapes_of(env)
         self.episode_type = episode_type
-        self._bare = base.unwrapped(env)
+        self._bare, self._simulator = base.unwrapped(env), wrapping.simulator(env)
         named = {"agent": agent, "seed": seed, "task": task, "observation": observation, "sub_sample": sub_sample}
         given: Record = {name: value for name, value in named.items() if value is not None}
         given |= {} if params is None else {"params": dict(params)}
@@ -105,7 +108,9 @@ class Monitor(base.Wrapper):
             self._witness = Witness(env, log.settings["task"])
         logs = [self._logs[task] for task in getattr(self._bare, "tasks", self._logs)]
         self._tally: Tally | BatchTally = (
-            BatchTally(self._bare, logs, self._witness) if is_batch(env) else Tally(self._bare, logs[0], self._witness)
+            BatchTally(self._simulator, logs, self._witness)
+            if is_batch(env)
+            else Tally(self._bare, logs[0], self._witness)
         )
 
     @property
@@ -137,7 +142,7 @@ class Monitor(base.Wrapper):
         if self.flushes_before_steps:
             self.flush()
         self._witness.before_first_step()
-        count = functools.partial(self._tally.count, self._bare.episode_steps, self._is_training)
+        count = functools.partial(self._tally.count, self._simulator.episode_steps, self._is_training)
         return self._step_then(count, action, rows)
 
     def note_shapes(self, shapes: Record) -> None:

@@ -1,0 +1,30 @@
+"""Ctrl-C while a compiled function is calling Python. JAX would make a ValueError of it, and Warp would lose it."""
+
+import signal
+import sys
+import threading
+import traceback
+from types import FrameType
+from typing import Any, NoReturn
+
+_CALLBACKS = {"wrapped_callback", "_wrapped_callback", "platform_callback"}  # through which JAX and Warp enter Python
+
+
+def defer_in_callbacks() -> None:
+    """Has the interrupt wait until the compiled function returns. A handler of the user's own is left alone."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if is_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _on_signal)
+
+
+def _on_signal(number: int, frame: FrameType | None) -> None:
+    callers = [each.f_back for each, _ in traceback.walk_stack(frame) if each.f_code.co_name in _CALLBACKS]
+    if not callers or callers[-1] is None:
+        raise KeyboardInterrupt
+    # A breakpoint at the caller's next instruction, as a debugger sets one. Python stops tracing when it raises.
+    callers[-1].f_trace, callers[-1].f_trace_opcodes = _interrupt, True
+    sys.settrace(lambda *event: None)
+
+
+def _interrupt(*event: Any) -> NoReturn:
+    raise KeyboardInterrupt
