@@ -127,3 +127,22 @@ def test_stacking_depth_and_bad_arguments():
     for bad in ({"action_repeat": 0}, {"frame_stack": 1.5}):
         with pytest.raises(ValueError, match="whole number of at least 1"):
             wrappers.from_pixels(env, **bad)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda model: model.vis.headlight.ambient.fill(1),
+        lambda model: setattr(model.vis.global_, "fovy", 20),
+        lambda model: setattr(model.stat, "extent", 3),
+        lambda model: model.stat.center.fill(0.5),
+    ],
+)
+def test_an_edit_of_the_looks_after_a_frame_reaches_every_row(edit):
+    envs, single = suite.load_batch("cartpole", "swingup", 2, seed=0), suite.load("cartpole", "swingup", seed=1)
+    envs.reset(), single.reset()
+    before = envs.render(24, 24)[1]
+    for env in (envs.prototype, single) if envs.vectorized else (*envs.envs, single):
+        edit(env.physics.model)
+    assert (envs.render(24, 24)[1] != before).any()
+    np.testing.assert_array_equal(envs.render(24, 24)[1], single.physics.render(24, 24))
