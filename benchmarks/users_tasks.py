@@ -1,45 +1,127 @@
-"""What a user's own hooks cost: a subclass that overrides the reward, against ours."""
+"""A user's own small task, here and with the very same class on dm_control. Batches have 64 rows, on one thread."""
 
+import os
+
+os.environ.setdefault("MUJOCO_GL", "disable")
+
+import collections
 import functools
-import statistics
+import importlib
+import warnings
 
 import numpy as np
 import timing
 
-from mj_control import batch, suite
-from mj_control.mujoco.source import shared_textures
+from mj_control import batch
+from mj_control.utils import vectors
 from mj_control.utils.batching import batched
 
-ROWS, TURNS, TURN = 64, 60, 30
+ROWS, TURNS, STEPS = 64, 40, 25
+MJCF = """
+<mujoco>
+  <option timestep="0.02"><flag contact="disable"/></option>
+  <worldbody>
+    <site name="target" pos="0.1 0.1 0"/>
+    <body name="arm">
+      <joint name="shoulder" axis="0 0 1" damping="0.01"/>
+      <geom type="capsule" fromto="0 0 0 0.12 0 0" size="0.01"/>
+      <body name="hand" pos="0.12 0 0">
+        <joint name="elbow" axis="0 0 1" damping="0.01"/>
+        <geom type="capsule" fromto="0 0 0 0.1 0 0" size="0.01"/>
+        <site name="tip" pos="0.1 0 0"/>
+      </body>
+    </body>
+  </worldbody>
+  <actuator>
+    <motor joint="shoulder" gear="0.05" ctrlrange="-1 1"/>
+    <motor joint="elbow" gear="0.05" ctrlrange="-1 1"/>
+  </actuator>
+</mujoco>
+"""
 
 
 @functools.cache
-def users_class(ours: type) -> type:
-    return batched(type("Users", (ours,), {"get_reward": lambda task, physics: ours.get_reward(task, physics)}))
+def factories(package: str) -> dict[str, object]:
+    names = "mujoco", "rl.control", "suite.base"
+    mujoco, control, base = (importlib.import_module(f"{package}.{name}") for name in names)
+
+    class Reach(base.Task):
+        """As people write one for dm_control."""
+
+        def initialize_episode(self, physics):
+            physics.data.qpos[:] = self.random.uniform(-np.pi, np.pi, 2)
+            physics.named.model.site_pos["target", ["x", "y"]] = self.random.uniform(-0.15, 0.15, 2)
+            super().initialize_episode(physics)
+
+        def to_target(self, physics):
+            return physics.named.data.site_xpos["target"] - physics.named.data.site_xpos["tip"]
+
+        def get_observation(self, physics):
+            observation = collections.OrderedDict()
+            observation["position"] = physics.position()
+            observation["velocity"] = physics.velocity()
+            observation["to_target"] = self.to_target(physics)
+            return observation
+
+        def get_reward(self, physics):
+            return 1 / (1 + 10 * np.linalg.norm(self.to_target(physics)))
+
+    @batched
+    class SmoothReach(Reach):
+        """Written over trailing axes, with a penalty on the change of action."""
+
+        to_target, get_observation = Reach.to_target, Reach.get_observation
+
+        def initialize_episode(self, physics):
+            self.last_action, self.change = np.zeros(2), 0.0
+            super().initialize_episode(physics)
+
+        def before_step(self, action, physics):
+            super().before_step(action, physics)
+            self.change = vectors.squared_norm(action - self.last_action)
+            self.last_action = action.copy()
+
+        def get_reward(self, physics):
+            return 1 / (1 + 10 * vectors.norm(self.to_target(physics))) - 0.01 * self.change
+
+    def load(kind: type, seed: int):
+        return control.Environment(mujoco.Physics.from_xml_string(MJCF), kind(random=seed), time_limit=20)
+
+    return {"plain": functools.partial(load, Reach), "batched": functools.partial(load, SmoothReach)}
 
 
-def load(task: tuple[str, str], is_users: bool, seed: int):
-    env = suite.load(*task, seed=seed)
-    if is_users:
-        env.task.__class__ = users_class(type(env.task))
-    return env
+def ours(kind: str, rows: int | None):
+    if rows is None:
+        return factories("mj_control")[kind](0)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "This batch runs its rows one by one")
+        envs = batch.build(factories("mj_control")[kind], rows, 0, 1)
+    assert envs.vectorized == (kind == "batched"), envs.why_looped
+    return envs
 
 
-def microseconds(envs: list, *rows: int) -> list[float]:
-    actions = np.random.default_rng(0).uniform(-1, 1, (TURNS, TURN, *rows, *envs[0].action_spec().shape))
-    turns = [[timing.seconds(timing.play, env, turn) for env in envs] for turn in actions]
-    return [statistics.median(column) / TURN * 1e6 for column in zip(*turns, strict=True)]
+def compare(title: str, kind: str, rows: int | None) -> None:
+    """Whole episodes, in short turns. Against a batch, dm_control's side is a plain loop over as many environments."""
+    theirs, envs = [factories("dm_control")[kind](seed) for seed in range(rows or 1)], ours(kind, rows)
+
+    def loop(turn: np.ndarray) -> None:
+        for actions in turn:
+            for env, action in zip(theirs, actions, strict=True):
+                env.step(action)
+
+    turns = []
+    for turn in np.random.default_rng(0).uniform(-1, 1, (TURNS, STEPS, ROWS, 2)):
+        if rows:
+            turns.append([timing.seconds(loop, turn), timing.seconds(timing.play, envs, turn)])
+        else:
+            turns.append([timing.seconds(timing.play, env, turn.reshape(-1, 2)) for env in (*theirs, envs)])
+    slower, faster = np.transpose(turns) / (STEPS * ROWS) * 1e6
+    timing.print_row(title, f"{np.median(slower):.1f}", f"{np.median(faster):.1f}", timing.with_quartiles(slower / faster))
 
 
-timing.print_machine()
-timing.print_header("Task", "Ours (µs a step)", "A user's", f"Ours, {ROWS} rows", "A user's", "Verifying it (ms)")
-for task in (("cartpole", "swingup"), ("walker", "walk")):
-    makers = [functools.partial(load, task, is_users) for is_users in (False, True)]
-    with shared_textures():
-        singles = [make(0) for make in makers]
-    batches = [batch.build(make, ROWS, 0, seed_reaches_only_task=True) for make in makers]
-    assert all(envs.vectorized for envs in batches)
-    builds = [functools.partial(timing.seconds, batch.build, make, ROWS, 0, None, True) for make in makers]
-    untried, tried = timing.median_of(3, *builds)
-    cells = *microseconds(singles), *microseconds(batches, ROWS), (tried - untried) * 1e3
-    timing.print_row("-".join(task), *(f"{cell:.0f}" for cell in cells))
+if __name__ == "__main__":
+    timing.print_machine()
+    timing.print_header("A user's task", "dm_control (µs a step)", "mj_control (µs a step of a row)", "Ratio (quartiles)")
+    compare("In plain NumPy, alone", "plain", None)
+    compare("The same, in a looped batch", "plain", ROWS)
+    compare("`@batched`, with a penalty on the change of action", "batched", ROWS)

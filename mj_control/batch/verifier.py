@@ -33,6 +33,8 @@ STEPS = 16  # that `verify` plays by default
 _RESTART_AT = STEPS // 2
 _INPUTS = mujoco.mjtState.mjSTATE_CTRL | mujoco.mjtState.mjSTATE_QFRC_APPLIED | mujoco.mjtState.mjSTATE_XFRC_APPLIED
 _ROWS_A_STEP = 2  # a sum or a maximum across rows can be right for one of them, by chance, but hardly for two
+# Comparing them costs as much as stepping hundreds of light rows, so a small batch soon does it only now and then.
+_MANY_ROWS, _FIRST_STEPS, _STEPS_APART = 512, 100, 7
 _ROUNDING, _ROUNDING_IN_FLOAT32 = 1e-12, 1e-5
 _MEMORY_RULE = (
     "Only before_step and after_step may assign attributes: numbers and arrays that initialize_episode has stored, "
@@ -91,7 +93,9 @@ class CheckedHooks:
         self._stepping: Array | None = None
         self._prototype, self._tasks, self._rows, self._is_exact = single, tasks, rows, all_rows
         self._simulations = physics.simulations
-        self._sample = list(range(self._simulations.count if all_rows else min(self._simulations.count, _ROWS_A_STEP)))
+        self._last_sample = list(range(self._simulations.count if all_rows else min(self._simulations.count, _ROWS_A_STEP)))
+        self._sample, self._steps = self._last_sample, 0
+        self._steps_apart = 1 if all_rows or self._simulations.count >= _MANY_ROWS else _STEPS_APART
         self._singles: list[Physics] = []  # for each row of the sample
         self._is_loaded, self._rounding = False, _ROUNDING
         self._is_input = _positions_of_inputs(single.model.ptr)
@@ -113,12 +117,17 @@ class CheckedHooks:
         self._stepping = None if rows is None else np.isin(np.arange(self._simulations.count), rows)
 
     def next_sample(self) -> None:
-        self._sample = [(row + len(self._sample)) % self._simulations.count for row in self._sample]
-        self._is_loaded = False
+        self._last_sample = [(row + len(self._last_sample)) % self._simulations.count for row in self._last_sample]
+        self._sample, self._is_loaded = self._last_sample, False
 
     def before_step(self, actions: Array, physics: BatchPhysics) -> None:
         if actions.dtype == np.float32:  # which a hook may compute in, and remember
             self._rounding = _ROUNDING_IN_FLOAT32
+        self._steps += 1
+        if self._steps > _FIRST_STEPS and self._steps % self._steps_apart:
+            self._sample = []
+            self._run("before_step", physics, actions)
+            return
         self.next_sample()
         self._load_sample()
         # Taken first, so that they have the memory as it was before the hook.
@@ -132,6 +141,8 @@ class CheckedHooks:
         self.note_states()
         own_tasks = [self._tasks.synced_task(row) for row in self._sample]
         self._run("after_step", physics)
+        if not self._sample:
+            return
         self._load_sample()
         for task, single in zip(own_tasks, self._singles, strict=True):
             task.after_step(single)
@@ -144,6 +155,8 @@ class CheckedHooks:
         return rewards
 
     def get_termination(self, physics: BatchPhysics) -> Any:
+        if getattr(self._tasks.task.get_termination, "__func__", None) is Task.get_termination:
+            return None
         discounts = self._run("get_termination", physics)
         for row, discount in self._alone("get_termination"):
             if discounts is not None or discount is not None:
@@ -193,6 +206,8 @@ class CheckedHooks:
         return result
 
     def _alone(self, hook: str) -> list[tuple[int, Any]]:
+        if not self._sample:
+            return []
         if not self._is_loaded:
             self._load_sample()
         pairs = zip(self._sample, self._singles, strict=True)
@@ -218,7 +233,7 @@ class CheckedHooks:
             self._compare(hook, "its controls or its state", row, self._simulations.states, state)
             own = Attributes({"task": task}).read() if memory else {}
             for label in self._tasks.memory:
-                if {memory[label].dtype.name, np.asarray(own.get(label)).dtype.name} == {"float32", "float64"}:
+                if {memory[label].dtype.type, np.asarray(own.get(label)).dtype.type} == {np.float32, np.float64}:
                     warn_of_precision(label)
                 self._compare(hook, label, row, memory[label], own.get(label))
 

@@ -166,7 +166,7 @@ class Environment(dm_env.Environment):
         task.after_step(physics)
         results = task.get_reward(physics), self._observe()
         if not self.runs_users_code:
-            self._compiled.count_uncompiled_step(lambda: physics.compile_hooks(task, self._flat_observation))
+            self._compiled.count_uncompiled_step(functools.partial(physics.compile_hooks, task, self._flat_observation))
         return results
 
     def _observe(self) -> Any:
@@ -202,12 +202,14 @@ class Environment(dm_env.Environment):
 
     def _as_hook(self, function: Callable[..., _T], *arguments: Any) -> _T:
         """Calls the task's code. The attributes that it assigns are the episode's, and not the user's."""
-        owners = self._owners()
-        self.state_tracker.note_users_assignments(owners)
+        tracker = self.state_tracker
+        if not tracker.is_as_marked(self._task, self._physics):
+            tracker.note_users_assignments(self._owners())
         try:
             return function(*arguments)
         finally:
-            self.state_tracker.note_hooks_assignments(owners)
+            if not tracker.is_as_marked(self._task, self._physics):
+                tracker.note_hooks_assignments(self._owners())
 
     # What it is.
 

@@ -104,12 +104,23 @@ class StateTracker:
     def __init__(self, initial: InitialState, assignments: Assignments) -> None:
         self.initial, self.assignments = initial, assignments
         self._seen: dict[str, dict[str, Any]] = {}  # each owner's attributes, at the last look
+        self._seen_values: list[Any] | None = None  # the same in one list, if `is_as_marked` can go by it
 
     # Telling the user's assignments from the hooks'. `owners` are the task and the physics, by their roles.
 
     def mark(self, owners: Mapping[str, Any]) -> None:
         """Takes the attributes as they are now to be nobody's new assignment."""
         self._seen = {role: attributes.stored_on(owner).copy() for role, owner in owners.items()}
+        has_only_dicts = all(attributes.stored_on(each) is getattr(each, "__dict__", None) for each in owners.values())
+        is_usual = has_only_dicts and tuple(owners) == ("task", "physics")
+        self._seen_values = [*self._seen["task"].values(), *self._seen["physics"].values()] if is_usual else None
+
+    def is_as_marked(self, task: Any, physics: Any) -> bool:
+        """A quick test for each step. If it holds, there is no assignment to note."""
+        if (seen := self._seen_values) is None:
+            return False
+        values = [*task.__dict__.values(), *physics.__dict__.values()]
+        return len(values) == len(seen) and all(map(operator.is_, values, seen))
 
     def note_users_assignments(self, owners: Mapping[str, Any]) -> None:
         """Comes before the task's hooks, and before anything that asks about the attributes."""
@@ -133,6 +144,8 @@ class StateTracker:
                 names = (name for name in {**old, **new} if old.get(name, _MISSING) is not new.get(name, _MISSING))
                 labels += [f"{role}.{name}" for name in names if attributes.is_saved(owner, name)]
                 self._seen[role] = new.copy()
+                if self._seen_values is not None:
+                    self._seen_values = [*self._seen["task"].values(), *self._seen["physics"].values()]
         return labels
 
     # Seeded resets.

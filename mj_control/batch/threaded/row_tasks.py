@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mj_control.rl.attributes import GENERATOR, Attributes
+from mj_control.rl.attributes import GENERATOR, Attributes, stored_on
 from mj_control.rl.interfaces import Task
 from mj_control.rl.tracking import Assignments
 from mj_control.utils import frozen, warning
@@ -17,6 +17,7 @@ from mj_control.utils.arrays import Array
 from mj_control.utils.frozen import ATOMS, Frozen, Kind
 
 _MISSING = object()
+_NUMERIC = np.ndarray, np.bool_, numbers.Number
 _MOST_COMPARED_BYTES = 1 << 16  # of an array that all rows have alike. A larger one is made read-only instead.
 
 
@@ -24,20 +25,21 @@ class ChangeFinder:
     """Finds the attributes of the batch's task, or of its physics, that have changed since they were marked."""
 
     def __init__(self, role: str, owner: Any) -> None:
-        self.stored = Attributes({role: owner})
+        self.stored, self._owner = Attributes({role: owner}), owner
+        self._unreplaced: list[Any] | None = None  # all of the owner's values, while they are the marked ones
         self._objects: dict[str, Any] = {}
         self._contents: dict[str, Any] = {}  # a Frozen, or for a value by row a shallow copy
 
     def mark(self, labels: Iterable[str], by_row: bool = False) -> None:
         """Of a list that is `by_row`, only the items are compared, and not what is in them: the rows own those."""
-        values = self.stored.read()
+        values, self._unreplaced = self.stored.read(), None
         for label in labels:
             self._objects.pop(label, None)
             self._contents.pop(label, None)
             if label in values:
                 value = self._objects[label] = values[label]
                 if type(value) not in ATOMS:
-                    self._contents[label] = copy.copy(value) if by_row else frozen.freeze({label: value})
+                    self._contents[label] = value.copy() if by_row else frozen.freeze({label: value})
 
     def skip_contents(self, labels: Iterable[str]) -> None:
         for label in labels:
@@ -53,15 +55,14 @@ class ChangeFinder:
 
     def changed(self) -> list[str]:
         """Returns the labels of those that have been set, removed or changed in place."""
-        values, objects = self.stored.read(), self._objects
+        objects, known, own = self._objects, self._unreplaced, list(stored_on(self._owner).values())
         in_place = [label for label, before in self._contents.items() if _has_changed(label, objects[label], before)]
-        if len(values) == len(objects) and all(
-            values.get(label, _MISSING) is value for label, value in objects.items()
-        ):
+        if known is not None and len(own) == len(known) and all(map(operator.is_, own, known)):
             return in_place
-        return [
-            k for k in {**objects, **values} if k in in_place or values.get(k, _MISSING) is not objects.get(k, _MISSING)
-        ]
+        values = self.stored.read()
+        replaced = [k for k in {**objects, **values} if values.get(k, _MISSING) is not objects.get(k, _MISSING)]
+        self._unreplaced = None if replaced else own
+        return list(dict.fromkeys(replaced + in_place))
 
 
 class RowTasks:
@@ -145,7 +146,7 @@ class RowTasks:
                     changed.add(label)
         self._show(changed)
         for label in changed & self.memory:
-            if {"float32", "float64"} <= {np.asarray(value).dtype.name for value in self._columns[label]}:
+            if {np.float32, np.float64} <= {np.asarray(value).dtype.type for value in self._columns[label]}:
                 warn_of_precision(label)
 
     def restore(self, rows: Array, values: Frozen, assignments: Assignments) -> None:
@@ -195,11 +196,12 @@ class RowTasks:
         old: Any = self._columns[label][0] if label in self._columns else self.changes.as_marked(label)
         if label in self.common or not (_is_array(old) and _is_array(new)):
             return False
-        if np.shape(new) not in (np.shape(old), (count, *np.shape(old))):
+        if np.shape(new) == (shape := np.shape(old)):
+            new = np.broadcast_to(new, (count, *shape))
+        elif np.shape(new) != (count, *shape):
             return False
-        new = np.broadcast_to(new, (count, *np.shape(old)))
         if rows is not None:
-            new = np.where(rows.reshape(count, *[1] * np.ndim(old)), new, np.array(self._columns.get(label, old)))
+            new = np.where(rows.reshape(count, *[1] * len(shape)), new, np.array(self._columns.get(label, old)))
         self.set_memory({label: new})
         return True
 
@@ -312,8 +314,8 @@ def _with_leading_axis(values: Any) -> Any:
 def _is_numeric(value: Any, depth: int = 32) -> bool:
     if type(value) in (list, tuple):
         return depth > 0 and all(_is_numeric(item, depth - 1) for item in value)
-    return isinstance(value, numbers.Number | np.ndarray | np.bool_)
+    return isinstance(value, _NUMERIC)
 
 
 def _is_array(value: Any) -> bool:
-    return isinstance(value, numbers.Number | np.ndarray | np.bool_) and np.asarray(value).dtype.kind in "biufc"
+    return isinstance(value, _NUMERIC) and np.asarray(value).dtype.kind in "biufc"
