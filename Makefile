@@ -48,7 +48,7 @@ BENCHMARKS := single mechanisms mixed relabel users_tasks reset_lock startup ren
 
 benchmarks: $(VENV)/installed-reference $(VENV)-envpool/installed
 	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || exit; done
-	for name in batch_envpool async_batch; do $(BIN)/python benchmarks/$$name.py $(VENV)-envpool/bin/python || exit; done
+	for name in batch_envpool async_batch scaling; do $(BIN)/python benchmarks/$$name.py $(VENV)-envpool/bin/python || exit; done
 
 benchmarks-jax: $(VENV)/installed-dev-jax  ## With `pip install playground`, MuJoCo Playground stands beside ours.
 	for name in accelerator jax_pixels engine_returns fidelity; do $(BIN)/python benchmarks/$$name.py || exit; done

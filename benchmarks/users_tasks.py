@@ -116,12 +116,16 @@ def compare(title: str, kind: str, rows: int | None) -> None:
         else:
             turns.append([timing.seconds(timing.play, env, turn.reshape(-1, 2)) for env in (*theirs, envs)])
     slower, faster = np.transpose(turns) / (STEPS * ROWS) * 1e6
-    timing.print_row(title, f"{np.median(slower):.1f}", f"{np.median(faster):.1f}", timing.with_quartiles(slower / faster))
+    timing.print_row(
+        title, f"{np.median(slower):.1f}", f"{np.median(faster):.1f}", timing.with_quartiles(slower / faster)
+    )
 
 
 if __name__ == "__main__":
     timing.print_machine()
-    timing.print_header("A user's task", "dm_control (µs a step)", "mj_control (µs a step of a row)", "Ratio (quartiles)")
+    timing.print_header(
+        "A user's task", "dm_control (µs a step)", "mj_control (µs a step of a row)", "Ratio (quartiles)"
+    )
     compare("In plain NumPy, alone", "plain", None)
     compare("The same, in a looped batch", "plain", ROWS)
     compare("`@batched`, with a penalty on the change of action", "batched", ROWS)

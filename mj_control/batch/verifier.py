@@ -93,7 +93,9 @@ class CheckedHooks:
         self._stepping: Array | None = None
         self._prototype, self._tasks, self._rows, self._is_exact = single, tasks, rows, all_rows
         self._simulations = physics.simulations
-        self._last_sample = list(range(self._simulations.count if all_rows else min(self._simulations.count, _ROWS_A_STEP)))
+        self._last_sample = list(
+            range(self._simulations.count if all_rows else min(self._simulations.count, _ROWS_A_STEP))
+        )
         self._sample, self._steps = self._last_sample, 0
         self._steps_apart = 1 if all_rows or self._simulations.count >= _MANY_ROWS else _STEPS_APART
         self._singles: list[Physics] = []  # for each row of the sample

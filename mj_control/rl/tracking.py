@@ -104,16 +104,22 @@ class StateTracker:
     def __init__(self, initial: InitialState, assignments: Assignments) -> None:
         self.initial, self.assignments = initial, assignments
         self._seen: dict[str, dict[str, Any]] = {}  # each owner's attributes, at the last look
+        self._is_usual = False  # whether those are a task and a physics, with no slots
         self._seen_values: list[Any] | None = None  # the same in one list, if `is_as_marked` can go by it
 
     # Telling the user's assignments from the hooks'. `owners` are the task and the physics, by their roles.
 
     def mark(self, owners: Mapping[str, Any]) -> None:
         """Takes the attributes as they are now to be nobody's new assignment."""
-        self._seen = {role: attributes.stored_on(owner).copy() for role, owner in owners.items()}
-        has_only_dicts = all(attributes.stored_on(each) is getattr(each, "__dict__", None) for each in owners.values())
-        is_usual = has_only_dicts and tuple(owners) == ("task", "physics")
-        self._seen_values = [*self._seen["task"].values(), *self._seen["physics"].values()] if is_usual else None
+        self._seen, self._is_usual = {}, len(owners) == 2 and "physics" in owners
+        for role, owner in owners.items():
+            stored = attributes.stored_on(owner)
+            self._seen[role] = stored.copy()
+            self._is_usual &= stored is getattr(owner, "__dict__", None)
+        self._list_values()
+
+    def _list_values(self) -> None:
+        self._seen_values = [*self._seen["task"].values(), *self._seen["physics"].values()] if self._is_usual else None
 
     def is_as_marked(self, task: Any, physics: Any) -> bool:
         """A quick test for each step. If it holds, there is no assignment to note."""
@@ -141,11 +147,11 @@ class StateTracker:
         for role, owner in owners.items():
             old, new = self._seen[role], attributes.stored_on(owner)
             if len(new) != len(old) or not all(map(operator.is_, new.values(), old.values())):
-                names = (name for name in {**old, **new} if old.get(name, _MISSING) is not new.get(name, _MISSING))
+                names = [name for name, value in new.items() if old.get(name, _MISSING) is not value]
+                names += old.keys() - new.keys()
                 labels += [f"{role}.{name}" for name in names if attributes.is_saved(owner, name)]
                 self._seen[role] = new.copy()
-                if self._seen_values is not None:
-                    self._seen_values = [*self._seen["task"].values(), *self._seen["physics"].values()]
+                self._list_values()
         return labels
 
     # Seeded resets.

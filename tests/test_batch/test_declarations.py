@@ -123,6 +123,20 @@ def test_what_the_trial_cannot_see_raises_when_it_happens(problem):
         envs.step(actions[40])
 
 
+@pytest.mark.parametrize(("rows", "most_steps"), [(5, 7), (512, 1)])
+def test_rows_are_still_compared_after_many_steps(rows, most_steps):
+    def reward(task, physics):
+        return physics.data.qpos[..., 2].max() if np.any(physics.data.time > 1.495) else physics.time()
+
+    envs = batch.build(maker(task_with(get_reward=reward)), rows, 0)
+    envs.step_limit = None
+    for _ in range(150):  # of which the first resets
+        envs.step(0)
+    with pytest.raises(batch.FalseDeclarationError, match="get_reward gives row"):
+        for _ in range(most_steps):
+            envs.step(0)
+
+
 def test_a_late_start_that_stores_on_the_physics_raises():
     def start(task, physics):
         task.notes.append(0)

@@ -101,6 +101,7 @@ class ThreadedBackend:
         if checks >= Checks.SOME_ROWS:
             self._check_hooks()
         self._compiled: LazilyCompiled[CompiledRows] = LazilyCompiled(STEPS_BEFORE_COMPILING)
+        self._has_just_stepped = False
         self._keep_what_hooks_read()
         self._tried_by_row, self._attribute_count = tasks.labels_by_row(), len(vars(self.task))
 
@@ -169,6 +170,7 @@ class ThreadedBackend:
         """Returns what `get_reward` and `get_termination` do. Our tasks' are compiled once they have run often."""
         hooks, physics, compiled = self._hooks, self.physics, self._compiled.code
         if compiled and (results := compiled.outcome(hooks, physics)):
+            self._has_just_stepped = True
             return results
         self._compiled.code = None
         hooks.after_step(physics)
@@ -177,8 +179,8 @@ class ThreadedBackend:
         return hooks.get_reward(physics), hooks.get_termination(physics)
 
     def observe(self) -> Any:
-        compiled = self._compiled.code
-        if compiled and (observation := compiled.observation(self._hooks, self.physics)):
+        compiled, has_just_stepped, self._has_just_stepped = self._compiled.code, self._has_just_stepped, False
+        if compiled and (observation := compiled.observation(self._hooks, self.physics, has_just_stepped)):
             return observation
         observation = self._hooks.get_observation(self.physics)
         if not isinstance(observation, Mapping):
@@ -394,6 +396,7 @@ class ThreadedBackend:
     @contextlib.contextmanager
     def _editing(self) -> Iterator[None]:
         """Keeps what this does to the rows' states from being taken for the user's writes."""
+        self._has_just_stepped = False
         if self._checked_hooks:
             self._checked_hooks.sync_to_rows()
         try:

@@ -41,8 +41,9 @@ class CompiledRows:
         """Returns what `get_reward` and `get_termination` do, in arrays that the next call overwrites."""
         return (self._reward, self._discount) if self._holds(task, physics) and self._work_out() else None
 
-    def observation(self, task: Task, physics: Any) -> Any:
-        if not (self._holds(task, physics) and self._observe()):
+    def observation(self, task: Task, physics: Any, follows_outcome: bool = False) -> Any:
+        """If nothing has happened since `outcome` gave a result, the code still holds, and that is not tested again."""
+        if not ((follows_outcome or self._holds(task, physics)) and self._observe()):
             return None
         return self._mapping([(key, values.copy()) for key, values in self._entries.items()])
 
