@@ -7,13 +7,16 @@ TEST_OPTIONS ?= --numprocesses auto --maxprocesses 8 --dist loadgroup -q
 # Many containers set this. The tests start hundreds of Pythons, and each would take twice as long to import us.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-jax test-jax-quick versions versions-quick lint reference wheel-test benchmarks benchmarks-jax
+.PHONY: demo docs test test-all test-jax test-jax-quick versions versions-quick lint reference wheel-test benchmarks benchmarks-jax
 
 demo: $(VENV)/installed  ## Score the experts, then film one.
 	$(BIN)/mj-control eval --policy expert --episodes 2
 	$(BIN)/mj-control video walker-run --policy expert --steps 400 --out demo/walker-run.mp4
 
 test: $(VENV)/installed-dev
+	$(BIN)/pytest $(TEST_OPTIONS) -m "not thorough"
+
+test-all: $(VENV)/installed-dev  ## Also the slow tests, and every task where `test` takes one of each domain.
 	$(BIN)/pytest $(TEST_OPTIONS)
 
 test-jax: $(VENV)/installed-dev-jax  ## Every task on every engine, and training: about an hour and a half on 2 cores.

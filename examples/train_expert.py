@@ -191,6 +191,7 @@ def evaluate(envs, act) -> np.ndarray:
 def train(run: evaluation.Run) -> None:
     settings = run.params | SETTINGS.get(run.task, {})
     torch.manual_seed(run.seed)
+    torch.set_num_threads(1)  # the networks are too small to gain from more
     form = {"flat_observation": True, "scale_actions": True, "tensors": "torch", "engine": settings.get("engine")}
     envs = run.make_gym_vec(settings["rows"], step_limit=settings["episode_steps"], **form)
     test_envs = run.make_gym_vec(EVALUATION_EPISODES, evaluation=True, **form)

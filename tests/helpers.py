@@ -20,6 +20,16 @@ AutoresetMode = getattr(gymnasium.vector, "AutoresetMode", enum.Enum("AutoresetM
 
 every_task = pytest.mark.parametrize("task", suite.ALL_TASKS, ids="-".join)
 FIRST_OF_EACH_DOMAIN = [(domain, tasks[0]) for domain, tasks in suite.TASKS_BY_DOMAIN.items()]
+# A domain's last task is the one whose resets write most, such as a target. Only the quadruped has two such.
+RICHEST_TASKS = [*((domain, tasks[-1]) for domain, tasks in suite.TASKS_BY_DOMAIN.items()), ("quadruped", "escape")]
+
+
+def thorough_but(quick, cases):
+    """Returns the cases as parameters, of which `make test` runs only the quick ones."""
+    return [pytest.param(case, marks=[] if case in quick else pytest.mark.thorough) for case in cases]
+
+
+every_task_when_thorough = pytest.mark.parametrize("task", thorough_but(RICHEST_TASKS, suite.ALL_TASKS), ids="-".join)
 
 
 def random_actions(env, *shape, seed=0):

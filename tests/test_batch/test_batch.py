@@ -7,7 +7,14 @@ import time
 
 import numpy as np
 import pytest
-from helpers import assert_batch_follows, assert_row_equals, every_task, random_actions, run_code, short_episodes
+from helpers import (
+    assert_batch_follows,
+    assert_row_equals,
+    every_task_when_thorough,
+    random_actions,
+    run_code,
+    short_episodes,
+)
 
 from mj_control import batch, suite
 from mj_control.rl import control
@@ -19,7 +26,7 @@ def load_pair(task, rows, seed=5, threads=2, **arguments):
     return suite.load_batch(*task, rows, seed, threads, **arguments), singles
 
 
-@every_task
+@every_task_when_thorough
 def test_rows_equal_single_environments_across_ends_and_masked_resets(task):
     threads = 1 + suite.ALL_TASKS.index(task) % 3
     envs, singles = load_pair(task, 3, threads=threads, task_kwargs=short_episodes(task, 25))

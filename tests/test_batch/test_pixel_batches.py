@@ -4,7 +4,13 @@ import collections
 
 import numpy as np
 import pytest
-from helpers import assert_batch_follows, assert_row_equals, every_task, random_actions, short_episodes
+from helpers import (
+    assert_batch_follows,
+    assert_row_equals,
+    every_task_when_thorough,
+    random_actions,
+    short_episodes,
+)
 
 from mj_control import mujoco, suite
 from mj_control.suite import reacher, wrappers
@@ -20,7 +26,7 @@ def assert_same_frames(envs, singles, *args, **kwargs):
     np.testing.assert_array_equal(envs.render(*args, **kwargs), expected, strict=True)
 
 
-@every_task
+@every_task_when_thorough
 def test_each_rows_frame_is_the_single_environments(task):
     threads = 1 + suite.ALL_TASKS.index(task) % 3
     envs, singles = load_pair(task, threads=threads, task_kwargs=short_episodes(task, 4), visualize_reward=True)

@@ -8,7 +8,7 @@ import warnings
 
 import numpy as np
 import pytest
-from helpers import every_task, flatten, random_actions
+from helpers import every_task_when_thorough, flatten, random_actions
 
 from mj_control import suite
 from mj_control.batch.relabelling import NotRelabellableError
@@ -55,7 +55,7 @@ def assert_is_the_loop(result, env, states, actions=None, tolerance=0.0):
                 np.testing.assert_allclose(result.observations[key][row], value, 0, tolerance, strict=True)
 
 
-@every_task
+@every_task_when_thorough
 def test_every_task_is_the_loop_or_is_refused(task):
     name, (states, actions, rewards) = "-".join(task), episode(*task)
     if name.startswith(WITH_TARGETS):

@@ -308,6 +308,7 @@ def test_one_that_is_too_old_says_which_to_install(tmp_path, reference):
     under_stand_in("\n".join([*IMPORTS, advice, PLACEHOLDERS, "transformations.euler_to_quat([0, 0, 0])"]), python)
 
 
+@pytest.mark.thorough
 def test_the_dog_is_dm_controls_own_to_the_pixel(reference, tmp_path):
     code = f"""
         import numpy as np

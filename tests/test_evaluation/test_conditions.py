@@ -8,7 +8,7 @@ import subprocess
 import gymnasium
 import numpy as np
 import pytest
-from helpers import ROOT, cli, episodes_in, plain_episode, run_code, write_sweep
+from helpers import RICHEST_TASKS, ROOT, cli, episodes_in, plain_episode, run_code, thorough_but, write_sweep
 from videos import write_frames
 
 from mj_control import evaluation, gym, suite
@@ -52,7 +52,9 @@ def test_each_line_has_the_config_and_fingerprint_in_force(rows, tmp_path):
     assert env.config.physics and not any("edited" in line for line in episodes_in(tmp_path))
 
 
-@pytest.mark.parametrize("task", suite.ALL_TASKS + suite.TDMPC2[::6] + suite.URLB[::4], ids="-".join)
+@pytest.mark.parametrize(
+    "task", thorough_but(RICHEST_TASKS, suite.ALL_TASKS + suite.TDMPC2[::6] + suite.URLB[::4]), ids="-".join
+)
 def test_what_a_task_does_to_its_own_model_is_no_edit(task, tmp_path):
     config = EnvConfig(task, visualize_reward=True, step_limit=2)
     for env in (config.load(5), config.load_batch(2, 7)):

@@ -39,6 +39,7 @@ def test_the_trainer_learns_and_its_weights_play(tmp_path):
     assert 400 < mean_return("medium") < 800
 
 
+@pytest.mark.thorough
 def test_a_clone_comes_near_its_expert(tmp_path):
     code = "import clone_expert; print(clone_expert.main('walker-stand', episodes=30, updates=1500)['mean'])"
     printed = run_code(code, cwd=tmp_path, PYTHONPATH=str(ROOT / "examples"), OMP_NUM_THREADS="1").stdout

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from helpers import ROOT, assert_close, cli, plain_episode
+from helpers import ROOT, assert_close, cli, plain_episode, thorough_but
 
 from mj_control import evaluation, suite
 from mj_control.evaluation.policies import experts
@@ -67,7 +67,7 @@ def test_the_manuals_figures_meet_the_bar(task):
 
 
 @pytest.mark.vectorized
-@every_expert
+@pytest.mark.parametrize("task", thorough_but(evaluation.EXPERT_TASKS[::5], evaluation.EXPERT_TASKS))
 def test_the_expert_earns_what_the_manual_says(task):
     envs = suite.EnvConfig(task).load_batch(8, seed=0)
     assert returns_of(evaluation.make_policy("expert", envs), envs).mean() > 0.7 * manuals_figures(task)[0]

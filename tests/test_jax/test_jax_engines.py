@@ -8,7 +8,7 @@ import jax
 import numpy as np
 import pucks
 import pytest
-from helpers import flatten, random_actions
+from helpers import flatten, random_actions, thorough_but
 from mujoco.mjx.third_party import mujoco_warp
 
 import mj_control.jax
@@ -164,10 +164,7 @@ def test_warp_has_its_own_tolerance():
     )
 
 
-@pytest.mark.parametrize(
-    "task",
-    [pytest.param(t, marks=[] if t == "hopper-stand" else pytest.mark.thorough) for t in evaluation.EXPERT_TASKS],
-)
+@pytest.mark.parametrize("task", thorough_but(["hopper-stand"], evaluation.EXPERT_TASKS))
 def test_warp_has_twice_the_room_that_an_expert_needs(task):
     env, needs = suite.EnvConfig(task).load(0), []
     model, data, policy = env.physics.model.ptr, env.physics.data, evaluation.make_policy("expert", env)

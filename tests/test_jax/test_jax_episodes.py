@@ -8,7 +8,7 @@ import numpy as np
 import pucks
 import pytest
 import scipy.stats
-from helpers import ROOT, flatten, random_actions, run, run_code
+from helpers import ROOT, flatten, random_actions, run, run_code, thorough_but
 
 import mj_control.jax
 from mj_control import suite
@@ -17,7 +17,7 @@ from mj_control.jax import starts as starts_module
 # Their starts each change something else in the model or on the task.
 USUAL = "cheetah-run dog-stand finger-turn_easy lqr-lqr_2_1 manipulator-bring_ball point_mass-hard quadruped-escape"
 USUAL = [suite.parse_task(name) for name in USUAL.split()]
-ALL = [pytest.param(t, marks=[] if t in USUAL else pytest.mark.thorough) for t in suite.tasks_tagged(None, extras=True)]
+ALL = thorough_but(USUAL, suite.tasks_tagged(None, extras=True))
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,13 @@ import warnings
 
 import numpy as np
 import pytest
-from helpers import assert_batch_follows, assert_row_equals, every_task, flatten, random_actions
+from helpers import (
+    assert_batch_follows,
+    assert_row_equals,
+    every_task_when_thorough,
+    flatten,
+    random_actions,
+)
 from lxml import etree
 
 from mj_control import batch, mujoco, suite
@@ -220,7 +226,7 @@ def test_a_change_holds_at_once_and_wins_over_a_tasks_constants():
     assert env.physics.named.model.geom_size["target", 0] == 0.03
 
 
-@every_task
+@every_task_when_thorough
 @pytest.mark.filterwarnings("ignore:The damping of .* is set as asked")
 def test_rows_are_changed_and_randomised_as_single_environments_are(task):
     envs, singles = suite.load_batch(*task, 2, seed=0, **SHORT), [suite.load(*task, seed=s, **SHORT) for s in (0, 1)]

@@ -31,6 +31,8 @@ from mj_control import evaluation, gym, suite, versions
 from mj_control.rl.control import Snapshot
 from mj_control.utils import cgroups, workers
 
+pytestmark = pytest.mark.thorough  # `make versions-quick` runs these, on the oldest versions
+
 HAS_VECTORS = not versions.shortfall("gymnasium", "1.1")
 WHOSE = "from dm_control import suite; print(suite.__name__)"
 AGENT = """

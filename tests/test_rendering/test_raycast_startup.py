@@ -25,6 +25,7 @@ print(zlib.crc32(frames), *{"numba", "OpenGL"} & set(sys.modules))
 
 
 @pytest.mark.needs("mujoco", "4.2")
+@pytest.mark.thorough
 def test_processes_that_start_together_share_one_compilation_and_any_cpu_gives_the_same_bytes(tmp_path):
     native = run_code(FRAME)
     assert len(native.stdout.split()) == 1  # neither numba nor OpenGL was loaded

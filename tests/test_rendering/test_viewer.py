@@ -11,6 +11,7 @@ from helpers import cli, plain_episode
 from mj_control import evaluation, suite
 
 
+@pytest.mark.thorough
 def test_the_viewer_plays_the_same_episodes_no_faster_than_real_time(display):
     started = time.monotonic()
     result = cli("view", "cartpole-balance", "--episodes", 2, "--steps", 200, "--seed", 3, "--json", DISPLAY=display)

@@ -6,7 +6,7 @@ import functools
 import numpy as np
 import pytest
 from composed_tasks import HOOKS, STARTS, VALUES, Recipe, blow, brake_by_force, draw_size, draw_wind, grow_heavier, make
-from helpers import assert_batch_follows, assert_row_equals, random_actions, trace
+from helpers import assert_batch_follows, assert_row_equals, random_actions, thorough_but, trace
 
 from mj_control import batch
 from mj_control.rl.control import Snapshot
@@ -21,7 +21,8 @@ ONE_AT_A_TIME = {
     },
 }
 RECIPES = ONE_AT_A_TIME | {f"mixture {seed}": Recipe.draw(seed) for seed in range(40)}
-every_recipe = pytest.mark.parametrize("recipe", RECIPES.values(), ids=list(RECIPES))
+QUICK = list(RECIPES.values())[:-25]
+every_recipe = pytest.mark.parametrize("recipe", thorough_but(QUICK, RECIPES.values()), ids=list(RECIPES))
 
 
 def can_be_vectorized(recipe):

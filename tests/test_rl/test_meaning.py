@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from helpers import every_task, flatten, random_actions
+from helpers import every_task_when_thorough, flatten, random_actions
 
 from mj_control import suite
 from mj_control.suite import walker, wrappers
@@ -41,7 +41,7 @@ def by_name(env, time_step):
     }
 
 
-@every_task
+@every_task_when_thorough
 def test_everything_has_a_name_and_the_terms_make_the_reward(task):
     env, envs = suite.load(*task, seed=0), suite.load_batch(*task, 2, seed=0)
     for action in random_actions(env, 3):

@@ -8,7 +8,16 @@ import weakref
 
 import numpy as np
 import pytest
-from helpers import ROOT, assert_batch_follows, assert_row_equals, every_task, flatten, random_actions, run_code, trace
+from helpers import (
+    ROOT,
+    assert_batch_follows,
+    assert_row_equals,
+    every_task_when_thorough,
+    flatten,
+    random_actions,
+    run_code,
+    trace,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -31,7 +40,7 @@ def either_batch(request, monkeypatch):
         monkeypatch.setattr(reacher.Reacher, "after_step", lambda self, physics: None, raising=False)
 
 
-@every_task
+@every_task_when_thorough
 def test_a_seeded_reset_is_a_fresh_load(task):
     used, envs = suite.load(*task, seed=0, **SHORT), suite.load_batch(*task, 2, seed=50, **SHORT)
     trace(used, random_actions(used, 15)), trace(envs, random_actions(envs, 15, 2))
@@ -46,7 +55,7 @@ def test_a_seeded_reset_is_a_fresh_load(task):
     np.testing.assert_array_equal(flatten(last.observation), flatten(fresh[1]._observe()))
 
 
-@every_task
+@every_task_when_thorough
 def test_a_snapshot_replays_anywhere(task, tmp_path):
     env = suite.load(*task, seed=0, environment_kwargs={"step_limit": 45})
     before, after = random_actions(env, 2, 30)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import every_task, random_actions
+from helpers import every_task_when_thorough, random_actions
 
 from mj_control import suite
 from mj_control.utils import rewards, vectors
@@ -44,7 +44,7 @@ def calls_of_quantities(physics):
         yield name, ()
 
 
-@every_task
+@every_task_when_thorough
 def test_types_of_a_task(reference, task):
     ours, theirs = (library.load(*task, {"random": 0}) for library in (suite, reference))
     for name in ("action_spec", "observation_spec", "reward_spec", "discount_spec", "control_timestep"):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import recordings
-from helpers import FIRST_OF_EACH_DOMAIN, assert_close, every_task, random_actions
+from helpers import FIRST_OF_EACH_DOMAIN, assert_close, every_task, every_task_when_thorough, random_actions
 
 from mj_control import suite
 from mj_control.mujoco import fields
@@ -49,7 +49,7 @@ def test_a_whole_episode_and_into_the_next(reference, task):
     np.testing.assert_array_equal(ours.physics.get_state(), theirs.physics.get_state())
 
 
-@every_task
+@every_task_when_thorough
 def test_many_starts_with_their_colours(reference, task):
     """Rare branches of the starts; and small rewards, to a precision that 1e-9 cannot show."""
     ours, theirs = load_both(reference, task, visualize_reward=True)

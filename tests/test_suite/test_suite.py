@@ -190,6 +190,7 @@ def test_running_a_task_loads_nothing_heavy(platform):
     assert run_code(code, MUJOCO_GL=platform).stdout.split() == [platform]
 
 
+@pytest.mark.thorough
 def test_examples():
     returns = [float(line.split()[-1]) for line in run(ROOT / "examples/agent_loop.py").stdout.splitlines()]
     assert len(returns) == 3 and min(returns) > 990

@@ -12,7 +12,7 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
-from helpers import ROOT, episodes_in, plain_episode, run, run_code, states, wait_until, write_sweep
+from helpers import ROOT, episodes_in, plain_episode, run, run_code, states, thorough_but, wait_until, write_sweep
 
 from mj_control import evaluation, rendering, suite
 from mj_control.rl.snapshot import Snapshot
@@ -27,11 +27,11 @@ fcntl.flock = flock
 """
 
 
-@pytest.mark.parametrize(("job", "least"), [("evaluate", 6), ("monitor", 10), ("sweep", 12), ("report", 11)])
-def test_each_write_fails_in_turn_and_the_result_is_the_undisturbed_one(job, least, tmp_path):
+@pytest.mark.parametrize("job", thorough_but(["monitor", "report"], ["evaluate", "monitor", "sweep", "report"]))
+def test_each_write_fails_in_turn_and_the_result_is_the_undisturbed_one(job, tmp_path):
     result = run(ROOT / "tests/clients/filling_disk.py", job, cwd=tmp_path)
     assert result.returncode == 0, result.stderr
-    assert int(result.stdout) >= least
+    assert int(result.stdout) >= {"evaluate": 6, "monitor": 10, "sweep": 12, "report": 11}[job]
 
 
 def test_a_file_that_does_not_fit_leaves_the_old_one_and_no_draft(tmp_path):

@@ -159,6 +159,7 @@ class Rows:
         return bool(labels)
 
     def close(self) -> None:
+        self.physics_changes.mark(())  # which lets go of the physics' arrays, and so of MuJoCo's threads
         self._workers.close()
         self._scratches.clear()
 
