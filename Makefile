@@ -13,6 +13,9 @@ demo: $(VENV)/installed  ## Score the experts, then film one.
 	$(BIN)/mj-control eval --policy expert --episodes 2
 	$(BIN)/mj-control video walker-run --policy expert --steps 400 --out demo/walker-run.mp4
 
+docs: $(VENV)/installed-docs  ## The manual as a site, in build/site. It runs the tutorial.
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs build/site
+
 test: $(VENV)/installed-dev
 	$(BIN)/pytest $(TEST_OPTIONS) -m "not thorough"
 

@@ -7,7 +7,7 @@ All take short turns in one `scan` each, ours also in a Python loop, and the med
 
 import os
 
-os.environ.setdefault("PJRT_NPROC", str(max(4, os.cpu_count() or 1)))  # see "Engines" in docs/jax.md
+os.environ.setdefault("PJRT_NPROC", str(max(4, os.cpu_count() or 1)))  # see "Troubleshooting" in docs/jax.md
 
 import argparse
 import functools

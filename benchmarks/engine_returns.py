@@ -5,7 +5,7 @@ import os
 
 if importlib.metadata.version("jaxlib").startswith("0.10."):  # later ones abort on this flag
     os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")  # which compile several times as slowly
-os.environ.setdefault("PJRT_NPROC", "4")  # see "Engines" in docs/jax.md
+os.environ.setdefault("PJRT_NPROC", "4")  # see "Troubleshooting" in docs/jax.md
 
 import sys
 import time
@@ -19,7 +19,7 @@ from mj_control import evaluation, suite
 from mj_control.evaluation.policies import experts
 
 EPISODES, FIRST_SEED = 8, 1000
-MOST_SECONDS, TRIAL_STEPS = 60, 20  # an engine that would take longer over one task is left out
+MOST_SECONDS, TRIAL_STEPS = 60, 20  # an engine that would take more CPU time over one task is left out
 
 
 def cell(task: str, engine: str) -> str:
@@ -35,8 +35,8 @@ def cell(task: str, engine: str) -> str:
         state = step(state, centre + reach * policy(np.asarray(state.obs)))
         returns += np.asarray(state.reward)
         if count == 1:  # it has been compiled
-            started = time.perf_counter()
-        elif count == TRIAL_STEPS + 1 and (time.perf_counter() - started) / TRIAL_STEPS * env.step_limit > MOST_SECONDS:
+            started = time.process_time()
+        elif count == TRIAL_STEPS + 1 and (time.process_time() - started) / TRIAL_STEPS * env.step_limit > MOST_SECONDS:
             return "too slow"
     assert np.all(state.info["truncation"]), "An episode has diverged, or run out of room."
     return f"{returns.mean():.1f} ± {returns.std(ddof=1) / np.sqrt(EPISODES):.1f}"

@@ -12,7 +12,7 @@ import sys
 if importlib.metadata.version("jaxlib").startswith("0.10."):  # later ones abort on this flag
     os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
 os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
-os.environ.setdefault("PJRT_NPROC", "4")  # see "Engines" in docs/jax.md
+os.environ.setdefault("PJRT_NPROC", "4")  # see "Troubleshooting" in docs/jax.md
 
 import jax
 import mujoco

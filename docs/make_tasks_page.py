@@ -1,6 +1,7 @@
-"""Makes tasks.md from the registry, a picture of each task, and gallery.jpg. A test notices a stale page."""
+"""Makes tasks.md, a picture or an animation of each task, and experts.webp. A test notices a stale page."""
 
 import inspect
+import re
 from pathlib import Path
 
 import numpy as np
@@ -13,35 +14,23 @@ DOCS = Path(__file__).parent
 HEIGHT, WIDTH = 150, 200
 TASKS = suite.ALL_TASKS + suite.TDMPC2 + suite.URLB
 DOMAINS = dict.fromkeys(domain for domain, _ in TASKS)
-GALLERY_COLUMNS = 6
+SECONDS, FRAMES_A_SECOND = 4, 20  # of an animation
 GALLERY = [
-    "walker-walk",
-    "cheetah-run",
-    "humanoid-walk",
-    "quadruped-fetch",
-    "hopper-hop",
-    "dog-stand",
-    "cartpole-two_poles",
-    "ball_in_cup-catch",
-    "finger-turn_easy",
-    "reacher-easy",
-    "manipulator-insert_peg",
-    "stacker-stack_4",
-    "fish-swim",
-    "swimmer-swimmer6",
-    "acrobot-swingup",
-    "pendulum-swingup",
-    "humanoid_CMU-run",
-    "quadruped-escape",
+    ["walker-run", "cheetah-run", "humanoid-walk", "quadruped-run"],
+    ["cartpole-swingup", "ball_in_cup-catch", "finger-spin", "fish-swim"],
+    ["hopper-stand", "reacher-hard", "pendulum-swingup", "humanoid-run"],
 ]
+EXPERTS_RETURNS = dict(re.findall(r"^\| (\S+) \| (\d+) ±", (DOCS / "experts.md").read_text("utf-8"), re.MULTILINE))
 
 INTRODUCTION = """# Tasks
 
 <!-- Made by make_tasks_page.py. -->
 
-Rewards are from 0 to 1 a step, except in lqr. `env.reward_terms()` gives the terms that are named here.
-`mj-control info TASK` names every number of the observations and actions. The domains that begin with `tdmpc2_` or
-`urlb_` are the [extra tasks](extras.md).
+Each step's reward is between 0 and 1, except in lqr. Where a task has a [trained expert](experts.md), the picture
+shows it in motion.
+
+`mj-control info TASK` names every number of a task's observations and actions. The domains that begin with
+`tdmpc2_` or `urlb_` are the [extra tasks](extras.md).
 """
 
 
@@ -54,7 +43,7 @@ def section(domain: str) -> str:
     tasks = {name: catalogue.describe(domain, name) for each, name in TASKS if each == domain}
     meanings = {entry["name"]: entry["description"] for facts in tasks.values() for entry in facts["observations"]}
     lines = [f"\n## {domain}\n", inspect.getdoc(suite.domains(extras=True)[domain]).partition("\n")[0], ""]
-    lines += ["| | Task | Observations | Actions | Reward |", "| --- | --- | --- | --- | --- |"]
+    lines += ["| | |", "| --- | --- |"]
     lines += [row(facts, suite.load(domain, name).task) for name, facts in tasks.items()]
     lines += ["", *(f"- `{name}`: {meaning}" for name, meaning in meanings.items())]
     return "\n".join(lines)
@@ -63,26 +52,54 @@ def section(domain: str) -> str:
 def row(facts: dict, task: suite.base.Task) -> str:
     name, steps = facts["task"], facts["episode_steps"]
     timing = f"{f'{steps:,} steps' if steps else 'No time limit; steps'} of {facts['control_timestep']:g} s"
-    about = f"**{name}**<br>{facts['description']}<br>{timing}<br>Tags: {', '.join(facts['tags']) or 'none'}"
     observations = ", ".join(f"`{entry['name']}` ({len(entry['elements'])})" for entry in facts["observations"])
     low, high = min(a["minimum"] for a in facts["actions"]), max(a["maximum"] for a in facts["actions"])
     actions = f"{len(facts['actions'])}, " + (f"within [{low:g}, {high:g}]" if high < 1e9 else "unbounded")
     terms = [f"`{term}`" for term in facts["reward_terms"]]
     reward = inspect.getdoc(task.get_reward) if "get_reward" in vars(type(task)) else " × ".join(terms)
-    return f"| ![{name}](tasks/{name}.jpg) | {about} | {observations} | {actions} | {reward} |"
+    lines = [f"**{name}**: {facts['description']}", f"Episode: {timing}", f"Observations: {observations}"]
+    lines += [f"Actions: {actions}", f"Reward: {reward}", f"Tags: {', '.join(facts['tags']) or 'none'}"]
+    if name in EXPERTS_RETURNS:
+        lines.append(f"The expert's return: {EXPERTS_RETURNS[name]}")
+    return f"| ![{name}](tasks/{name}.{'webp' if name in EXPERTS_RETURNS else 'jpg'}) | {'<br>'.join(lines)} |"
+
+
+def frame_of(env: suite.Environment, domain: str) -> np.ndarray:
+    frame = env.physics.render(2 * HEIGHT, 2 * WIDTH, 2 if domain.endswith("quadruped") else 0)
+    return np.asarray(Image.fromarray(frame).reduce(2))
+
+
+def animation(task: str) -> np.ndarray:
+    env, frames = suite.EnvConfig(task).load(seed=1), []
+    policy, time_step = evaluation.make_policy("expert", env), env.reset()
+    while len(frames) < SECONDS * FRAMES_A_SECOND:
+        if env.episode_steps * env.control_timestep() * FRAMES_A_SECOND >= len(frames):
+            frames.append(frame_of(env, suite.parse_task(task)[0]))
+        time_step = env.step(policy(time_step))
+    return np.array(frames)
+
+
+def save_animation(frames: np.ndarray, path: Path) -> None:
+    first, *others = map(Image.fromarray, frames)
+    first.save(path, save_all=True, append_images=others, duration=1000 // FRAMES_A_SECOND, quality=60)
+
+
+def save_animations() -> None:
+    animations = {task: animation(task) for task in evaluation.EXPERT_TASKS}
+    for task, frames in animations.items():
+        save_animation(frames, DOCS / f"tasks/{task}.webp")
+    save_animation(np.block([[[animations[task]] for task in row] for row in GALLERY]), DOCS / "experts.webp")
 
 
 def picture(domain: str, name: str) -> np.ndarray:
     env = suite.load(domain, name, seed=1)
     if (domain, name) in suite.ALL_TASKS:
-        in_stride = domain in ("walker", "cheetah")
-        policy, time_step = evaluation.make_policy("planner" if in_stride else "zero", env, seed=0), env.reset()
-        for _ in range(90 if in_stride else 2):
-            time_step = env.step(policy(time_step))
+        env.reset()
+        for _ in range(2):
+            env.step(0)
     else:
         go_to_best_moment(env)
-    frame = env.physics.render(2 * HEIGHT, 2 * WIDTH, 2 if domain.endswith("quadruped") else 0)
-    return np.asarray(Image.fromarray(frame).reduce(2))
+    return frame_of(env, domain)
 
 
 def go_to_best_moment(env: suite.Environment) -> None:
@@ -98,9 +115,7 @@ def go_to_best_moment(env: suite.Environment) -> None:
 if __name__ == "__main__":
     (DOCS / "tasks.md").write_text(page(), encoding="utf-8")
     (DOCS / "tasks").mkdir(exist_ok=True)
-    pictures = {"-".join(task): picture(*task) for task in TASKS}
-    for task, frame in pictures.items():
-        Image.fromarray(frame).save(DOCS / f"tasks/{task}.jpg", quality=90)
-    tiles = [np.pad(pictures[task], ((1, 1), (1, 1), (0, 0)), constant_values=255) for task in GALLERY]
-    rows = [np.hstack(tiles[start : start + GALLERY_COLUMNS]) for start in range(0, len(tiles), GALLERY_COLUMNS)]
-    Image.fromarray(np.vstack(rows)).save(DOCS / "gallery.jpg", quality=90)
+    save_animations()
+    for domain, name in TASKS:
+        if f"{domain}-{name}" not in evaluation.EXPERT_TASKS:
+            Image.fromarray(picture(domain, name)).save(DOCS / f"tasks/{domain}-{name}.jpg", quality=90)

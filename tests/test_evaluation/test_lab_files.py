@@ -83,7 +83,7 @@ def mean_of(found):
 
 
 def manuals_commands():
-    section = (ROOT / "docs/reports.md").read_text(encoding="utf-8").partition("### Files of other agents")[2]
+    section = (ROOT / "docs/csv-files.md").read_text(encoding="utf-8").partition("## Files of other agents")[2]
     return re.findall(r"`mj-control report (.*?)`", section.partition("\n#")[0])
 
 

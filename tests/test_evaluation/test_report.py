@@ -126,6 +126,13 @@ def test_published_agents_at_the_same_budget_stand_beside(tmp_path):
     assert early["DrQ [drq]"]["mean"]["value"] < late["DrQ [drq]"]["mean"]["value"]
 
 
+def test_published_agents_are_averaged_over_the_tasks_that_were_asked_for(tmp_path):
+    found = evaluation.report(two_agents(tmp_path / "in.csv"), "dmc-500k", tasks=["walker_walk"]).as_json()
+    agent = found["published"]["DrQ [drq]"]
+    assert list(agent["tasks"]) == ["walker-walk"]
+    assert agent["mean"]["value"] == pytest.approx(agent["tasks"]["walker-walk"]["mean_return"] / 1000)
+
+
 def test_names_stay_text_and_the_page_needs_no_other_file(tmp_path):
     names = ["<script>alert(1)</script> $x^$", '=HYPERLINK("x")']
     write_run(tmp_path / "run", "walker-walk", range(0, 500, 50), agent=names[0] + "2")

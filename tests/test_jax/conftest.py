@@ -8,4 +8,4 @@ os.environ["XLA_FLAGS"] = "--xla_force_host_platform_device_count=2"
 if importlib.metadata.version("jaxlib").startswith("0.10."):  # later ones abort on this flag
     os.environ["XLA_FLAGS"] += " --xla_cpu_use_fusion_emitters=false"
 os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
-os.environ["PJRT_NPROC"] = "4"  # see "Engines" in docs/jax.md
+os.environ["PJRT_NPROC"] = "4"  # see "Troubleshooting" in docs/jax.md

@@ -25,7 +25,10 @@ def test_page(page, tmp_path, monkeypatch, registry):
         assert target.exists(), name
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings], (name, anchor)
+            assert anchor in [re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-")) for heading in headings], (
+                name,
+                anchor,
+            )
 
 
 def test_the_page_of_tasks_is_current():
@@ -34,4 +37,4 @@ def test_the_page_of_tasks_is_current():
 
 
 def test_the_pictures_stay_small():
-    assert sum(path.stat().st_size for kind in ("png", "jpg") for path in ROOT.glob(f"docs/**/*.{kind}")) < 3e6
+    assert sum(path.stat().st_size for kind in ("png", "jpg", "webp") for path in ROOT.glob(f"docs/**/*.{kind}")) < 10e6

@@ -83,7 +83,7 @@ def test_videos_are_drawn_and_played_to_and_fro(tmp_path, dynamic):
     ("task", "alpha"), [("walker-walk", 1), ("cheetah-run", 1), ("reacher-easy", 0), ("cartpole-swingup", 0.3)]
 )
 def test_a_frame_is_what_opengl_draws_of_the_originals_edits(gl, tmp_path, task, alpha):
-    photo = np.asarray(Image.open(ROOT / "docs/gallery.jpg").resize((854, 480)))
+    photo = np.asarray(Image.open(ROOT / "docs/distractions.jpg").resize((854, 480)))
     write_frames(tmp_path / "only", [photo])
     env = distracting.Wrapper(suite.load(*task.split("-"), seed=0), "hard", True, videos=tmp_path)
     env.reset()

@@ -21,15 +21,15 @@ CITATIONS = {
 }
 
 
-def published_agents(benchmark: Benchmark, observation: str | None) -> dict[str, dict[str, Any]]:
-    """Returns the agents that have results on any of a benchmark's tasks, at its budget and from such observations."""
+def published_agents(benchmark: Benchmark, tasks: list[str], observation: str | None) -> dict[str, dict[str, Any]]:
+    """Returns the agents that have results on any of these tasks, at the benchmark's budget and observation."""
     if benchmark.distractions or benchmark.training_distractions:  # all were measured without
         return {}
     text = importlib.resources.files(__package__).joinpath("published.csv").read_text(encoding="utf-8")
     agents: dict[str, dict[str, Any]] = {}
     for row in csv.DictReader(text.splitlines()):
         task, mean = row["task"], float(row["mean_return"])
-        wanted = task in benchmark.task_groups and int(row["env_steps"]) == benchmark.budget(task)
+        wanted = task in tasks and int(row["env_steps"]) == benchmark.budget(task)
         if wanted and row["observation"] == observation:
             about = {"agent": row["agent"], "source": row["source"], "citation": CITATIONS[row["source"]]}
             agent = agents.setdefault(f"{row['agent']} [{row['source']}]", {**about, "observation": observation})

@@ -35,9 +35,9 @@ def report(
     Args:
         inputs: CSV files, and folders in or under which there are runs.
         benchmark: An id. It supplies the tasks, the budget, the scorer and published results.
-        env_steps: The budget at which to score. By default, for each agent, the largest that its tasks have reached.
+        env_steps: The budget at which to score. By default, the step count at which most of an agent's runs end.
         seed: For the bootstrap.
-        tasks: The only ones to read.
+        tasks: Includes only these tasks, also for published agents.
         **csv_options: How to read the CSV files, as the command's flags do: `column={"return": "reward"}`,
             `set={"agent": "mine"}`, `where={"metric": "avg_return"}`, `ignore=["success"]`,
             `path_pattern="{agent}/{task}/{seed}/eval.csv"`, `step_column="frame"` and `action_repeat=2`.
@@ -49,7 +49,8 @@ def report(
     validation.check_int("seed", seed, 0)
     spec, notes = None if benchmark is None else benchmark_spec(benchmark), logs.Notes()
     has_budget = spec is not None or env_steps is not None
-    found = scoring.read(inputs, spec, tasks, CsvOptions.of(csv_options), has_budget, notes)
+    chosen = scoring.chosen_tasks(tasks, spec)
+    found = scoring.read(inputs, spec, chosen, CsvOptions.of(csv_options), has_budget, notes)
     scored = (_score(agent, spec, env_steps, notes) for agent in found)
     agents = [agent for agent in scored if agent.runs]
     if not agents:
@@ -63,7 +64,7 @@ def report(
     groups = _alike(agents, spec, by_condition=True)
     if len({(observation, steps) for observation, _, steps in groups}) > 1:
         notes.add("Only agents with the same env_steps and observation are compared; a CSV file has those as columns")
-    comparisons = [_compare(*key, group, spec, resamples, seed, notes) for key, group in groups.items()]
+    comparisons = [_compare(*key, group, spec, chosen, resamples, seed, notes) for key, group in groups.items()]
     comparisons.sort(key=lambda comparison: in_natural_order(comparison.condition.changes))
     grids = (
         Grid.of(observation, steps, group) for (observation, _, steps), group in _alike(agents, spec, False).items()
@@ -114,6 +115,7 @@ def _compare(
     env_steps: int | None,
     agents: list[Agent],
     benchmark: Benchmark | None,
+    chosen: list[str] | None,
     resamples: int,
     seed: int,
     notes: logs.Notes,
@@ -121,9 +123,9 @@ def _compare(
     # Leaving out the hard tasks must not win a higher rank.
     agents.sort(key=lambda a: (-len(a.runs), -a.aggregates["iqm"].value, -a.aggregates["mean"].value, a.name))
     tasks = benchmark.tasks if benchmark else sorted({task for agent in agents for task in agent.runs})
-    others = (
-        published.published_agents(benchmark, observation or "state") if benchmark and not condition.changes else {}
-    )
+    tasks = [task for task in tasks if chosen is None or task in chosen]
+    is_standard = not condition.changes
+    others = published.published_agents(benchmark, tasks, observation or "state") if benchmark and is_standard else {}
     covered = {agent.name: len(agent.runs) for agent in agents} | {n: len(a["tasks"]) for n, a in others.items()}
     for name in (name for name, count in covered.items() if count < len(tasks)):
         warning = "Agents cover different tasks, so their aggregates are not comparable"

@@ -81,17 +81,20 @@ def as_paths(inputs: Inputs) -> list[Path]:
     return paths
 
 
+def chosen_tasks(tasks: Tasks, benchmark: Benchmark | None) -> list[str] | None:
+    """Returns the usual names of the tasks that the user has asked for, or None for all."""
+    if tasks is None:
+        return None
+    likely = benchmark.tasks if benchmark else ()
+    return [task_named("", each, likely) for each in ([tasks] if isinstance(tasks, str) else tasks)]
+
+
 def read(
     inputs: Inputs, benchmark: Benchmark | None, tasks: Tasks, options: CsvOptions, has_budget: bool, notes: Notes
 ) -> list[AgentLogs]:
     """Returns the agents in these CSV files, and in the run folders in or under these folders."""
     files, folders = _find(as_paths(inputs), options, notes)
-    likely = benchmark.tasks if benchmark else ()
-    wanted = (
-        None
-        if tasks is None
-        else [task_named("", each, likely) for each in ([tasks] if isinstance(tasks, str) else tasks)]
-    )
+    wanted = chosen_tasks(tasks, benchmark)
     sheets = Spreadsheets(options, benchmark, wanted, has_budget, notes)
     for path in files:
         sheets.read(path)
