@@ -13,7 +13,7 @@ default_role = "code"  # docstrings use single backticks, as Markdown does
 autodoc_member_order, autodoc_typehints, autodoc_preserve_defaults = "bysource", "none", True
 autodoc_mock_imports = ["stable_baselines3"]
 autoclass_content = "both"
-napoleon_use_ivar = True
+napoleon_use_ivar, napoleon_attr_annotations = True, False
 
 nb_execution_mode, nb_execution_timeout, nb_execution_raise_on_error = "force", 600, True
 nb_execution_in_temp, nb_output_stderr = True, "remove"

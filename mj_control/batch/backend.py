@@ -129,11 +129,11 @@ class ArrayBackend(Backend, Protocol):
 
 
 class DivergenceError(PhysicsError):
-    """Some rows of a batch diverged in a step. The others took it as usual.
+    """Some environments of a batch diverged in a step. The others took the step as usual.
 
     Attributes:
-        rows: The rows that diverged. Reset them, or all: their states are lost.
-        time_step: What the step would have returned. It holds for the other rows.
+        rows: The environments that diverged. Their states are lost, so reset them.
+        time_step: What the step would have returned. It is valid for the other environments.
     """
 
     def __init__(self, rows: Sequence[int], reason: str) -> None:

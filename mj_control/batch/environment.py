@@ -30,19 +30,19 @@ _T = TypeVar("_T")
 
 
 class BatchEnvironment(dm_env.Environment):
-    """`num_envs` environments, of which row i is, step for step, the single environment at `seed + i`.
+    """Environments that step together. Environment i plays the same episodes as a single one with seed `seed + i`.
 
-    Every field of a time step has a leading axis of rows, and its arrays are the caller's to keep. Specs describe one
-    row. A row that has returned LAST ignores its next action and returns FIRST, with reward 0 and discount 1.
+    Every array of a time step has a row for each environment, and later steps do not change it. The specs describe
+    one environment. After LAST, an environment ignores its next action and returns FIRST, with reward 0 and discount 1.
 
     Attributes:
-        num_envs: The number of rows.
+        num_envs: The number of environments.
         num_threads: How many threads step them.
-        seed: The seed of row 0.
-        vectorized: Whether the task's code runs once for all rows. If not, it runs for each in turn.
-        why_looped: Why it does not, or None.
+        seed: The seed of environment 0.
+        vectorized: Whether the task's code runs once for all environments, and not for each in turn.
+        why_looped: Why the batch is not vectorized, or None.
         backend: What simulates the rows.
-        prototype: A single environment whose settings, and whose model's looks, are the batch's. Do not step it.
+        prototype: A single environment that holds the batch's settings and the model's looks. Do not step it.
     """
 
     def __init__(self, backend: Backend, seed: int) -> None:
@@ -63,10 +63,10 @@ class BatchEnvironment(dm_env.Environment):
     def reset(
         self, mask: npt.ArrayLike | None = None, *, seed: int | Sequence[int | None] | None = None
     ) -> dm_env.TimeStep:
-        """Starts a new episode in every row, or where `mask` is true. The other rows repeat their last time step.
+        """Resets every environment, or those where `mask` is true. The others repeat their last time step.
 
-        With a seed, row i starts as an environment loaded at `seed + i` does, whatever ran before. A list gives each
-        row a seed of its own, or None to leave its generator be.
+        With a seed, environment i starts as a new one with the seed `seed + i` does, whatever ran before. A list gives
+        each its own seed, where None leaves its random numbers as they are.
         """
         self._require_open()
         rows, seeds = self.rows_of(mask), self._seeds_by_row(seed)
@@ -81,7 +81,10 @@ class BatchEnvironment(dm_env.Environment):
         return self._time_step()
 
     def step(self, actions: npt.ArrayLike, mask: npt.ArrayLike | None = None) -> dm_env.TimeStep:
-        """Applies an action to each row; a scalar fills them all. With a `mask`, other rows wait, as in `reset`."""
+        """Applies an action to each environment. A single number is used for all of them.
+
+        With a `mask`, only the environments where it is true take a step. The others repeat their last time step.
+        """
         if not self._started:
             return self.reset()
         self._require_open()
@@ -146,17 +149,17 @@ class BatchEnvironment(dm_env.Environment):
 
     @property
     def physics(self) -> Any:
-        """In a vectorized batch: the domain's Physics, with a leading axis on its data and on all that it computes."""
+        """The domain's Physics, with a row for each environment in its arrays. Only a vectorized batch has it."""
         return self._of_backend("physics", "Each row has its own physics here: use envs.envs[row].physics.")
 
     @property
     def task(self) -> Any:
-        """In a vectorized batch: the task. What its starts store has a leading axis."""
+        """The task. What resets store on it has a row for each environment. Only a vectorized batch has it."""
         return self._of_backend("task", "Each row has its own task here: use envs.envs[row].task.")
 
     @property
     def envs(self) -> Sequence[Environment]:
-        """In a looped batch: the single environment of each row."""
+        """The single environments. Only a looped batch has them."""
         return self._of_backend("envs", "The rows of a vectorized batch share envs.task and envs.physics.")
 
     @property
@@ -166,12 +169,12 @@ class BatchEnvironment(dm_env.Environment):
 
     @property
     def episode_steps(self) -> Array:
-        """How many steps each row's episode has had, whatever action repeat is wrapped around."""
+        """The number of environment steps in each episode so far. Each repeat of an action counts."""
         return self.backend.episode_steps()
 
     @property
     def diverged(self) -> Array:
-        """For each row, whether its last time step ended an episode because the simulation diverged."""
+        """For each environment, whether its last time step ended an episode because the simulation diverged."""
         return self._diverged.copy()
 
     @property
@@ -208,9 +211,9 @@ class BatchEnvironment(dm_env.Environment):
         sceneries: Sequence[Scenery] | None = None,
         **options: Any,
     ) -> Array:
-        """Returns every row's frame, with a leading axis.
+        """Returns an array with a frame for each environment.
 
-        The arguments are those of `Physics.render`, and for each row what `Physics.show` takes.
+        The arguments are those of `Physics.render`. The wrappers for distractions give `sceneries`, one for each row.
         """
         self._require_open()
         frame_spec = FrameSpec(height, width, options.get("depth", False), options.get("segmentation", False))
@@ -252,7 +255,7 @@ class BatchEnvironment(dm_env.Environment):
     # Replay and physical parameters.
 
     def snapshot(self, row: int | None = None) -> Snapshot:
-        """Returns this moment of every row, or of one. That of one row also restores into a single environment."""
+        """Returns the state of all environments, or of one. That of one also restores into a single environment."""
         self._require_open()
         rows = range(self.num_envs) if row is None else [check_int("row", row, 0, self.num_envs - 1)]
         shared, states = self.backend.capture(rows)
@@ -264,9 +267,9 @@ class BatchEnvironment(dm_env.Environment):
         require_same_task(snapshot, self.describe_task())
 
     def restore(self, snapshot: Snapshot, mask: npt.ArrayLike | None = None) -> None:
-        """Takes every row, or those where `mask` is true, back to a snapshot.
+        """Takes every environment, or those where `mask` is true, back to a snapshot.
 
-        A single environment's goes into each of those rows. Of a whole batch's, each row takes its own part.
+        A snapshot of one environment goes into each of them. From a snapshot of a whole batch, each takes its own part.
         """
         self._require_open()
         self.require_fit(snapshot, mask)
@@ -283,15 +286,15 @@ class BatchEnvironment(dm_env.Environment):
         self._started = True
 
     def change_physics(self, *, scale: bool = False, **parameters: Any) -> None:
-        """Does for every row what `Environment.change_physics` does for one."""
+        """Does `Environment.change_physics` in every environment."""
         self.backend.change_physics(ChangeRequest(parameters, scale, are_ranges=False))
 
     def randomize_physics(self, *, scale: bool = False, **ranges: Any) -> None:
-        """Does for every row what `Environment.randomize_physics` does for one. Each row has its own draws."""
+        """Does `Environment.randomize_physics` in every environment. Each samples its own values."""
         self.backend.change_physics(ChangeRequest(ranges, scale, are_ranges=True))
 
     def drawn_physics(self) -> dict[str, Any]:
-        """Returns the numbers that were drawn for each row's episode, or NaN, arranged as their ranges were."""
+        """Returns the values that `randomize_physics` sampled, in dicts like its arguments, or NaN before a reset."""
         return by_name(self.backend.drawn_physics())
 
     def _restore_rows(self, rows: Array, shared: Record, state: EpisodeState) -> None:
@@ -330,7 +333,7 @@ class BatchEnvironment(dm_env.Environment):
         return self.prototype.action_names()
 
     def reward_terms(self) -> dict[str, Array]:
-        """Returns the named parts from which each row's present reward is made."""
+        """Returns the named parts of each environment's present reward."""
         return self.backend.reward_terms()
 
     def action_spec(self) -> Any:

@@ -23,10 +23,15 @@ def _import_all(names: list[str] | None) -> list[str]:
 
 Imports = Annotated[
     list[str] | None,
-    typer.Option("--import", metavar="FILE", callback=_import_all, help="A file or module of yours to load first."),
+    typer.Option(
+        "--import",
+        metavar="FILE",
+        callback=_import_all,
+        help="Import this file or module first, such as one with your tasks.",
+    ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-TaskName = Annotated[str, typer.Argument(metavar="TASK", help="Such as walker-walk.")]
+TaskName = Annotated[str, typer.Argument(metavar="TASK", help="The task, such as walker-walk.")]
 PolicyName = Annotated[
     str, typer.Option(help="random, zero, expert, medium, lqr, planner, file.py:factory or module:factory.")
 ]
@@ -36,10 +41,10 @@ PolicyArguments = Annotated[
 ]
 Pixels = Annotated[bool, typer.Option("--pixels", help="Give the policy frames in place of the state.")]
 ActionRepeat = Annotated[int | None, typer.Option(help="Hold each action for this many steps.")]
-Size = Annotated[int | None, typer.Option(help="The side of the policy's frames.  [default: 84]")]
+Size = Annotated[int | None, typer.Option(help="The height and width of the policy's frames.  [default: 84]")]
 FrameStack = Annotated[int | None, typer.Option(help="How many frames the policy sees at once.  [default: 3]")]
 Steps = Annotated[
-    int | None, typer.Option("--steps", "--step-limit", help="Cut episodes off after so many environment steps.")
+    int | None, typer.Option("--steps", "--step-limit", help="End episodes after this many environment steps.")
 ]
 Like = Annotated[Path | None, typer.Option(metavar="RUN_FOLDER", help="Show the task as this training run saw it.")]
 Distractions = Annotated[

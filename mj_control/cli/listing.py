@@ -66,7 +66,7 @@ def check(
         list[str] | None,
         typer.Argument(metavar="[TASK]...", help="Such as walker-walk, or a whole domain. By default, the suite."),
     ] = None,
-    seed: Annotated[int, typer.Option(help="For the starts and the actions.")] = 0,
+    seed: Annotated[int, typer.Option(help="Seeds the initial states and the random actions.")] = 0,
     steps: Annotated[int | None, typer.Option(help="Shorten the episodes to this many steps.")] = None,
     as_json: Json = False,
     imports: Imports = None,

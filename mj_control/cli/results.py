@@ -12,7 +12,7 @@ from mj_control.cli.common import Imports, Json, print_columns, print_json
 from mj_control.evaluation.reports import tables
 
 _Inputs = Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Folders with runs, and CSV files.")]
-_Tasks = Annotated[list[str] | None, typer.Option("--tasks", metavar="TASK...", help="Read only these.")]
+_Tasks = Annotated[list[str] | None, typer.Option("--tasks", metavar="TASK...", help="Include only these tasks.")]
 _Columns = Annotated[
     list[str] | None,
     typer.Option("--column", metavar="OURS=YOURS", help="What a column of the CSV files holds, as in return=reward."),
@@ -38,7 +38,7 @@ _ActionRepeat = Annotated[
 
 def score(
     folders: _Inputs,
-    benchmark: Annotated[str, typer.Option(help="One of `list --benchmarks`.")],
+    benchmark: Annotated[str, typer.Option(help="A benchmark's id, from `list --benchmarks`.")],
     as_json: Json = False,
     imports: Imports = None,
     tasks: _Tasks = None,
@@ -73,11 +73,13 @@ def report(
     csv: Annotated[
         Path | None, typer.Option(help="Write a row for each agent and task, and the aggregates beside.")
     ] = None,
-    env_steps: Annotated[int | None, typer.Option(help="Score at this budget.  [default: the last reached]")] = None,
-    seed: Annotated[int, typer.Option(help="For the bootstrap.")] = 0,
+    env_steps: Annotated[
+        int | None, typer.Option(help="Score at this many steps.  [default: where most runs end]")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Seeds the bootstrap intervals.")] = 0,
     as_json: Json = False,
     imports: Imports = None,
-    latex: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a table for a paper.")] = None,
+    latex: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a LaTeX table for a paper.")] = None,
     figures: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write each plot as PDF, SVG and PNG, with its points as CSV.")
     ] = None,
@@ -90,7 +92,7 @@ def report(
     step_column: _StepColumn = None,
     action_repeat: _ActionRepeat = None,
 ) -> None:
-    """Compare agents, with intervals."""
+    """Compare agents, with confidence intervals."""
     for output in (html, csv, latex):
         if output and output.resolve() in map(Path.resolve, inputs):
             raise ValueError(f"{output} is an input. Write the report to another file.")

@@ -11,9 +11,11 @@ from mj_control import evaluation
 from mj_control.cli import common
 from mj_control.cli.common import Imports, Json, print_columns, print_json, progress_bar
 
-Workers = Annotated[int | None, typer.Option(help="Processes.  [default and most: one for each core]")]
-BatchSize = Annotated[int | None, typer.Option(help="For a batched policy.  [default: 32; pixels: 8]")]
-Timeout = Annotated[float | None, typer.Option(help="Fail an episode that takes more seconds.")]
+Workers = Annotated[int | None, typer.Option(help="How many processes.  [default and most: one for each core]")]
+BatchSize = Annotated[
+    int | None, typer.Option(help="Episodes at once, for a batched policy.  [default: 32; pixels: 8]")
+]
+Timeout = Annotated[float | None, typer.Option(help="An episode fails after this many seconds.")]
 
 _MOST_REASONS = 5
 
@@ -34,31 +36,36 @@ def evaluate(
     ] = None,
     tag: Annotated[str | None, typer.Option(help="Add the tasks with this tag.")] = None,
     benchmark: Annotated[str | None, typer.Option(help="Use its tasks, observations and action repeats.")] = None,
-    episodes: Annotated[int, typer.Option(help="For each task.")] = 10,
+    episodes: Annotated[int, typer.Option(help="The number of episodes of each task.")] = 10,
     seed: Annotated[int, typer.Option(help="Episode k has this seed plus k.")] = 0,
     workers: Workers = None,
     out: Annotated[Path | None, typer.Option(help="The run's folder. The same command again resumes it.")] = None,
     policy_args: common.PolicyArguments = None,
-    against: Annotated[str | None, typer.Option(help="A second policy, to compare on the same starts.")] = None,
+    against: Annotated[str | None, typer.Option(help="A second policy, to compare on the same initial states.")] = None,
     against_args: Annotated[
-        list[str] | None, typer.Option("--against-arg", metavar="KEY=VALUE", help="For it.")
+        list[str] | None,
+        typer.Option("--against-arg", metavar="KEY=VALUE", help="A keyword for the second policy's factory."),
     ] = None,
     agent: Annotated[str | None, typer.Option(help="The run's name in reports.  [default: the policy]")] = None,
     pixels: common.Pixels = False,
     action_repeat: common.ActionRepeat = None,
     size: common.Size = None,
     frame_stack: common.FrameStack = None,
-    camera: Annotated[str | None, typer.Option(help="For pixels and videos: a name or an index.")] = None,
+    camera: Annotated[str | None, typer.Option(help="The camera's name or index, for pixels and videos.")] = None,
     steps: common.Steps = None,
     batch_size: BatchSize = None,
     timeout: Timeout = None,
-    videos: Annotated[int, typer.Option(metavar="N", parser=_count_of_films, help="Film N episodes of each task.")] = 0,
+    videos: Annotated[
+        int, typer.Option(metavar="N", parser=_count_of_films, help="Record N episodes of each task.")
+    ] = 0,
     trace: Annotated[bool, typer.Option("--trace", help="Save observations, actions and rewards.")] = False,
     as_json: Json = False,
     imports: Imports = None,
-    starts: Annotated[Path | None, typer.Option(metavar="FILE", help="Play from the starts stored here.")] = None,
+    starts: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Play from the initial states in this file.")
+    ] = None,
     write_starts: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Store this run's starts, and play from them.")
+        Path | None, typer.Option(metavar="FILE", help="Store this run's initial states, and play from them.")
     ] = None,
     distractions: common.Distractions = None,
     video_folder: common.VideoFolder = None,
@@ -124,18 +131,18 @@ def collect(
     *,
     out: Annotated[Path, typer.Option(help="The folder to write to. The same command again resumes.")],
     policy: common.PolicyName = "expert",
-    episodes: Annotated[int, typer.Option(help="How many.")] = 100,
+    episodes: Annotated[int, typer.Option(help="The number of episodes.")] = 100,
     seed: Annotated[int, typer.Option(help="Episode k has this seed plus k.")] = 0,
     noise: Annotated[float, typer.Option(help="The standard deviation of noise on actions from -1 to 1.")] = 0.0,
-    format: Annotated[str, typer.Option(help="exorl or minari.")] = "exorl",
-    name: Annotated[str | None, typer.Option(help="Of a Minari data set.  [default: the policy's]")] = None,
+    format: Annotated[str, typer.Option(help="The format: exorl or minari.")] = "exorl",
+    name: Annotated[str | None, typer.Option(help="The name of a Minari data set.  [default: the policy's]")] = None,
     workers: Workers = None,
     policy_args: common.PolicyArguments = None,
     pixels: common.Pixels = False,
     action_repeat: common.ActionRepeat = None,
     size: common.Size = None,
     frame_stack: common.FrameStack = None,
-    camera: Annotated[str | None, typer.Option(help="For pixels: a name or an index.")] = None,
+    camera: Annotated[str | None, typer.Option(help="The camera's name or index, for pixels.")] = None,
     steps: common.Steps = None,
     batch_size: BatchSize = None,
     timeout: Timeout = None,

@@ -29,26 +29,38 @@ class Place(str, enum.Enum):
 
 
 def sweep(
-    file: Annotated[Path, typer.Argument(help="A JSON file.")],
+    file: Annotated[Path, typer.Argument(help="The sweep file, in JSON.")],
     on: Annotated[Place | None, typer.Option(help="Where to run.  [default: local]")] = None,
-    out: Annotated[Path | None, typer.Option(help="[default: the file's path, under Results]")] = None,
-    workers: Annotated[int | None, typer.Option(help="Local runs at a time.  [default: one for each core]")] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the grid and the batch script.")] = False,
-    status: Annotated[bool, typer.Option("--status", help="Show how the runs stand, and start none.")] = False,
+    out: Annotated[
+        Path | None, typer.Option(help="The folder for the runs.  [default: the file's path, under Results]")
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(help="How many local runs at a time.  [default: one for each core]")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the runs and Slurm's script, and start nothing.")
+    ] = False,
+    status: Annotated[bool, typer.Option("--status", help="Show the state of the runs, and start nothing.")] = False,
     wait: Annotated[bool, typer.Option("--wait", help="Return once no run is running or waiting.")] = False,
     cancel: Annotated[bool, typer.Option("--cancel", help="Stop the runs that are running or waiting.")] = False,
-    layout: Annotated[str | None, typer.Option(help="Slurm: array, a job for each run, or nodes, packed.")] = None,
-    partition: Annotated[str | None, typer.Option(help="Slurm.")] = None,
-    account: Annotated[str | None, typer.Option(help="Slurm.")] = None,
-    time: Annotated[str | None, typer.Option(help="Slurm: for each job, in minutes or as 12:00:00.")] = None,
-    cpus: Annotated[int | None, typer.Option(help="Slurm: for each run.")] = None,
-    gpus: Annotated[int | None, typer.Option(help="Slurm: for each job.")] = None,
-    memory: Annotated[str | None, typer.Option(help="Slurm: for each job, such as 8G.")] = None,
+    layout: Annotated[
+        str | None, typer.Option(help="Slurm: array gives each run a job; nodes fills whole nodes.")
+    ] = None,
+    partition: Annotated[str | None, typer.Option(help="Slurm: the partition.")] = None,
+    account: Annotated[str | None, typer.Option(help="Slurm: the account to charge.")] = None,
+    time: Annotated[str | None, typer.Option(help="Slurm: each job's time limit, in minutes or as 12:00:00.")] = None,
+    cpus: Annotated[int | None, typer.Option(help="Slurm: the CPUs for each run.")] = None,
+    gpus: Annotated[int | None, typer.Option(help="Slurm: the GPUs for each job.")] = None,
+    memory: Annotated[str | None, typer.Option(help="Slurm: the memory for each job, such as 8G.")] = None,
     concurrency: Annotated[int | None, typer.Option(help="Slurm: the most jobs at a time.")] = None,
-    runs_per_node: Annotated[int | None, typer.Option(help="Slurm: in the layout nodes.")] = None,
+    runs_per_node: Annotated[
+        int | None, typer.Option(help="Slurm: the runs on each node, with --layout nodes.")
+    ] = None,
     as_json: Json = False,
     imports: Imports = None,
-    defaults: Annotated[Path | None, typer.Option(help="A JSON file of meta-parameters. The sweep file's win.")] = None,
+    defaults: Annotated[
+        Path | None, typer.Option(help="A JSON file of meta-parameters that the sweep file leaves out.")
+    ] = None,
 ) -> None:
     """Train an agent over tasks × parameters × seeds. The same command again does only what is left."""
     slurm = {"layout": layout, "partition": partition, "account": account, "time": time, "cpus": cpus, "gpus": gpus}

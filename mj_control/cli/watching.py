@@ -16,8 +16,10 @@ _Task = Annotated[
     str | None, typer.Argument(metavar="TASK", help="Such as walker-walk. --config or --like may name it.")
 ]
 _Config = Annotated[Path | None, typer.Option(metavar="FILE", help="An EnvConfig as JSON.")]
-_Camera = Annotated[str | None, typer.Option(help="A name, an index, or -1 for the free one.  [default: the policy's]")]
-_Seed = Annotated[int, typer.Option(help="For the start and for the policy.")]
+_Camera = Annotated[
+    str | None, typer.Option(help="The camera's name or index; -1 is the free camera.  [default: the policy's]")
+]
+_Seed = Annotated[int, typer.Option(help="Seeds the initial state and the policy.")]
 
 
 def video(
@@ -42,7 +44,7 @@ def video(
     config: _Config = None,
     like: common.Like = None,
 ) -> None:
-    """Film one episode, at true speed. MJ_CONTROL_RENDERER=opengl gives dm_control's pixels."""
+    """Record a video of one episode. MJ_CONTROL_RENDERER=opengl gives dm_control's pixels."""
     flags = configs.of_flags(size, pixels=pixels or None, action_repeat=action_repeat, frame_stack=frame_stack)
     chosen = _chosen(task, like, config, flags, distractions, (video_folder, color_table), steps)
     camera_id = common.parse_camera(camera)
@@ -63,7 +65,7 @@ def view(
     policy: common.PolicyName = "random",
     camera: _Camera = None,
     seed: _Seed = 0,
-    episodes: Annotated[int | None, typer.Option(help="Close the window after so many.")] = None,
+    episodes: Annotated[int | None, typer.Option(help="Close the window after this many episodes.")] = None,
     steps: common.Steps = None,
     policy_args: common.PolicyArguments = None,
     pixels: common.Pixels = False,

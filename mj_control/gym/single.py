@@ -13,7 +13,7 @@ from mj_control.rendering import window
 
 
 class Env(Adapter, gymnasium.Env[Any, Any]):
-    """An ending with a discount below 1 is `terminated`. Any other, such as the time limit, is `truncated`."""
+    """A `gymnasium.Env`. The time limit is `truncated`, and an ending with a discount below 1 `terminated`."""
 
     metadata: dict[str, Any] = {"render_modes": ["human", "rgb_array", "depth_array"]}  # noqa: RUF012
 

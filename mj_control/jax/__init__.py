@@ -55,19 +55,19 @@ def load(
         task_kwargs: As for `suite.load`, but without `random`.
         environment_kwargs: As for `suite.load`.
         engine: "warp", "mjx" or "cpu". By default, the best one for JAX's default device that can run the task.
-        seed: Of the pool of starts. The pools of two seeds share none.
-        pool_size: How many starts `reset` and the automatic resets draw from.
+        seed: Decides the pool of initial states. The pools of two seeds share no state.
+        pool_size: The number of initial states from which resets choose.
         flat_observation: Whether `state.obs` is one vector, or the task's dictionary. By default a vector, or what
             the config says.
         pixels: Whether `state.obs` is a stack of frames, which the host draws. A config can give their size, camera
             and number.
         action_repeat: For how many of the task's steps an action holds. Their rewards are summed. By default 1,
             or what the config says.
-        auto_reset: Whether a row that ends starts anew in the same step. If not, it stays as it is.
+        auto_reset: Whether an episode that ends is reset in the same step. If not, it stays as it is.
         data_fields: Derived fields, such as "xpos", for `state.data` to hold beside the simulation's state.
-        max_contacts: Warp's room for each row, on average over the rows. By default it is measured.
-        max_constraints: Likewise, but for each row by itself.
-        num_threads: For the starts, the frames and the `cpu` engine.
+        max_contacts: The room for contacts on Warp, on average for each environment. By default it is measured.
+        max_constraints: The room for constraints on Warp, in each environment. By default it is measured.
+        num_threads: The CPU threads for initial states, frames and the `cpu` engine.
     """
     if "random" in (task_kwargs or {}):
         raise ValueError("In JAX, starts follow from `seed`, keys and `env.start(seeds)`. Take `random` out.")

@@ -34,7 +34,7 @@ _FAILURES = ("diverged", "overflow")
 def wrap_for_brax(
     env: Environment, episode_length: int | None = None, action_repeat: int = 1, randomization_fn: Any = None
 ) -> BraxEnvironment:
-    """Give this to a trainer as `wrap_env_fn`. Brax's own wrappers would replay each row's first start."""
+    """Give this to a trainer as `wrap_env_fn`. Brax's own wrappers would repeat the first initial state for ever."""
     if randomization_fn is not None:
         raise ValueError("Brax's randomization_fn is for its own models. Call env.randomize_physics(...) instead.")
     if env.action_repeat not in (1, action_repeat):

@@ -36,7 +36,7 @@ _Row = tuple[Episode, Any, Any]  # with its observation and key
 
 
 class Environment:
-    """A task as pure functions of one row. Use `jax.vmap` for many.
+    """A task as pure functions of one environment. Use `jax.vmap` for many.
 
     Attributes:
         config: The `suite.EnvConfig` that describes it.
@@ -61,12 +61,12 @@ class Environment:
     # Pure functions.
 
     def reset(self, key: Any) -> State:
-        """Returns a start from the pool. The key also decides which starts follow it."""
+        """Returns an initial state from the pool. The key also decides those of the later episodes."""
         self._begin_use()
         return self._jitted_reset(key)
 
     def step(self, state: State, action: Any) -> State:
-        """Applies an action. A row that ends keeps that step's reward, and shows the start of its next episode."""
+        """Applies an action. If the episode ends, you get its last reward and the next one's first observation."""
         self._begin_use()
         if jnp.shape(state.done) or jnp.shape(action) != (self.action_size,):
             raise ValueError(
@@ -84,7 +84,7 @@ class Environment:
     # On the host.
 
     def start(self, seeds: npt.ArrayLike) -> State:
-        """Returns a row for each seed, which begins as `suite.load(..., seed=seed)` does. Call it outside `jit`."""
+        """Returns a state for each seed, which begins as `suite.load(..., seed=seed)` does. Call it outside `jit`."""
         seeds = np.asarray(seeds)
         listed = [check_int("A seed", seed, 0, SEEDS - 1) for seed in seeds.ravel().tolist()]
         return self.state_from(self._starts.at_seeds(listed), seeds)
@@ -96,7 +96,7 @@ class Environment:
         return self._jitted_first_state(words, np.stack([np.zeros_like(seeds), seeds], axis=-1).astype(np.uint32))
 
     def renew_pool(self, size: int | None = None) -> None:
-        """Replaces the pool with the next starts. Functions that have been compiled draw from the new one."""
+        """Replaces the pool with new initial states. Functions that are already compiled use the new pool."""
         jax.block_until_ready(jax.live_arrays())  # so that calls which were made before this one see the old pool
         self._starts.renew(self.pool_size if size is None else size)
 
@@ -105,7 +105,7 @@ class Environment:
         self._change(lambda env: env.change_physics(scale=scale, **parameters))
 
     def randomize_physics(self, *, scale: bool = False, **ranges: Any) -> None:
-        """Gives each start its own draws, as a single environment's does. Call it before any reset."""
+        """Samples the physics for each initial state, as in a single environment. Call it before any reset."""
         self._change(lambda env: env.randomize_physics(scale=scale, **ranges))
 
     def variant(

@@ -114,9 +114,10 @@ class Environment(dm_env.Environment):
     # The loop.
 
     def reset(self, *, seed: int | None = None) -> dm_env.TimeStep:
-        """Starts an episode. With a seed it is the first of an environment loaded at that seed, whatever ran before.
+        """Starts a new episode, and returns its first time step.
 
-        Changed physics, attributes that you assigned, and edits of the model outside `initialize_episode` stay.
+        With a seed, this is the first episode of a new environment with that seed, whatever ran before. Changed physics
+        stay changed. So do attributes that you assigned, and edits of the model outside `initialize_episode`.
         """
         seed = None if seed is None else validation.check_int("A seed", seed, 0, 2**32 - 1)
         self._reset_next_step = True  # a start that fails must not be stepped from
@@ -224,7 +225,7 @@ class Environment(dm_env.Environment):
 
     @property
     def episode_steps(self) -> int:
-        """How many steps this episode has had, whatever action repeat is wrapped around."""
+        """The number of environment steps in this episode so far. Each repeat of an action counts."""
         return self._step_count
 
     @property
@@ -262,18 +263,18 @@ class Environment(dm_env.Environment):
         return self._task.step_spec(self._physics)
 
     def close(self) -> None:
-        """Releases what rendering holds."""
+        """Frees the memory that rendering uses."""
         self._simulation.free()
 
     # Replay.
 
     def snapshot(self) -> Snapshot:
-        """Returns this moment, from which `restore` goes on bit for bit, here or in another process."""
+        """Returns the whole present state. `restore` continues from it exactly, also in another process."""
         shared, state = self.capture_episode()
         return Snapshot(self.describe_task(), shared, (state,))
 
     def restore(self, snapshot: Snapshot) -> None:
-        """Goes back to a snapshot. One from another task is refused, and nothing changes."""
+        """Goes back to a snapshot. A snapshot of another task raises an error, and changes nothing."""
         require_same_task(snapshot, self.describe_task())
         [(_, state)] = snapshot.for_rows([0], 1)
         self.restore_episode(snapshot.shared, state)
@@ -298,25 +299,25 @@ class Environment(dm_env.Environment):
         self._simulation.apply_change(self.plan_change(ChangeRequest(parameters, scale, are_ranges=False)))
 
     def randomize_physics(self, *, scale: bool = False, **ranges: Any) -> None:
-        """From the next episode on, draws parameters uniformly at each start. With no ranges, it stops doing so.
+        """Samples parameters uniformly from these ranges at every later reset. A call with no ranges stops that.
 
         Example: `env.randomize_physics(mass={"*": (0.8, 1.2)}, scale=True)`. The parameters are those of
-        `change_physics`, but for size. The draws have a generator of their own, which follows from the seed.
+        `change_physics`, except size. Sampling has its own random numbers, which follow from the seed.
         """
         self._simulation.apply_change(self.plan_change(ChangeRequest(ranges, scale, are_ranges=True)))
 
     def drawn_physics(self) -> dict[str, Any]:
-        """Returns the numbers that were drawn for this episode, arranged as their ranges were."""
+        """Returns the values that `randomize_physics` sampled for this episode, in dicts like its arguments."""
         return self._simulation.drawn_parameters()
 
     # Meaning.
 
     def observation_meanings(self) -> dict[str, meaning.Meaning]:
-        """Returns, for each observation, a line on what it is and a name for each of its numbers."""
+        """Returns, for each observation, a description and a name for each of its numbers."""
         return self._as_hook(meaning.of_observations, self._task, self._physics, self._flat_observation)
 
     def action_names(self) -> tuple[str, ...]:
-        """Returns a name for each number of an action: that of its actuator."""
+        """Returns the name of the actuator for each number of an action."""
         by_index = meaning.unnamed("action", self.action_spec().shape).elements
         names = self._simulation.control_names()
         return tuple(a or b for a, b in zip(names, by_index, strict=True)) if len(names) == len(by_index) else by_index

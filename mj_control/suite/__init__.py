@@ -87,7 +87,7 @@ def load_batch(
     environment_kwargs: Kwargs = None,
     visualize_reward: bool = False,
 ) -> batch.BatchEnvironment:
-    """Returns `num_envs` environments that step together. Row i is the one that `load` gives at `seed + i`.
+    """Returns a batch of `num_envs` environments. Environment i is the one that `load` gives with the seed `seed + i`.
 
     By default the seed comes from the operating system, and there is a thread for each core that this process may use.
     The other arguments are those of `load`.
@@ -109,10 +109,10 @@ def load_mixed(
     environment_kwargs: Kwargs = None,
     visualize_reward: bool = False,
 ) -> batch.MixedEnvironment:
-    """Returns one batch of different tasks, with flat and padded observations and actions.
+    """Returns one batch of different tasks, whose observations and actions are flat and padded to one size.
 
-    `tasks` are (domain, task) pairs or names, such as `MT30`. Each has `envs_per_task` rows, in the order given, and
-    row i is its task at `seed + i`. The other arguments are those of `load_batch`, and go to every task.
+    `tasks` is a list of names or (domain, task) pairs, such as `MT30`. Each task has `envs_per_task` environments, in
+    that order. Environment i has the seed `seed + i`. The other arguments are those of `load_batch`.
     """
     config, first_seed = _config(None, None, task_kwargs, environment_kwargs, visualize_reward, seed)
     return config.load_mixed(tasks, envs_per_task, first_seed, num_threads)
@@ -160,10 +160,11 @@ def relabel(
     task_kwargs: Kwargs = None,
     environment_kwargs: Kwargs = None,
 ) -> relabelling.Relabelled:
-    """Returns a task's rewards and observations at stored `physics.get_state()` vectors, with their leading axes.
+    """Computes a task's rewards and observations for stored states, such as those of an offline data set.
 
-    `actions` holds the one that led to each state. Without `observe`, only the rewards are computed. If either depends
-    on something that these arrays do not hold, such as a target that each start moves, a ValueError says what.
+    `states` are vectors from `physics.get_state()`, with any leading axes. `actions` has the action that led to each.
+    With `observe=False`, only the rewards are computed. If the results depend on something that these arrays do not
+    hold, such as a target that each reset moves, a ValueError names it.
     """
     factory = find_factory(domain_name, task_name)
     seed = 0 if "random" in inspect.signature(factory).parameters else None

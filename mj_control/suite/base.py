@@ -22,7 +22,7 @@ _COLOURED_MATERIALS = ("self", "effector", "target")
 
 @batched
 class Task(control.Task):
-    """A task whose actions are the actuators' controls, and whose starts come from a generator of its own."""
+    """The base class of tasks. Actions are the actuators' controls, and `self.random` gives seeded random numbers."""
 
     def __init__(self, random: Seed = None) -> None:
         self._random = as_generator(random)
@@ -60,7 +60,7 @@ class Task(control.Task):
         physics.set_control(action)
 
     def get_reward(self, physics: Any) -> Any:
-        """By default the product of `get_reward_terms`. A task overrides either."""
+        """Returns the reward. By default it is the product of `get_reward_terms`, so override one of the two."""
         return math.prod(self.get_reward_terms(physics).values())
 
     def get_reward_terms(self, physics: Any) -> Terms:
@@ -112,7 +112,7 @@ def as_generator(random: Seed) -> np.random.RandomState:
 
 
 def terminate_if(condition: Any, discount: float = 0.0) -> Any:
-    """Returns what `get_termination` should, for one simulation or for a batch, to end where `condition` holds."""
+    """For `get_termination`: ends the episode where `condition` is true. It works alone and in a batch."""
     if arrays.is_one_scalar(condition):
         return discount if condition else None
     return arrays.where(condition, discount, np.nan)

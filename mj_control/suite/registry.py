@@ -19,9 +19,10 @@ def _domains() -> dict[str, Any]:
 
 
 def tasks_tagged(tag: str | None, *, extras: bool = False) -> TaskList:
-    """Returns the tasks that have a tag, or all for None. Tasks that were added a moment ago are among them.
+    """Returns the (domain, task) pairs that have a tag, or all of them for None. Your own tasks are included.
 
-    TD-MPC2's and URLB's follow with `extras`, and for their own tags, "tdmpc2" and "urlb", unless a user's task has it.
+    TD-MPC2's and URLB's tasks are included with `extras=True`. Their tags, "tdmpc2" and "urlb", work without that,
+    unless a task of your own has the same tag.
     """
     known = sorted({tag for domain in (*_domains().values(), *EXTRA_DOMAINS.values()) for tag in domain.SUITE.tags()})
     if tag is not None and tag not in known:

@@ -173,4 +173,5 @@ def maximum(a: Any, b: Any) -> Any:
 
 
 def where(condition: Any, if_true: Any, if_false: Any) -> Any:
+    """Is `numpy.where`, but also for JAX's arrays."""
     return namespace(condition, if_true, if_false).where(condition, if_true, if_false)

@@ -25,10 +25,12 @@ def merge_last_axes(vectors: Array) -> Array:
 
 
 def total(vector: Array) -> Scalar:
+    """Returns the sum of the entries."""
     return functools.reduce(operator.add, components(vector))
 
 
 def mean(vector: Array) -> Scalar:
+    """Returns the mean of the entries."""
     entries = components(vector)
     return functools.reduce(operator.add, entries) / len(entries)
 

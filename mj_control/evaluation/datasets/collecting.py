@@ -65,18 +65,18 @@ def collect(
     video_folder: Location = None,
     color_table: Location = None,
 ) -> Collection:
-    """Plays episodes at seeds `seed`, `seed + 1`, ... into a data set. Called again on the same `out`, it resumes.
+    """Plays a policy's episodes into a data set. A second call with the same `out` resumes.
 
     Args:
         policy: A name such as "expert", or a factory.
         task: Such as "cheetah-run", or an `EnvConfig`. It may be None if `config` or `like` names one.
         out: For "exorl", the folder of the episodes' files. For "minari", a folder of data sets.
-        episodes: How many.
-        seed: Of the first.
+        episodes: The number of episodes.
+        seed: Episode k has the seed `seed + k`.
         noise: The standard deviation of Gaussian noise on the actions, where those are from -1 to 1, and in
             proportion for other bounds. All actions are clipped to the bounds.
         format: "exorl" or "minari".
-        name: Of a Minari data set, within its task; by default the policy's.
+        name: The name of a Minari data set, within its task. By default it is the policy's name.
 
     The other arguments are those of `evaluate`.
     """

@@ -47,38 +47,41 @@ def evaluate(
     config: configs.Configs | None = None,
     like: str | os.PathLike[str] | None = None,
 ) -> Evaluation:
-    """Plays episodes at seeds `seed`, `seed + 1`, ... of each task. Called again on the same `out`, it resumes.
+    """Plays a policy's episodes in parallel, and returns an `Evaluation`. A second call with the same `out` resumes.
 
     Args:
-        policy: A name, as for `make_policy`, or a factory.
-        tasks: Such as "walker-walk". With no tasks, tag or benchmark, those of BENCHMARKING, or an expert's own.
-        episodes: For each task.
-        seed: Of each task's first episode.
-        workers: How many processes play; by default, and at most, one for each core.
-        out: The run's folder. Without one, nothing is kept.
+        policy: A name, as for `make_policy`, or a factory: a function that takes the environment and returns a policy.
+        tasks: Names such as "walker-walk". By default, those of `suite.BENCHMARKING`, or those that have an expert.
+        episodes: The number of episodes of each task.
+        seed: Episode k has the seed `seed + k`.
+        workers: The number of processes. The default, and the most, is one for each core.
+        out: The folder in which to keep the results. Without one, nothing is saved.
         tag: Adds the tasks that have this tag.
-        benchmark: An id, which supplies the tasks, the observation kind, the action repeats and any distractions.
-        policy_args: The factory's keywords. In text, `{task}` stands for the task's name.
-        against: A second policy, for the same starts. Its run is kept in `out/against`.
-        against_args: That one's keywords.
-        agent: The name under which reports show this run; by default the policy with its arguments.
-        pixels: Whether the policy sees a stack of `frame_stack` (3) frames, `size` (84) pixels square, from `camera`.
+        benchmark: A benchmark's id. It gives the tasks, the kind of observation, action repeats and distractions.
+        policy_args: Keywords for the factory. "{task}" in a text becomes the task's name.
+        against: A second policy, which plays from the same initial states. Its results go to `out/against`.
+        against_args: Keywords for the second policy's factory.
+        agent: The name that reports show. By default it is the policy's name with its arguments.
+        pixels: Whether the policy sees frames in place of the state.
         action_repeat: For how many steps each action is held.
-        step_limit: Cuts episodes off after so many environment steps.
-        batch_size: How many episodes a batched policy plays at once; by default 32, or 8 with pixels.
+        size: The height and width of the frames, by default 84.
+        frame_stack: How many frames the policy sees at once, by default 3.
+        camera: The camera's name or index.
+        step_limit: Ends episodes after this many environment steps.
+        batch_size: How many episodes a batched policy plays at once: by default 32, or 8 with pixels.
         timeout: The most seconds that an episode, or a call of the factory, may take.
-        videos: How many of each task's episodes to film.
+        videos: How many of each task's episodes to record as videos.
         trace: Whether to save each episode's observations, actions and rewards.
-        imports: Files or modules that register tasks, for every worker to load.
-        progress: Called with the number of episodes that are over, and the total.
-        starts: A file from `write_starts`. Episode k then begins in its k-th start, and the seeds are the policy's
-            alone. With no tasks, tag or benchmark, the tasks are the file's.
-        distractions: Such as "easy-dynamic" or "video_hard", or whatever else `wrappers.Distractions.of` takes.
-        video_folder: The videos that those show; by default generated ones.
-        color_table: DMC-GB's table of colours; by default a generated one.
-        config: An `EnvConfig`, a mapping of its fields, a list of either, or a JSON file of those. Each of a list is
-            played into a subfolder of `out`, and its results are named such as "walker-walk with action_delay=1".
-        like: The folder of a training run. The task is then shown as it was there.
+        imports: Files or modules for every worker to import, such as those that register your tasks.
+        progress: A function that is called with the number of finished episodes, and the total.
+        starts: A file from `write_starts`. Episode k begins in its k-th state, and the seeds then seed only the policy.
+            Without tasks, a tag or a benchmark, the tasks are those in the file.
+        distractions: Such as "easy-dynamic" or "video_hard", or anything else that `wrappers.Distractions.of` takes.
+        video_folder: The videos for the distractions. By default they are generated.
+        color_table: DMC-GB's table of colours. By default it is generated.
+        config: An `EnvConfig`, a dict of its fields, a list of either, or a JSON file of those. With a list, each
+            config gets a subfolder of `out`, and its results have names such as "walker-walk with action_delay=1".
+        like: The folder of a training run. The policy then sees the task as that run did.
     """
     worker_options = WorkerOptions.of(workers, timeout, imports)
     for name in worker_options.imports:

@@ -25,7 +25,10 @@ class Evaluation:
     failures: list[EpisodeFailure]
 
     def summary(self) -> dict[str, dict[str, Any]]:
-        """Returns figures by task. `std` is the sample's; a tie is half a win; what cannot be worked out is None."""
+        """Returns each task's mean, sample standard deviation and so on. A figure that cannot be computed is None.
+
+        In the win rate against a second policy, a tie counts as half a win.
+        """
         summary = {}
         for task, returns in self.returns.items():
             done = returns[~np.isnan(returns)]

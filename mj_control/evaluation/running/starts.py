@@ -41,9 +41,9 @@ def write_starts(
     config: Configs | None = None,
     like: str | os.PathLike[str] | None = None,
 ) -> None:
-    """Stores the starts that `evaluate` would draw with these arguments, for its `starts`.
+    """Stores the initial states that `evaluate` would sample with these arguments, for its argument `starts`.
 
-    Their physics is unchanged. A file that is there already, with anything else in it, is never replaced.
+    They are states of the task with unchanged physics. An existing file with other contents is never replaced.
     """
     seeds, by_task = EpisodeOptions.of(episodes, seed, None, 0, False, pixels=False).seeds, {}
     selections = choose(tasks, tag, benchmark, like, config, flags={"distractions": "none"})

@@ -72,13 +72,12 @@ class Monitor(base.Wrapper):
 
         Args:
             env: A single environment or a batch, from `suite` or from `gym`.
-            folder: The run's. What is not given below is taken from the run that is there, if there is one.
+            folder: The run's folder. If it has a run already, that supplies the settings that you leave out.
             agent: The name under which reports show the run.
             seed: The run's training seed; by default the one at which `env` was loaded.
             episode_type: "training" or "evaluation".
-            resume: To train on in a folder that has a run: True to go on from its last line, or the environment steps
-                of the checkpoint that was loaded, to drop the lines after it. For a mixed batch, those are
-                its `env_steps_by_task`.
+            resume: Needed to continue a run. Give the `env_steps` of the checkpoint that you loaded, which drops the
+                later episodes from the log, or True to keep them all. For a mixed batch, give its `env_steps_by_task`.
             task: Such as "walker-walk"; needed only if `env` does not come from the suite's loaders.
             observation: "state" or "pixels", if the observations of `env` do not show it.
             params: The agent's settings, as JSON values. Reports keep runs with different ones apart.
@@ -129,7 +128,7 @@ class Monitor(base.Wrapper):
 
     @property
     def env_steps(self) -> int:
-        """The run's steps of training so far: over all rows, and counting each repeat of an action."""
+        """The environment steps of training so far, in all environments. Each repeat of an action counts."""
         return sum(self.env_steps_by_task.values())
 
     @property

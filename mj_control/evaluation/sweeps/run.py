@@ -87,7 +87,7 @@ class Run:
         return self._make(None, EVALUATION if evaluation else TRAINING, options)
 
     def make_batch(self, num_envs: int, *, evaluation: bool = False, **options: Any) -> Monitor:
-        """Does the same for a batch."""
+        """Like `make_env`, but returns a batch."""
         return self._make(num_envs, EVALUATION if evaluation else TRAINING, options)
 
     def make_gym(self, *, evaluation: bool = False, **options: Any) -> Any:
@@ -98,11 +98,11 @@ class Run:
         return self._make_gym(None, EVALUATION if evaluation else TRAINING, options)
 
     def make_gym_vec(self, num_envs: int, *, evaluation: bool = False, **options: Any) -> Any:
-        """Does the same for a `gymnasium.vector.VectorEnv`, with the keywords of `gym.make_vec`."""
+        """Like `make_gym`, but returns a `gymnasium.vector.VectorEnv`. It takes the keywords of `gym.make_vec`."""
         return self._make_gym(num_envs, EVALUATION if evaluation else TRAINING, options)
 
     def save_checkpoint(self, state: Any) -> None:
-        """Pickles anything, with how far the log has come. An interruption leaves the one before intact."""
+        """Pickles `state`, and notes how far the log has come. An interruption leaves the last checkpoint intact."""
         if not self._log.has_trained:
             self._resumption.settle()
         self._log.flush()
@@ -114,8 +114,8 @@ class Run:
     def load_checkpoint(self, default: Any = None) -> Any:
         """Returns what was last saved, or `default`.
 
-        Before the first step of training, it also takes the log and `env_steps` back to that moment. Later, as when
-        going back to the best weights, every step that was taken stays counted.
+        Before the first step of training, this also takes the log and `env_steps` back to the checkpoint. After that,
+        as when you go back to your best weights, it leaves them alone.
         """
         if not (self.folder / CHECKPOINT).exists():
             if self._log.resumed_at is None:

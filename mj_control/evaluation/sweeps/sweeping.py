@@ -71,6 +71,7 @@ class Sweep:
         self._submissions = cluster.Submissions(self.out)
 
     def status(self) -> list[RunStatus]:
+        """Returns the state of each run, such as done, running or failed."""
         return self._status(self._is_locked() and self._owner().get("on") == "local")
 
     def require_same_settings(self) -> None:
@@ -81,7 +82,7 @@ class Sweep:
         jobs.require_same_function(self.out, self.jobs[0])
 
     def run(self, workers: int | None = None, progress: Progress = None) -> list[RunStatus]:
-        """Does the runs that failed or have not started, so many at a time: by default one for each core."""
+        """Runs what has failed or has not started. `workers` runs go at a time, by default one for each core."""
         workers = usable_cores() if workers is None else validation.check_int("workers", workers, 1, 1024)
         at_once = max(1, min(workers, len(self.jobs)))
         memory.require_room("workers", at_once, subprocesses.LEAST_BYTES, processes=at_once)
@@ -93,7 +94,7 @@ class Sweep:
         return self.status()
 
     def submit(self, **slurm_options: Any) -> int:
-        """Sends those runs to Slurm, and returns how many they are. Keywords replace keys of the `slurm` block."""
+        """Submits to Slurm the failed and unstarted runs, and returns the count. Keywords override the `slurm` key."""
         cluster.require_installed()
         options, slurm = self._slurm_options(slurm_options), _slurm()
         options = slurm.fitted(options)  # before anything is written

@@ -19,6 +19,7 @@ class Wrapper(Perturbation):
     """Applies each action `delay` actions later. Until an episode's first one arrives, the action is zero."""
 
     def __init__(self, env: Env, delay: int) -> None:
+        """`delay` counts actions."""
         shape = validation.check_int("action_delay", delay, 1, MAX_DELAY), *env.action_spec().shape
         memory.require_room("queues of actions", getattr(env, "num_envs", 1), 8 * int(np.prod(shape)))
         super().__init__(env, queue=np.zeros(shape))

@@ -20,6 +20,7 @@ class Wrapper(Perturbation):
     not_saved = ("_std", "_columns", "_sizes")
 
     def __init__(self, env: Env, std: float) -> None:
+        """`std` is the noise's standard deviation."""
         self._std = validation.check_number("observation_noise", std)
         spec, size = env.observation_spec(), 0
         self._columns: dict[Any, slice] = {}  # of a row's noise, by key; an observation that is one array has None

@@ -38,11 +38,12 @@ class Pushes:
 
 
 class Wrapper(Perturbation):
-    """The keywords are the fields of `Pushes`. Put it inside an action repeat, since it counts the task's own steps."""
+    """Pushes a body in random horizontal directions. Put it inside any action repeat."""
 
     not_saved = ("_pushes", "_bodies", "_seconds")
 
     def __init__(self, env: Env, body: str, rate: float, force: float, duration: float = 0.1) -> None:
+        """On average `rate` pushes begin in a second. Each has `force` newtons, and lasts `duration` seconds."""
         super().__init__(env, begins_at=math.inf, ends_at=math.inf, force=np.zeros(3))  # times are steps of the episode
         self._pushes, rows = Pushes(body, rate, force, duration), range(len(self._generators))
         singles = [self._bare.prototype_of(row) for row in rows] if self._is_batch else [self._bare]
