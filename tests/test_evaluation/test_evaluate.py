@@ -123,6 +123,12 @@ def test_a_fault_fails_one_episode_only(policy, fault, reason):
     np.testing.assert_array_equal(found.returns[TASK], expected)
 
 
+def test_a_factory_that_fails_is_not_taken_for_a_batch(caplog):
+    found = evaluation.evaluate(lambda env: 1 / 0, [TASK], episodes=2, workers=1)
+    assert ["ZeroDivisionError" in failure.reason for failure in found.failures] == [True, True]
+    assert not caplog.text
+
+
 def faulty_command(fault):
     arguments = ["--policy-arg", f"fault={fault}", "--policy-arg", "unless=mended", "--out", "run", "--workers", "1"]
     return ["eval", "--policy", f"{POLICIES}:Faulty", "--tasks", TASK, "--episodes", "4", "--steps", "5", *arguments]

@@ -82,7 +82,7 @@ def _score(agent: scoring.AgentLogs, benchmark: Benchmark | None, env_steps: int
         sheets = (log for found in agent.tasks.values() for log in found if log.is_sheet)
         if env_steps is None and any((log.env_steps != budget).any() for log in sheets):
             notes.add(
-                "Budgets are never pooled, so one was taken (choose with --env-steps)", f"{agent.name} at {budget:,}"
+                "Without --env-steps, agents are scored where most of their runs end", f"{agent.name} at {budget:,}"
             )
     scores = scoring.score(agent, benchmark, budget, notes)
     runs = {

@@ -21,6 +21,7 @@ def serve(parent: Connection) -> None:
     actor = None
     while True:
         spec, seeds, wanted, starts = parent.recv()
+        is_playing = False
         try:
             if actor is None or actor.spec != spec:
                 actor = None  # frees the last one's weights first
@@ -28,12 +29,18 @@ def serve(parent: Connection) -> None:
             if len(seeds) > 1 and not actor.is_batched():
                 parent.send(("one at a time", None))
                 continue
+            is_playing = True
             for episode in actor.play(seeds, wanted, starts):
                 parent.send(("episode", episode))
             parent.send(("ready", None))
         except Exception as error:
-            actor, no_room = None, isinstance(error, files.NoRoomError)
-            parent.send(("no room", error) if no_room else ("failed", user_code.format_traceback(error)))
+            actor = None
+            if isinstance(error, files.NoRoomError):
+                parent.send(("no room", error))
+            elif len(seeds) > 1 and not is_playing:  # the factory has failed, and nothing says that it is batched
+                parent.send(("one at a time", None))
+            else:
+                parent.send(("failed", user_code.format_traceback(error)))
 
 
 if __name__ == "__main__":

@@ -189,7 +189,7 @@ class Table:
         if not self._options.action_repeat and not any(self.names[place] in _STEPS_OF_TRAINING for place in found):
             self.line = self._header_line
             raise self.error(
-                f"the column {spelt[0]!r} may or may not be the budget. If it counts environment steps of training, "
+                f"the column {spelt[0]!r} could count several things. If it counts environment steps of training, "
                 f"action repeats included, give --step-column {shlex.quote(spelt[0])}. If it counts actions, "
                 f"give --action-repeat N. If neither, give --step-column {NO_STEPS}"
             )
