@@ -7,6 +7,9 @@ import traceback
 from types import FrameType
 from typing import Any, NoReturn
 
+import jax
+import numpy as np
+
 _CALLBACKS = {"wrapped_callback", "_wrapped_callback", "platform_callback"}  # through which JAX and Warp enter Python
 
 
@@ -28,3 +31,10 @@ def _on_signal(number: int, frame: FrameType | None) -> None:
 
 def _interrupt(*event: Any) -> NoReturn:
     raise KeyboardInterrupt
+
+
+def finish_running_steps() -> None:
+    """For exit. A running step of Warp's needs the interpreter lock, and JAX would hold that while it waits."""
+    for device in jax.local_devices():  # each runs its work in order, unless that is small enough to run at once
+        matrix = jax.device_put(np.ones((64, 64), np.float32), device)
+        jax.block_until_ready(matrix @ matrix)

@@ -1,5 +1,6 @@
 """MuJoCo Warp, for NVIDIA's GPUs. It computes in float32, and its rows share a fixed room for contacts."""
 
+import atexit
 import copy
 import math
 import warnings
@@ -11,6 +12,7 @@ import mujoco
 import numpy as np
 import warp
 
+from mj_control.jax import interrupts
 from mj_control.jax.engines.device import Arrays, DeviceEngine, mjx, path_to, refusing, with_fields
 from mj_control.jax.engines.interface import Options
 from mj_control.jax.starts import Starts
@@ -27,6 +29,8 @@ _PLACING = {"body_pos", "body_quat", "geom_pos", "geom_quat", "site_pos", "site_
 _TOLERANCE_SCALE = "stat.meaninertia"  # which only scales the solver's tolerance, so the compiled value will do
 _LEAST_TOLERANCE = 1e-6  # Warp's own, which MJX loses. Below it, a solver in float32 only wanders about the solution.
 _TRIAL_EPISODES, _TRIAL_STEPS = 4, 150
+
+atexit.register(interrupts.finish_running_steps)
 
 
 class WarpEngine(DeviceEngine):
