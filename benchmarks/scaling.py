@@ -1,7 +1,8 @@
 """How a batch of 1,024 scales: its rate on each number of threads that the machine has, and its serial share.
 
 Each figure is over whole episodes with their resets. The serial share is the part of the time on one thread that is
-spent outside MuJoCo's threaded step. EnvPool stands beside ours if you give an interpreter that has it.
+spent outside MuJoCo's threaded step. That counts all of a reset as serial, although long ones run on threads.
+EnvPool stands beside ours if you give an interpreter that has it.
 """
 
 import argparse
