@@ -158,7 +158,7 @@ def test_the_default_on_a_gpu_is_the_first_engine_that_can(monkeypatch):
 
 
 def test_warp_has_its_own_tolerance():
-    model = suite.load("cartpole", "balance").physics.model.ptr
+    model = for_device(suite.load("cartpole", "balance").physics.model.ptr)
     assert (
         warp.put_model(model).opt.tolerance == mujoco_warp.put_model(model).opt.tolerance.numpy() > model.opt.tolerance
     )
