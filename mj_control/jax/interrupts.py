@@ -10,7 +10,8 @@ from typing import Any, NoReturn
 import jax
 import numpy as np
 
-_CALLBACKS = {"wrapped_callback", "_wrapped_callback", "platform_callback"}  # through which JAX and Warp enter Python
+# The functions through which JAX and Warp enter Python.
+_CALLBACKS = {"wrapped_callback", "_wrapped_callback", "_xla_gc_callback", "platform_callback"}
 
 
 def defer_in_callbacks() -> None:

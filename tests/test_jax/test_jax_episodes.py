@@ -361,7 +361,7 @@ def test_ctrl_c_is_a_keyboard_interrupt(engine):
                 threading.Timer(0.02, signal.raise_signal, [signal.SIGINT]).start()
                 deadline = time.monotonic() + 5
                 while time.monotonic() < deadline:
-                    assert (step(*rows).obs == expected).all()
+                    assert np.array_equal(step(*rows).obs, expected)  # JAX would compile `==`, and can lose it there
                 raise SystemExit("The interrupt was lost.")
             except KeyboardInterrupt:
                 pass
