@@ -57,7 +57,9 @@ benchmarks: $(VENV)/installed-reference $(VENV)-envpool/installed
 	for name in batch_envpool async_batch scaling; do $(BIN)/python benchmarks/$$name.py $(VENV)-envpool/bin/python || exit; done
 
 benchmarks-jax: $(VENV)/installed-dev-jax  ## With `pip install playground`, MuJoCo Playground stands beside ours.
-	for name in accelerator jax_pixels engine_returns fidelity; do $(BIN)/python benchmarks/$$name.py || exit; done
+	$(BIN)/python benchmarks/accelerator.py --engines cpu
+	$(BIN)/python benchmarks/accelerator.py --engines warp mjx
+	for name in jax_pixels engine_returns fidelity; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

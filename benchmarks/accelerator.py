@@ -5,13 +5,10 @@ MuJoCo Playground's task of the same name stands beside them if that is installe
 All take short turns in one `scan` each, ours also in a Python loop, and the medians are given.
 """
 
-import os
-
-os.environ.setdefault("PJRT_NPROC", str(max(4, os.cpu_count() or 1)))  # see "Troubleshooting" in docs/jax.md
-
 import argparse
 import functools
 import importlib.util
+import os
 import statistics
 import sys
 from collections.abc import Callable
@@ -24,6 +21,7 @@ import timing
 
 import mj_control.jax
 from mj_control import suite
+from mj_control.batch.threaded.backend import STEPS_BEFORE_COMPILING
 from mj_control.jax.engines.device import mjx, with_fields
 
 TASKS = ("cartpole-swingup", "cheetah-run", "reacher-easy", "walker-walk")
@@ -116,7 +114,10 @@ def measure(name: str, rows: int, engines: list[str], peers: list[str]) -> tuple
         own = state if engine == "cpu" else state.replace(exact=state.exact[:, :0])
         jobs[engine] = rollout(env.step, obs_and_reward, own, actions)
         jobs[f"looped {engine}"] = python_loop(env.step, own, actions)
-        if engine != "cpu":
+        if engine == "cpu":
+            for _ in range(STEPS_BEFORE_COMPILING // STEPS):  # as in all of training but its first second
+                jobs[engine]()
+        else:
             jobs[f"bare {engine}"] = bare(env, own, actions)
     for impl in peers:
         try:
@@ -156,15 +157,19 @@ def print_table(tasks: list[str], rows: int, engines: list[str], peers: list[str
 
 
 def main() -> None:
-    on_cpu, has_warp = jax.default_backend() == "cpu", importlib.util.find_spec("warp") is not None
+    has_warp = importlib.util.find_spec("warp") is not None
     installed = [engine for engine in mj_control.jax.ENGINES if has_warp or engine != "warp"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", nargs="+", default=TASKS)
     parser.add_argument("--engines", nargs="+", default=installed, choices=installed)
     parser.add_argument("--rows", type=int, help="8,192 on an accelerator; on a CPU 256, but 16 for warp and mjx")
-    theirs = ["jax", "warp"] if has_warp and not on_cpu else ["jax"]
-    parser.add_argument("--playground", nargs="*", default=theirs, help="its engines")
+    parser.add_argument("--playground", nargs="*", help="its engines: jax, and on an accelerator warp too")
     options = parser.parse_args()
+    if "mjx" in options.engines:  # see "Troubleshooting" in docs/jax.md. More threads than cores slow the others.
+        os.environ.setdefault("PJRT_NPROC", str(max(4, os.cpu_count() or 1)))
+    on_cpu = jax.default_backend() == "cpu"
+    if options.playground is None:
+        options.playground = ["jax", "warp"] if has_warp and not on_cpu else ["jax"]
     peers = options.playground if importlib.util.find_spec("mujoco_playground") else []
 
     timing.print_machine()

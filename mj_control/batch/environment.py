@@ -54,6 +54,7 @@ class BatchEnvironment(dm_env.Environment):
         self._painters = Workers(self.num_threads)
         # Each row's last time step, but for its observation.
         self._step_type = np.full(self.num_envs, LAST)
+        self._all_mid = np.full(self.num_envs, MID).tobytes()
         self._reward = np.zeros(self.num_envs)
         self._discount = np.ones(self.num_envs)
         self._diverged = np.zeros(self.num_envs, bool)
@@ -88,24 +89,27 @@ class BatchEnvironment(dm_env.Environment):
         if not self._started:
             return self.reset()
         self._require_open()
-        idle = self._step_type == LAST  # the rows that take no step
-        to_reset = idle.nonzero()[0]
-        if mask is not None:
-            to_reset = np.intersect1d(to_reset, self.rows_of(mask))
-            idle |= np.logical_not(mask)
-
-        if mask is None and not to_reset.size:  # as is usual, every row steps
+        if mask is None and self._step_type.tobytes() == self._all_mid:  # as is usual, and much the quickest test
             errors = self._advance(self._checked(actions, None), None)
         else:
-            errors = self._advance(self._checked(actions, idle), (~idle).nonzero()[0])
-        if to_reset.size:
-            self._restart(to_reset)
+            errors = self._step_or_restart(actions, mask)
         time_step = self._time_step()
         if errors:
             error = DivergenceError.of(errors)
             error.time_step = time_step
             raise error
         return time_step
+
+    def _step_or_restart(self, actions: npt.ArrayLike, mask: npt.ArrayLike | None) -> Mapping[int, str]:
+        idle = self._step_type == LAST  # the rows that take no step
+        to_reset = idle.nonzero()[0]
+        if mask is not None:
+            to_reset = np.intersect1d(to_reset, self.rows_of(mask))
+            idle |= np.logical_not(mask)
+        errors = self._advance(self._checked(actions, idle), (~idle).nonzero()[0] if idle.any() else None)
+        if to_reset.size:
+            self._restart(to_reset)
+        return errors
 
     def _advance(self, actions: Array, rows: Array | None) -> Mapping[int, str]:
         """Steps these rows, or all. Returns MuJoCo's message for each row whose divergence is to be raised."""

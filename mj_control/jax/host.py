@@ -1,5 +1,6 @@
 """A vectorized batch as rows of numbers, which is how JAX meets it."""
 
+import functools
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, cast
@@ -8,12 +9,12 @@ import mujoco
 import numpy as np
 
 from mj_control.batch.backend import ArrayBackend, RowArrays, RowSeeds
-from mj_control.batch.environment import BatchEnvironment
+from mj_control.batch.environment import LAST, BatchEnvironment
 from mj_control.jax.layout import Layout
 from mj_control.mujoco.actions import random_actions
 from mj_control.mujoco.fields import read_field
 from mj_control.mujoco.source import shared_textures
-from mj_control.rl import episode, observations
+from mj_control.rl import observations
 from mj_control.rl.control import Environment
 from mj_control.suite import EnvConfig, base
 from mj_control.utils.arrays import Array
@@ -42,6 +43,8 @@ class HostRows:
         self.count, self.backend = envs.num_envs, cast(ArrayBackend, envs.backend)
         self.backend.keep(name for name in data_fields if name not in _STATE_FIELDS)
         self._shared_model = envs.prototype.physics.model
+        self._state_size = self.backend.get_arrays().states.shape[1]
+        self._table = functools.lru_cache(1)(functools.partial(_Table, self.count))
 
     @classmethod
     def load(
@@ -93,36 +96,55 @@ class HostRows:
         return Layout({**examples, "outcome": _OUTCOME})
 
     def read(self, layout: Layout) -> Array:
-        """Returns the numbers of the rows' episodes and observations."""
-        numbers, arrays = np.zeros((self.count, layout.size)), self.backend.get_arrays()
+        """Returns the numbers of the rows' episodes and observations, which the next call overwrites."""
+        table, arrays = self._table(layout), self.backend.get_arrays()
         for group, names in (("model", arrays.model), ("task", arrays.task)):
             if unforeseen := names.keys() - layout.slots[group].keys():
                 raise UnforeseenWriteError(
                     f"A start has changed {group}.{min(unforeseen)}, which none in the first pool did, so the state "
                     "has no room for it. Load the task with a larger pool_size."
                 )
-        numbers[:, : arrays.states.shape[1]] = arrays.states
+        table.numbers[:, : arrays.states.shape[1]] = arrays.states
         for name in _derived(layout):
-            numbers[:, layout.slots["data"][name].columns] = arrays.data[name].reshape(self.count, -1)
-        _fill(numbers, layout, "model", lambda name: arrays.model.get(name, read_field(self._shared_model, name)))
-        _fill(numbers, layout, "task", lambda name: arrays.task.get(name, getattr(self.backend.example.task, name)))
-        _fill(numbers, layout, "obs", entries_in_order(self.backend.observe()).__getitem__)
-        return numbers
+            table.views["data"][name][:] = arrays.data[name]
+        table.fill("model", lambda name: arrays.model.get(name, read_field(self._shared_model, name)))
+        table.fill("task", lambda name: arrays.task.get(name, getattr(self.backend.example.task, name)))
+        table.fill("obs", entries_in_order(self.backend.observe()).__getitem__)
+        return table.numbers
 
     def step(self, layout: Layout, episodes: Array, actions: Array) -> Array:
-        """Returns the numbers of these episodes after one step."""
-        states = episodes[:, : self.backend.get_arrays().states.shape[1]]
+        """Returns the numbers of these episodes after one step, which the next call overwrites."""
         data = {name: layout.slots["data"][name].of(episodes) for name in _derived(layout)}
         task = {name: slot.of(episodes).astype(slot.dtype) for name, slot in layout.slots["task"].items()}
-        self.backend.set_arrays(RowArrays(states, data, layout.unpack("model", episodes), task))
+        self.backend.set_arrays(
+            RowArrays(episodes[:, : self._state_size], data, layout.unpack("model", episodes), task)
+        )
         (step_type, reward, discount), diverged, errors = self.backend.step(actions, None)
 
-        numbers, failed = self.read(layout), np.zeros(self.count, bool)
-        failed[[*diverged, *errors]] = True
-        outcome = reward, np.where(step_type == int(episode.LAST), discount, np.nan), failed
-        _fill(numbers, layout, "outcome", dict(zip(_OUTCOME, outcome, strict=True)).__getitem__)
-        _fill(numbers, layout, "metrics", self.backend.reward_terms().__getitem__)
-        return numbers
+        table = self._table(layout)
+        table.fill("metrics", self.backend.reward_terms().__getitem__)
+        outcome = table.views["outcome"]
+        outcome["reward"][:], outcome["diverged"][:] = reward, False
+        outcome["final_discount"][:] = np.where(step_type == LAST, discount, np.nan)
+        if diverged or errors:
+            outcome["diverged"][[*diverged, *errors]] = True
+        return self.read(layout)
+
+
+class _Table:
+    """Rows of a layout's numbers, with a view of each of its arrays."""
+
+    def __init__(self, count: int, layout: Layout) -> None:
+        self.numbers = np.zeros((count, layout.size))
+        self.views = {
+            group: {name: self.numbers[:, slot.columns].reshape(count, *slot.shape) for name, slot in slots.items()}
+            for group, slots in layout.slots.items()
+        }
+
+    def fill(self, group: str, values_of: Callable[[str], Any]) -> None:
+        """A value may lack the rows' axis, where they all have the same."""
+        for name, view in self.views[group].items():
+            view[:] = values_of(name)
 
 
 def entries_in_order(observation: Any) -> Mapping[str, Array]:
@@ -143,9 +165,3 @@ def _example(name: str, by_row: Any, memory: Mapping[str, Any], single: Environm
 
 def _derived(layout: Layout) -> list[str]:
     return [name for name in layout.slots["data"] if name not in _STATE_FIELDS]
-
-
-def _fill(numbers: Array, layout: Layout, group: str, values_of: Callable[[str], Any]) -> None:
-    """A value may lack the rows' axis, where they all have the same."""
-    for name, slot in layout.slots[group].items():
-        numbers[:, slot.columns].reshape(len(numbers), *slot.shape)[:] = values_of(name)

@@ -101,7 +101,8 @@ class Codec:
         if not self.exact_size:
             return shown.astype(np.float64), actions.astype(np.float64)
         exact = words[:, : self.exact_size].view(np.float64)
-        return np.where(exact.astype(self.float) == shown, exact, shown), actions.astype(np.float64)
+        is_changed = exact.astype(self.float) != shown
+        return np.where(is_changed, shown, exact) if is_changed.any() else exact, actions.astype(np.float64)
 
 
 def rows_of(words: Any) -> Array:

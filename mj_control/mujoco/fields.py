@@ -4,7 +4,6 @@ import operator
 from typing import Any
 
 import mujoco
-import numpy as np
 from mujoco.introspect import structs
 
 # Values of `jnt_type`, as plain numbers, which are much quicker to compare and to hash.
@@ -45,13 +44,10 @@ def read_array(physics: Any, name: str) -> Any:
 
 def read_field(model: Any, name: str) -> Any:
     """Returns a field of an MjModel, named as in "body_mass" or "opt.gravity"."""
-    return operator.attrgetter(name)(model)
+    return operator.attrgetter(name)(model) if "." in name else getattr(model, name)
 
 
 def write_field(model: Any, name: str, value: Any) -> None:
     owner, _, member = name.rpartition(".")
-    setattr(
-        read_field(model, owner) if owner else model,
-        member,
-        value.item() if np.ndim(value) == 0 and hasattr(value, "item") else value,
-    )
+    is_numpy_scalar = getattr(value, "ndim", None) == 0
+    setattr(getattr(model, owner) if owner else model, member, value.item() if is_numpy_scalar else value)

@@ -64,11 +64,12 @@ class Replayable(control.Physics):
                 if self.data is not data:  # the task has loaded another model
                     self._before_reload = self._before_reload or (data, _with_writes(edits, undo))
                 elif undo:
-                    self._note_writes(edits, undo.without(edits.requested))
-                    # What `change_physics` has set wins over what the task writes.
-                    undo.within(edits.requested).apply(self.model.ptr)
+                    self._note_writes(edits, undo)
 
     def _note_writes(self, edits: ModelEdits, undo: Patch) -> None:
+        if edits.requested:  # what `change_physics` has set wins over what the task writes
+            undo.within(edits.requested).apply(self.model.ptr)
+            undo = undo.without(edits.requested)
         written = undo.present(self.model.ptr).over(edits.written)
         self.model_edits = edits.replace(undo_episodes=edits.undo_episodes.over(undo), written=written)
 

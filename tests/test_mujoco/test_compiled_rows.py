@@ -62,6 +62,7 @@ def test_every_task_after_steps_and_at_states_far_from_them(task):
     for scale in np.geomspace(1e-3, 10, 10):
         found = compiled.outcome(task, physics)[0], compiled.observation(task, physics)
         assert described(*found) == described(task.get_reward(physics), envs.backend.observe())
+        assert described(compiled.reward_terms(task, physics)) == described(envs.reward_terms())
         for name, array in {"states": simulations.states, **simulations.outputs}.items():
             array[:] = scale * generator.uniform(-0.09 if name == "sensordata" else -1, 2, array.shape)
 

@@ -92,8 +92,8 @@ class ThreadedBackend:
         self._prototype, self._simulations, self._tasks, self._checks = prototype, simulations, tasks, checks
         self._rows = Rows(prototype, self.physics, tasks, self.num_threads, checks_starts=checks >= Checks.STARTS)
         self._poser = RowPoser(prototype.physics, simulations)
-        self._steps = np.zeros(self.num_envs, int)  # of each row's episode
-        self._most_steps = 0  # at least the largest of those, so that the usual step compares no array
+        # A row's episode has had `_clock - _began[row]` steps. So the usual step adds to no array, and compares none.
+        self._clock, self._began, self._earliest = 0, np.zeros(self.num_envs, int), 0
 
         # What is called in a step: the task itself, or something that stands for it.
         self._hooks: Any = self.task
@@ -141,11 +141,11 @@ class ThreadedBackend:
 
         reward, termination = self._assess()
         if rows is None:
-            self._steps += 1
+            self._clock += 1
         else:
-            self._steps[rows] += 1
-        self._most_steps += 1
-        out_of_time = self._steps >= settings.step_limit if self._most_steps >= settings.step_limit else False
+            self._set_steps(rows, self.episode_steps()[rows] + 1)
+        is_due = self._clock - self._earliest >= settings.step_limit
+        out_of_time = self.episode_steps() >= settings.step_limit if is_due else False
         outcome = episode.outcome(reward, termination, out_of_time)
         return Step(outcome, failed, {}) if settings.ends_on_divergence else Step(outcome, [], errors)
 
@@ -202,7 +202,8 @@ class ThreadedBackend:
     def capture(self, rows: Sequence[int]) -> tuple[Record, list[EpisodeState]]:
         with self._editing():
             states = self._rows.capture(rows)
-        states = [dataclasses.replace(s, step_count=int(self._steps[row])) for row, s in zip(rows, states, strict=True)]
+        steps = self.episode_steps()
+        states = [dataclasses.replace(s, step_count=int(steps[row])) for row, s in zip(rows, states, strict=True)]
         return self._prototype.physics.model_watcher.record(), states
 
     def restore(self, rows: Array, shared: Record, state: EpisodeState) -> None:
@@ -245,12 +246,14 @@ class ThreadedBackend:
     # Looking at rows.
 
     def episode_steps(self) -> Array:
-        return self._steps.copy()
+        return self._clock - self._began
 
     def generators(self) -> list[np.random.RandomState]:
         return self._tasks.generators()
 
     def reward_terms(self) -> dict[str, Array]:
+        if (compiled := self._compiled.code) and (terms := compiled.reward_terms(self.task, self.physics)):
+            return terms
         terms = meaning.reward_terms(self.task, self.physics)
         return {name: np.broadcast_to(values, self.num_envs).copy() for name, values in terms.items()}
 
@@ -291,7 +294,8 @@ class ThreadedBackend:
         self.physics.keep(*fields)
 
     def get_arrays(self) -> RowArrays:
-        stored, labels = self._tasks.changes.stored.read(), self._tasks.labels_by_row() - {GENERATOR}
+        labels = self._tasks.labels_by_row() - {GENERATOR}
+        stored = self._tasks.changes.stored.read() if labels else {}
         by_row = {label.removeprefix("task."): stored[label] for label in labels}
         return RowArrays(self._simulations.states, self._simulations.outputs, self._simulations.varying, by_row)
 
@@ -369,11 +373,11 @@ class ThreadedBackend:
         from mj_control.mujoco.compiling import rows  # LLVM takes a while to import
 
         flat = self._prototype.loop_settings().flat_observation
-        return rows.compile_rows(self.task, self.physics, flat, self.observe())
+        return rows.compile_rows(self.task, self.physics, flat, self.observe(), self.reward_terms())
 
-    def _set_steps(self, rows: Array, steps: int) -> None:
-        self._steps[rows] = steps
-        self._most_steps = int(self._steps.max())
+    def _set_steps(self, rows: Array, steps: int | Array) -> None:
+        self._began[rows] = self._clock - steps
+        self._earliest = int(self._began.min())
 
     def _check_hooks(self) -> None:
         every_row = self._checks is Checks.ALL_ROWS

@@ -38,7 +38,7 @@ class CpuEngine:
         episodes, actions = self._codec.receive(rows_of(words))
         with self._lock:  # each of several devices calls from a thread of its own
             numbers = self._rows(len(episodes)).step(self._layout, episodes, actions)
-        self._codec.encode(numbers, rows_of(result))
+            self._codec.encode(numbers, rows_of(result))
 
 
 def build(starts: Starts, options: Options) -> CpuEngine:

@@ -20,12 +20,13 @@ class CompiledRows:
         """Raises if the hooks cannot be traced. Nothing on the task may differ by row."""
         simulations = physics.simulations
         symbols = _RowSymbols(simulations.count)
-        trace = tracing.trace(symbols, task, physics, flat, simulations.varying.__contains__)
+        trace = tracing.trace(symbols, task, physics, flat, simulations.varying.__contains__, with_terms=True)
         source = symbols.source
         self._holds = source.test([f"physics.simulations.layout == {simulations.layout}", *trace.conditions])
 
         self._reward, self._discount = symbols.room_for(trace.reward), None
-        results = [(self._reward, trace.reward)]
+        self._terms = {name: symbols.room_for(value) for name, value in trace.terms.items()}
+        results = [(self._reward, trace.reward), *zip(self._terms.values(), trace.terms.values(), strict=True)]
         if trace.discount is not None:
             self._discount = symbols.room_for(trace.discount)
             results.append((self._discount, trace.discount))
@@ -41,6 +42,9 @@ class CompiledRows:
         """Returns what `get_reward` and `get_termination` do, in arrays that the next call overwrites."""
         return (self._reward, self._discount) if self._holds(task, physics) and self._work_out() else None
 
+    def reward_terms(self, task: Task, physics: Any) -> dict[str, Array] | None:
+        return {name: values.copy() for name, values in self._terms.items()} if self.outcome(task, physics) else None
+
     def observation(self, task: Task, physics: Any, follows_outcome: bool = False) -> Any:
         """If nothing has happened since `outcome` gave a result, the code still holds, and that is not tested again."""
         if not ((follows_outcome or self._holds(task, physics)) and self._observe()):
@@ -48,13 +52,15 @@ class CompiledRows:
         return self._mapping([(key, values.copy()) for key, values in self._entries.items()])
 
 
-def compile_rows(task: Task, physics: Any, flat: bool, observation: Any) -> CompiledRows:
-    """Raises if the hooks cannot be traced, or if the result is not the present reward and `observation`."""
+def compile_rows(task: Task, physics: Any, flat: bool, observation: Any, terms: Any) -> CompiledRows:
+    """Raises if the hooks cannot be traced, or if the result is not the present reward, `observation` and `terms`."""
     compiled = CompiledRows(task, physics, flat)
-    outcome, observed = compiled.outcome(task, physics), compiled.observation(task, physics)
+    outcome = compiled.outcome(task, physics)
     tracing.require_same(outcome and outcome[0], task.get_reward(physics))
-    for key, values in observation.items():
-        tracing.require_same(observed[key], values)
+    pairs: Any = (compiled.observation(task, physics), observation), (compiled.reward_terms(task, physics), terms)
+    for entries, expected in pairs:
+        for key, values in expected.items():
+            tracing.require_same(entries[key], values)
     return compiled
 
 
@@ -65,6 +71,7 @@ class _RowSymbols(Symbols):
         super().__init__()
         self._rows = rows
         self._fillers: dict[int, Callable[[], bool]] = {}  # by the identity of an array that NumPy has to fill
+        self._filled: dict[tuple[Any, ...], Symbol] = {}  # so that the reward and its terms share such a call
 
     def field(self, array: Array, varying: bool) -> Symbol:
         if not varying:
@@ -76,10 +83,13 @@ class _RowSymbols(Symbols):
 
     def through_numpy(self, function: Any, value: Any) -> Symbol:
         """One loop ends with its argument, and the next begins from its result."""
-        argument, result = self.room_for(value), self.room_for(value)
-        prepare = self.job([(argument, value)], [])
-        self._fillers[id(result)] = lambda: prepare() and function(argument, result) is result
-        return self.field(result, varying=True)
+        call = function, self.terms(value).shape, *self.terms(value).flat
+        if call not in self._filled:
+            argument, result = self.room_for(value), self.room_for(value)
+            prepare = self.job([(argument, value)], [])
+            self._fillers[id(result)] = lambda: prepare() and function(argument, result) is result
+            self._filled[call] = self.field(result, varying=True)
+        return self._filled[call]
 
     def room_for(self, value: Any) -> Array:
         return np.empty((self._rows, *self.terms(value).shape))

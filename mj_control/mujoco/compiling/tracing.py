@@ -19,9 +19,12 @@ class Trace(NamedTuple):
     reward: Any
     discount: Any
     observation: Any
+    terms: dict[str, Any]  # of the reward, if they were asked for
 
 
-def trace(symbols: Symbols, task: Task, physics: Any, flat: bool, varying: Callable[[str], bool]) -> Trace:
+def trace(
+    symbols: Symbols, task: Task, physics: Any, flat: bool, varying: Callable[[str], bool], with_terms: bool = False
+) -> Trace:
     """Raises if the hooks run code that is not ours, write anything, or do what symbols cannot.
 
     `varying` tells whether a field of the model differs by row.
@@ -39,7 +42,8 @@ def trace(symbols: Symbols, task: Task, physics: Any, flat: bool, varying: Calla
             [symbols.asarray(each).ravel() for each in observations.flat_entries(observation)]
         )
         observation = type(observation)([(observations.FLAT_OBSERVATION_KEY, entries)])
-    return Trace(guards.conditions(), reward, discount, observation)
+    terms = task_twin.get_reward_terms(twin) if with_terms else {}
+    return Trace(guards.conditions(), reward, discount, observation, terms)
 
 
 def require_same(compiled: Any, uncompiled: Any) -> None:

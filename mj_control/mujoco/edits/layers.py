@@ -46,7 +46,9 @@ class ModelEdits:
     seeded_fields: tuple[str, ...] = ()
 
     def replace(self, **fields: Any) -> "ModelEdits":
-        return ModelEdits(**{**vars(self), **fields})
+        twin = object.__new__(ModelEdits)  # a frozen class's constructor would take a twentieth of a start
+        vars(twin).update(vars(self), **fields)
+        return twin
 
     def with_new_draws(self) -> "ModelEdits":
         generator = np.random.RandomState([self.stream, self.draws])
