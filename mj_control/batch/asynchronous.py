@@ -8,7 +8,6 @@ import math
 import secrets
 import weakref
 from collections.abc import Callable
-from concurrent import futures
 from typing import Any, NoReturn
 
 import dm_env
@@ -26,8 +25,8 @@ from mj_control.rl.interfaces import Batch
 from mj_control.rl.observations import map_arrays
 from mj_control.utils import memory, warning
 from mj_control.utils.arrays import Array
+from mj_control.utils.background import PATIENCE, Background, Job
 from mj_control.utils.validation import check_int
-from mj_control.utils.workers import PATIENCE, Background
 
 _MOST_GROUPS = 4  # each has a model and threads of its own, and a few large ones step faster than many small ones
 _COPIES_OF_OBSERVATIONS = 3  # a wrapper's, the one in the queue, and the caller's
@@ -75,7 +74,7 @@ class _Delivery:
 
     group: _Group
     rows: Array  # ascending, and counted from the group's first
-    job: futures.Future[dm_env.TimeStep]
+    job: Job
 
 
 class AsyncBatch:
@@ -154,10 +153,11 @@ class AsyncBatch:
                 f"recv would wait for ever: it returns {self.batch_size} rows, and {len(self._received)} of the "
                 f"{self.num_envs} are received and not sent: {name_rows(sorted(self._received))}. Send those first."
             )
-        for group in self._groups:
-            if group.sent and not any(delivery.group is group for delivery in self._queue):
+        incomplete = [group for group in self._groups if group.sent]
+        for group in incomplete:
+            if not any(delivery.group is group for delivery in self._queue):
                 self._step(group)  # the caller has its other rows, and may never send them
-        self._fill_queue()
+        self._fill_queue(incomplete)
         parts = self._wait_for_rows()
         time_step, ids, failure = self._joined(parts)
 
@@ -168,7 +168,7 @@ class AsyncBatch:
                 self._queue.popleft()
         self._received.update(ids.tolist())
         self._ended[ids] = time_step.step_type == LAST
-        self._fill_queue()
+        self._fill_queue(incomplete)
         if failure:
             self._diverged.update(failure.rows)
             raise failure
@@ -258,9 +258,9 @@ class AsyncBatch:
     def _submit(self, group: _Group, rows: Array, call: Callable[[], Any]) -> None:
         self._queue.append(_Delivery(group, rows, self._background.submit(call)))
 
-    def _fill_queue(self) -> None:
-        """Steps groups that are not complete, as far as the next `recv` needs their rows."""
-        while (group := max(self._groups, key=lambda group: group.waiting)).waiting:
+    def _fill_queue(self, incomplete: list[_Group]) -> None:
+        """Steps these groups, as far as the next `recv` needs their rows."""
+        while incomplete and (group := max(incomplete, key=lambda group: group.waiting)).waiting:
             if sum(len(delivery.rows) for delivery in self._queue) >= self.batch_size:
                 return
             self._step(group)
@@ -268,10 +268,10 @@ class AsyncBatch:
     def _wait_for_rows(self) -> list[tuple[_Delivery, Array]]:
         parts, missing = [], self.batch_size
         for delivery in self._queue:
-            with contextlib.suppress(futures.CancelledError):  # by another thread's `close`
-                _wait_for(delivery.job)
-            self._require_open()
-            error = delivery.job.exception()
+            while not delivery.job.wait(0.1):  # on Windows, Ctrl-C does not end a longer wait
+                self._require_open()
+            self._require_open()  # since another thread's `close` drops jobs
+            error = delivery.job.error
             if error is not None and not (isinstance(error, DivergenceError) and error.time_step is not None):
                 self._queue.remove(delivery)
                 ids = delivery.rows + delivery.group.first
@@ -286,13 +286,13 @@ class AsyncBatch:
 
     def _joined(self, parts: list[tuple[_Delivery, Array]]) -> tuple[dm_env.TimeStep, Array, DivergenceError | None]:
         delivery, rows = parts[0]
-        if len(rows) == delivery.group.size == self.batch_size and not delivery.job.exception():  # which needs no copy
-            return delivery.job.result(), rows + delivery.group.first, None
+        if len(rows) == delivery.group.size == self.batch_size and not delivery.job.error:  # which needs no copy
+            return delivery.job.result, rows + delivery.group.first, None
         steps, reason = [], ""
         diverged: list[int] = []
         for delivery, rows in parts:
-            error: Any = delivery.job.exception()
-            steps.append(delivery.job.result() if error is None else error.time_step)
+            error: Any = delivery.job.error
+            steps.append(delivery.job.result if error is None else error.time_step)
             if error is not None and (own := np.intersect1d(error.rows, rows)).size:
                 diverged, reason = diverged + (own + delivery.group.first).tolist(), error.args[1]
         ids = np.concatenate([rows + delivery.group.first for delivery, rows in parts])
@@ -358,9 +358,3 @@ def _require_batch(envs: Batch, size: int) -> Any:
     if not hasattr(envs, "__dict__") or getattr(wrapping.unwrapped(envs), "num_envs", None) != size:
         raise TypeError(f"wrap must return the batch that it is given, or a wrapper of it, not {envs!r}.")
     return envs
-
-
-def _wait_for(job: futures.Future[Any]) -> None:
-    while not job.done():
-        with contextlib.suppress(futures.TimeoutError):
-            job.exception(timeout=0.1)  # on Windows, Ctrl-C does not end a longer wait

@@ -7,14 +7,13 @@ import time
 import weakref
 from collections.abc import Callable, Sequence
 from concurrent import futures
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from mj_control.utils import cgroups
 from mj_control.utils.validation import check_int
 
 THREADS_VARIABLE = "MJ_CONTROL_THREADS"
-PATIENCE = 5.0  # seconds that stopping and forking wait for a job, which may be a user's endless loop
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -79,66 +78,6 @@ class Workers:
         if self._pool is None or self._pool_process != os.getpid():  # a fork leaves the threads behind
             self._pool, self._pool_process = ThreadPoolExecutor(self.count - 1, "mj_control"), os.getpid()
         return self._pool
-
-
-class Background:
-    """Runs jobs in order, on one thread, while its owner goes on.
-
-    Attributes:
-        stopped: Whether `stop` was called, or a fork has cut a job short.
-    """
-
-    _unfinished: list[Future[Any]]
-
-    def __init__(self) -> None:
-        self.stopped = False
-        self._start_anew()
-        _backgrounds.add(self)
-
-    def submit(self, job: Callable[[], _Result]) -> Future[_Result]:
-        self._unfinished = [future for future in self._unfinished if not future.done()]
-        self._unfinished.append(self._executor.submit(job))
-        return self._unfinished[-1]
-
-    def stop(self) -> bool:
-        """Drops the jobs that have not begun. Returns whether the one that has, if any, has ended in time."""
-        self.stopped = True
-        running = [future for future in self._unfinished if not future.cancel()]
-        has_ended = not self._is_own_thread() and not futures.wait(running, PATIENCE).not_done
-        self._executor.shutdown(wait=has_ended)
-        return has_ended
-
-    def before_fork(self) -> None:
-        """Waits for all jobs, since the child could not finish half of one."""
-        self._is_idle = True
-        if self._unfinished and not self.stopped and not self._is_own_thread():
-            self._is_idle = not futures.wait([self._executor.submit(int)], PATIENCE).not_done
-
-    def after_fork_in_child(self) -> None:
-        self.stopped |= not self._is_idle
-        self._start_anew()
-
-    def _start_anew(self) -> None:
-        self._name, self._is_idle = f"mj_control {id(self)}", True
-        self._executor = ThreadPoolExecutor(1, self._name)
-        self._unfinished = []
-
-    def _is_own_thread(self) -> bool:
-        """A job may fork, and garbage collection may run on any thread."""
-        return threading.current_thread().name.startswith(self._name)
-
-
-def _for_each_background(method: Callable[[Background], None]) -> None:
-    for background in list(_backgrounds):
-        method(background)
-
-
-_backgrounds: "weakref.WeakSet[Background]" = weakref.WeakSet()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=lambda: _for_each_background(Background.before_fork),
-        after_in_child=lambda: _for_each_background(Background.after_fork_in_child),
-    )
 
 
 def abandon_in_children(handle: object) -> None:

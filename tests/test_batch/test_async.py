@@ -288,7 +288,7 @@ def test_close_waits_for_the_step_in_flight_and_drops_the_rest():
 
 
 def test_close_does_not_wait_for_a_step_that_never_ends(monkeypatch):
-    monkeypatch.setattr("mj_control.utils.workers.PATIENCE", 0.05)
+    monkeypatch.setattr("mj_control.utils.background.PATIENCE", 0.05)
     envs, opened = gated()
     with pytest.warns(UserWarning, match="still running"):
         envs.close()
