@@ -1,6 +1,7 @@
 """The ray caster, as Python sees it."""
 
 import ctypes
+import itertools
 import struct
 import threading
 from collections.abc import Mapping
@@ -161,5 +162,7 @@ class RayCaster:
 def _height_fields(model: Any) -> Array:
     fields = np.zeros(model.nhfield, layout.HEIGHT_FIELD)
     fields["start"], fields["rows"], fields["columns"] = model.hfield_adr, model.hfield_nrow, model.hfield_ncol
-    fields["size"], fields["peak"] = model.hfield_size, np.maximum.reduceat(model.hfield_data, model.hfield_adr) + 1e-3
+    heights, ends = model.hfield_data, [*fields["start"].tolist(), None]
+    fields["size"] = model.hfield_size
+    fields["peak"] = np.array([heights[start:end].max() for start, end in itertools.pairwise(ends)]) + 1e-3
     return fields

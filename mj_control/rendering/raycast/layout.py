@@ -200,17 +200,23 @@ _WALK = _record_with_rows(
 )
 
 # Rays on their way over a height field's tiles, in units of cells across and of the field's full height.
-_PIXEL_ROW, _PIXEL_VECTORS = ("f4", BLOCK_PIXELS), ("f4", (3, BLOCK_PIXELS))
+_PIXEL_ROW, _PIXEL_PAIRS, _PIXEL_VECTORS = ("f4", BLOCK_PIXELS), ("f4", (2, BLOCK_PIXELS)), ("f4", (3, BLOCK_PIXELS))
 _FLIGHT = _record_with_rows(
     field="i8",  # the `start` of the one whose tiles these are, or -1
     side="i8",  # of a tile, in cells
     origin=_PIXEL_VECTORS,
     direction=_PIXEL_VECTORS,
-    slowness=("f4", (2, BLOCK_PIXELS)),
+    slowness=_PIXEL_PAIRS,
+    hit=_PIXEL_ROW,
+    cell=_PIXEL_PAIRS,  # its column and row
+    within=_PIXEL_PAIRS,  # where in its first cell a ray begins to walk
+    crossing=_PIXEL_PAIRS,  # when it comes to the next column, and to the next row
+    corners=("f4", (4, BLOCK_PIXELS)),  # the cell's heights
     now=_PIXEL_ROW,
     end=_PIXEL_ROW,
     leave=_PIXEL_ROW,
-    tile=("u4", BLOCK_PIXELS),
+    place=("u4", BLOCK_PIXELS),  # of a tile's summit, or of a cell's first corner
+    lane=("u4", BLOCK_PIXELS),  # of the block
     summit=_PIXEL_ROW,
     summits=("f4", TILES * TILES),
 )
@@ -265,7 +271,13 @@ WORK = _record_with_rows(
     lit_share=_ROW,
     to_eye=_VECTOR_ROWS,
     strength=_VECTOR_ROWS,  # of one light: ambient, diffuse and specular
-    unshadowed=_VECTOR_ROWS,
+    passes=("f4", (MAX_LIGHTS + 1, 3, LANES)),  # the colour from each light that casts shadows, and from all others
+    grid_cell=("i4", (2, LANES)),  # of a plane
+    first_cell=("i4", 2),
+    cell_count=("i4", 2),
+    within_cell=("f4", (2, LANES)),
+    lit_lane=("u4", LANES),  # the one that has lit a fragment's corner
+    fetched=_VECTOR_ROWS,
     sunny=("f4", (MAX_LIGHTS, LANES)),
     rgb=_VECTOR_ROWS,
     u=_ROW,

@@ -68,6 +68,15 @@ def greater(a: Real, b: Real) -> Real:
 
 
 @inlined
+def unmasked(value: Real) -> Real:
+    """For a choice between a new value and the one that it is stored over.
+
+    LLVM would store only the lanes that change, which is very slow on many of AMD's processors.
+    """
+    return value + ZERO
+
+
+@inlined
 def clamp(value: Real, low: Real, high: Real) -> Real:
     return lesser(greater(value, low), high)
 

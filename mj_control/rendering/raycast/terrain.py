@@ -1,7 +1,5 @@
 """Height fields: a grid of cells, each of two triangles, on a solid base."""
 
-from typing import Any
-
 import numpy as np
 
 from mj_control.rendering.raycast.layout import BLOCK_PIXELS, LANES, TILES
@@ -24,6 +22,8 @@ from mj_control.rendering.raycast.maths import (
     put,
     real,
     stage,
+    unmasked,
+    vector,
 )
 from mj_control.rendering.raycast.memory import FLOAT, pointer
 
@@ -34,26 +34,52 @@ _HEADROOM = real(2e-3)  # of the field's height: more than it can rise within th
 
 @stage
 def intersect(work: Record, field: Record) -> None:
-    """Rays fly together over whole tiles, and then each walks from cell to cell.
+    """Packs of rays fly over whole tiles, and then walk from cell to cell.
 
     That is slow, so a pixel's later samples do it only near a silhouette.
     """
-    heights, flight = pointer(work.addresses.heights, FLOAT), work.flight
+    flight, count, smooth = work.flight, 0, 0
     for first in range(0, LANES, BLOCK_PIXELS):
-        has_flown = False
         for pixel in range(BLOCK_PIXELS):
-            lane = first + pixel
+            lane = np.uint64(first + pixel)
             if not work.limit[lane] > ZERO:
                 work.hit[lane] = MISS
-            elif work.samples_of_pixels and first and _is_smooth(work, pixel):
+            elif smooth >> pixel & 1:
                 work.hit[lane] = work.hit[pixel]
             else:
-                if not has_flown:
-                    _take_off(work, field, np.uint64(first))
-                    while flight.field == field.start and _pass_a_tile(flight):
-                        pass
-                    has_flown = True
-                work.hit[lane] = _walk(field, heights, flight, pixel) if flight.now[pixel] < flight.end[pixel] else MISS
+                flight.lane[np.uint64(count)], count = lane, count + 1
+                if count == BLOCK_PIXELS:
+                    count = _trace(work, field, count)
+        if work.samples_of_pixels and not first:
+            count = _trace(work, field, count)
+            for pixel in range(BLOCK_PIXELS):
+                here, beside, across = work.hit[pixel], work.hit[pixel ^ 1], work.hit[pixel ^ 4]
+                smooth |= (greater(abs(here - beside), abs(here - across)) <= _SAME_SURFACE * here) << pixel
+    _trace(work, field, count)
+
+
+@stage
+def _trace(work: Record, field: Record, count: int) -> int:
+    """Finds the hits of the pack's rays. Returns 0, which is how many the pack has then."""
+    if count:
+        flight = work.flight
+        for ray in range(BLOCK_PIXELS):
+            flight.end[ray], flight.hit[ray] = ZERO, MISS
+        for ray in range(count):
+            lane = flight.lane[ray]
+            put(flight.origin, ray, get(work.origin, lane))
+            put(flight.direction, ray, get(work.direction, lane))
+            flight.end[ray] = work.limit[lane]
+        for ray in range(count, BLOCK_PIXELS):  # spare ones, which end at once
+            put(flight.origin, ray, get(flight.origin, 0))
+            put(flight.direction, ray, get(flight.direction, 0))
+        _take_off(flight, field)
+        while flight.field == field.start and _pass_a_tile(flight):
+            pass
+        _walk(work, field)
+        for ray in range(count):
+            work.hit[flight.lane[ray]] = flight.hit[ray]
+    return 0
 
 
 @stage
@@ -76,14 +102,13 @@ def find_summits(work: Record, field: Record) -> None:
 
 
 @stage
-def _take_off(work: Record, field: Record, first: Any) -> None:
+def _take_off(flight: Record, field: Record) -> None:
     """Finds the part of each ray that lies in the field's box."""
-    flight, (per_x, per_y) = work.flight, _cells_per_metre(field)
+    per_x, per_y = _cells_per_metre(field)
     half_x, half_y, per_z = field.size[0], field.size[1], ONE / field.size[2]
     last_x, last_y, base, peak = real(field.columns - 1), real(field.rows - 1), -field.size[3] * per_z, field.peak
-    for pixel in range(BLOCK_PIXELS):
-        lane = first + np.uint64(pixel)
-        origin, direction = get(work.origin, lane), get(work.direction, lane)
+    for ray in range(BLOCK_PIXELS):
+        origin, direction = get(flight.origin, ray), get(flight.direction, ray)
         x, dx = (origin[0] + half_x) * per_x, direction[0] * per_x + TINY
         y, dy = (origin[1] + half_y) * per_y, direction[1] * per_y + TINY
         z, dz = origin[2] * per_z, direction[2] * per_z + TINY
@@ -91,11 +116,11 @@ def _take_off(work: Record, field: Record, first: Any) -> None:
         enter_x, leave_x = _between(x, slow_x, ZERO, last_x)
         enter_y, leave_y = _between(y, slow_y, ZERO, last_y)
         enter_z, leave_z = _between(z, ONE / dz, base, peak)
-        put(flight.origin, pixel, (x, y, z))
-        put(flight.direction, pixel, (dx, dy, dz))
-        flight.slowness[0, pixel], flight.slowness[1, pixel] = slow_x, slow_y
-        flight.now[pixel] = greater(greater(enter_x, enter_y), greater(enter_z, ZERO))
-        flight.end[pixel] = lesser(lesser(leave_x, leave_y), lesser(leave_z, work.limit[lane]))
+        put(flight.origin, ray, (x, y, z))
+        put(flight.direction, ray, (dx, dy, dz))
+        flight.slowness[0, ray], flight.slowness[1, ray] = slow_x, slow_y
+        flight.now[ray] = greater(greater(enter_x, enter_y), greater(enter_z, ZERO))
+        flight.end[ray] = lesser(lesser(leave_x, leave_y), lesser(leave_z, flight.end[ray]))
 
 
 @stage
@@ -103,18 +128,18 @@ def _pass_a_tile(flight: Record) -> bool:
     """Moves on each ray that stays above its present tile, and returns whether any did."""
     side, moved = real(flight.side), False
     per_cell = ONE / side
-    for pixel in range(BLOCK_PIXELS):
-        (x, y, _), (dx, dy, _), now = get(flight.origin, pixel), get(flight.direction, pixel), flight.now[pixel]
-        column, leave_x = _tile_ahead(x, dx, flight.slowness[0, pixel], now, side, per_cell)
-        row, leave_y = _tile_ahead(y, dy, flight.slowness[1, pixel], now, side, per_cell)
-        flight.tile[pixel] = integer(row * real(TILES) + column)
-        flight.leave[pixel] = lesser(lesser(leave_x, leave_y), flight.end[pixel])
-    for pixel in range(BLOCK_PIXELS):
-        flight.summit[pixel] = flight.summits[flight.tile[pixel]]
-    for pixel in range(BLOCK_PIXELS):
-        z, dz, now, leave = flight.origin[2, pixel], flight.direction[2, pixel], flight.now[pixel], flight.leave[pixel]
-        passes = (leave > now) & (lesser(z + now * dz, z + leave * dz) > flight.summit[pixel] + _HEADROOM)
-        flight.now[pixel] = leave if passes else now
+    for ray in range(BLOCK_PIXELS):
+        (x, y, _), (dx, dy, _), now = get(flight.origin, ray), get(flight.direction, ray), flight.now[ray]
+        column, leave_x = _tile_ahead(x, dx, flight.slowness[0, ray], now, side, per_cell)
+        row, leave_y = _tile_ahead(y, dy, flight.slowness[1, ray], now, side, per_cell)
+        flight.place[ray] = integer(row * real(TILES) + column)
+        flight.leave[ray] = lesser(lesser(leave_x, leave_y), flight.end[ray])
+    for ray in range(BLOCK_PIXELS):
+        flight.summit[ray] = flight.summits[flight.place[ray]]
+    for ray in range(BLOCK_PIXELS):
+        z, dz, now, leave = flight.origin[2, ray], flight.direction[2, ray], flight.now[ray], flight.leave[ray]
+        passes = (leave > now) & (lesser(z + now * dz, z + leave * dz) > flight.summit[ray] + _HEADROOM)
+        flight.now[ray] = unmasked(leave if passes else now)
         moved |= passes
     return moved
 
@@ -127,31 +152,41 @@ def _tile_ahead(start: Real, step: Real, slowness: Real, now: Real, side: Real, 
     return tile, ((tile + ONE if onwards else tile) * side - start) * slowness
 
 
-@inlined
-def _is_smooth(work: Record, pixel: int) -> bool:
-    here, beside, across = work.hit[pixel], work.hit[pixel ^ 1], work.hit[pixel ^ 4]
-    return greater(abs(here - beside), abs(here - across)) <= _SAME_SURFACE * here
-
-
 @stage
 def find_normals(work: Record, field: Record) -> None:
     """Also moves the points onto the surface, where they cannot fall into their own shadow."""
-    heights = pointer(work.addresses.heights, FLOAT)
-    per_x, per_y = _cells_per_metre(field)
-    for lane in range(LANES):
-        x, y, z = get(work.local, lane)
-        column, u = _cell((x + field.size[0]) * per_x, field.columns)
-        row, v = _cell((y + field.size[1]) * per_y, field.rows)
-        corner, slope_u, slope_v = _triangle(_corners(field, heights, row, column), u >= v)
-        top = (corner + u * slope_u + v * slope_v) * field.size[2]
-        from_x, from_y = field.size[0] - abs(x), field.size[1] - abs(y)
-        if z + field.size[3] < lesser(top - z, lesser(from_x, from_y)):
-            put(work.local_normal, lane, (ZERO, ZERO, -ONE))
-        elif top - z > lesser(from_x, from_y):  # nearer to a side than to the top
-            put(work.local_normal, lane, (x, ZERO, ZERO) if from_x < from_y else (ZERO, y, ZERO))
-        else:
-            work.local[2, lane] = top
-            put(work.local_normal, lane, (-slope_u * per_x * field.size[2], -slope_v * per_y * field.size[2], ONE))
+    flight, (per_x, per_y) = work.flight, _cells_per_metre(field)
+    (half_x, half_y, tallest), base = vector(field.size), field.size[3]
+    last_column, last_row = real(field.columns - 2), real(field.rows - 2)
+    for first in range(0, LANES, BLOCK_PIXELS):
+        _copy(work.local, first, flight.origin, 0)
+        for ray in range(BLOCK_PIXELS):
+            _enter_cell(flight, 0, ray, (flight.origin[0, ray] + half_x) * per_x, last_column)
+            _enter_cell(flight, 1, ray, (flight.origin[1, ray] + half_y) * per_y, last_row)
+        _fetch_corners(work, field)
+        for ray in range(BLOCK_PIXELS):
+            (x, y, z), u, v = get(flight.origin, ray), flight.within[0, ray], flight.within[1, ray]
+            corner, slope_u, slope_v = _triangle(_fetched(flight, ray), u >= v)
+            top = (corner + u * slope_u + v * slope_v) * tallest
+            from_x, from_y = half_x - abs(x), half_y - abs(y)
+            height, normal = top, (-slope_u * per_x * tallest, -slope_v * per_y * tallest, ONE)
+            if z + base < lesser(top - z, lesser(from_x, from_y)):
+                height, normal = z, (ZERO, ZERO, -ONE)
+            elif top - z > lesser(from_x, from_y):  # nearer to a side than to the top
+                height, normal = z, (x, ZERO, ZERO) if from_x < from_y else (ZERO, y, ZERO)
+            put(flight.direction, ray, normal)
+            flight.hit[ray] = height
+        _copy(flight.direction, 0, work.local_normal, first)
+        for ray in range(BLOCK_PIXELS):
+            work.local[2, np.uint64(first + ray)] = flight.hit[ray]
+
+
+@inlined
+def _copy(source: Record, first: int, target: Record, first_in_target: int) -> None:
+    """Copies a block's vectors. A loop over more than one array at a place that varies would not vectorise."""
+    for axis in range(3):
+        for ray in range(BLOCK_PIXELS):
+            target[axis, np.uint64(first_in_target + ray)] = source[axis, np.uint64(first + ray)]
 
 
 @inlined
@@ -160,17 +195,10 @@ def _cells_per_metre(field: Record) -> tuple[Real, Real]:
 
 
 @inlined
-def _cell(position: Real, count: int) -> tuple[int, Real]:
-    """Returns the cell at a position along one axis of the grid, and the position within it."""
-    index = np.floor(clamp(position, ZERO, real(count - 2)))
-    return int(index), position - index
-
-
-@inlined
-def _corners(field: Record, heights: Record, row: int, column: int) -> tuple[Real, Real, Real, Real]:
-    here = np.uint64(field.start + row * field.columns + column)
-    above, one = here + np.uint64(field.columns), np.uint64(1)
-    return heights[here], heights[here + one], heights[above], heights[above + one]
+def _enter_cell(flight: Record, axis: int, ray: int, position: Real, last: Real) -> None:
+    """Notes the cell at a position along one axis of the grid, and the position within it."""
+    cell = flight.cell[axis, ray] = np.floor(clamp(position, ZERO, last))
+    flight.within[axis, ray] = position - cell
 
 
 @inlined
@@ -193,35 +221,76 @@ def _between(start: Real, slowness: Real, low: Real, high: Real) -> tuple[Real, 
 
 
 @stage
-def _walk(field: Record, heights: Record, flight: Record, pixel: int) -> Real:
-    (x, y, z), (dx, dy, dz) = get(flight.origin, pixel), get(flight.direction, pixel)
-    now, end = flight.now[pixel], flight.end[pixel]
-    column, u = _cell(x + now * dx, field.columns)
-    row, v = _cell(y + now * dy, field.rows)
-    if _clearance(_corners(field, heights, row, column), u, v, z + now * dz) <= ZERO:
-        return now if now > ZERO else MISS  # it enters by a side, or starts underground
-    across_x, across_y = abs(flight.slowness[0, pixel]), abs(flight.slowness[1, pixel])
-    next_x, next_y = now + (ONE - u if dx > 0 else u) * across_x, now + (ONE - v if dy > 0 else v) * across_y
-    step_x, step_y = (1 if dx > 0 else -1), (1 if dy > 0 else -1)
+def _walk(work: Record, field: Record) -> None:
+    flight, last_column, last_row = work.flight, real(field.columns - 2), real(field.rows - 2)
+    for axis, last in ((0, last_column), (1, last_row)):
+        for ray in range(BLOCK_PIXELS):
+            now, step = flight.now[ray], flight.direction[axis, ray]
+            _enter_cell(flight, axis, ray, flight.origin[axis, ray] + now * step, last)
+            ahead = ONE - flight.within[axis, ray] if step > ZERO else flight.within[axis, ray]
+            flight.crossing[axis, ray] = now + ahead * abs(flight.slowness[axis, ray])
+    _fetch_corners(work, field)
 
-    while now < end and 0 <= column < field.columns - 1 and 0 <= row < field.rows - 1:
-        leave = lesser(lesser(next_x, next_y), end)
-        corners = _corners(field, heights, row, column)
-        if z + (leave if dz < 0 else now) * dz <= greater(
-            greater(corners[0], corners[1]), greater(corners[2], corners[3])
-        ):
-            # The clearance is linear on either side of the cell's diagonal.
-            u, v = x - real(column), y - real(row)
-            diagonal = clamp((v - u) / (dx - dy), now, leave)
-            before, clear_before = now, HUGE
-            for moment in (now, diagonal, leave):
-                clear = _clearance(corners, u + moment * dx, v + moment * dy, z + moment * dz)
-                if clear <= ZERO:
-                    return moment + (moment - before) * clear / (clear_before - clear)
-                before, clear_before = moment, clear
-        now = leave
-        if next_x < next_y:
-            column, next_x = column + step_x, next_x + across_x
-        else:
-            row, next_y = row + step_y, next_y + across_y
-    return MISS
+    any_walks = False
+    for ray in range(BLOCK_PIXELS):
+        now, end, u, v = flight.now[ray], flight.end[ray], flight.within[0, ray], flight.within[1, ray]
+        height = flight.origin[2, ray] + now * flight.direction[2, ray]
+        is_under = (now < end) & (_clearance(_fetched(flight, ray), u, v, height) <= ZERO)
+        # It enters by a side, or else starts underground.
+        flight.hit[ray] = now if is_under & (now > ZERO) else flight.hit[ray]
+        flight.end[ray] = now if is_under else end
+        any_walks |= now < flight.end[ray]
+    while any_walks and _cross_a_cell(flight, last_column, last_row):
+        _fetch_corners(work, field)
+
+
+@stage
+def _fetch_corners(work: Record, field: Record) -> None:
+    heights, flight = pointer(work.addresses.heights, FLOAT), work.flight
+    start, columns, one = integer(field.start), integer(field.columns), np.uint64(1)
+    for ray in range(BLOCK_PIXELS):
+        flight.place[ray] = start + integer(flight.cell[1, ray]) * columns + integer(flight.cell[0, ray])
+    for ray in range(BLOCK_PIXELS):
+        here = np.uint64(flight.place[ray])
+        above = here + np.uint64(columns)
+        flight.corners[0, ray], flight.corners[1, ray] = heights[here], heights[here + one]
+        flight.corners[2, ray], flight.corners[3, ray] = heights[above], heights[above + one]
+
+
+@inlined
+def _fetched(flight: Record, ray: int) -> tuple[Real, Real, Real, Real]:
+    return flight.corners[0, ray], flight.corners[1, ray], flight.corners[2, ray], flight.corners[3, ray]
+
+
+@stage
+def _cross_a_cell(flight: Record, last_column: Real, last_row: Real) -> bool:
+    """Ends each ray that meets the ground in its cell, and moves the others on. Returns whether there are any."""
+    any_walks = False
+    for ray in range(BLOCK_PIXELS):
+        (x, y, z), (dx, dy, dz) = get(flight.origin, ray), get(flight.direction, ray)
+        column, row, now, end = flight.cell[0, ray], flight.cell[1, ray], flight.now[ray], flight.end[ray]
+        next_x, next_y, corners = flight.crossing[0, ray], flight.crossing[1, ray], _fetched(flight, ray)
+        leave, u, v = lesser(lesser(next_x, next_y), end), x - column, y - row
+
+        # The clearance is linear on either side of the cell's diagonal.
+        diagonal = clamp((v - u) / (dx - dy), now, leave)
+        first = _clearance(corners, u + now * dx, v + now * dy, z + now * dz)
+        middle = _clearance(corners, u + diagonal * dx, v + diagonal * dy, z + diagonal * dz)
+        last = _clearance(corners, u + leave * dx, v + leave * dy, z + leave * dz)
+        before, above = (now, first) if middle <= ZERO else (diagonal, middle)
+        after, below = (diagonal, middle) if middle <= ZERO else (leave, last)
+        hit = now if first <= ZERO else after + (after - before) * below / (above - below)
+        meets = (now < end) & ((first <= ZERO) | (below <= ZERO))
+        flight.hit[ray] = hit if meets else flight.hit[ray]
+
+        along_x = next_x < next_y
+        column += (ONE if dx > ZERO else -ONE) if along_x else ZERO
+        row += ZERO if along_x else (ONE if dy > ZERO else -ONE)
+        flight.crossing[0, ray] = next_x + (abs(flight.slowness[0, ray]) if along_x else ZERO)
+        flight.crossing[1, ray] = next_y + (ZERO if along_x else abs(flight.slowness[1, ray]))
+        flight.cell[0, ray], flight.cell[1, ray] = clamp(column, ZERO, last_column), clamp(row, ZERO, last_row)
+        is_inside = (column == flight.cell[0, ray]) & (row == flight.cell[1, ray])
+        walks = (now < end) & (not meets) & (leave < end) & is_inside
+        flight.now[ray] = leave if walks else end
+        any_walks |= walks
+    return any_walks

@@ -14,6 +14,7 @@ from mj_control.rendering.raycast.layout import (
     CYLINDER,
     ELLIPSOID,
     LANES,
+    MAX_LEVELS,
     MESH,
     PLANE,
     PROJECTS_TEXTURES,
@@ -141,7 +142,7 @@ def sample(work: Record, texture: Record) -> None:
     for step in range(1 + shrunk):
         for lane in range(LANES):
             finer = np.floor(work.level[lane])
-            level = integer(clamp(finer + real(step), ZERO, coarsest))
+            level = integer(clamp(finer + real(step), ZERO, coarsest)) & (MAX_LEVELS - 1)  # so shifts are narrow
             columns, rows = max(integer(width >> level), integer(1)), max(integer(height >> level), integer(1))
             x = clamp(work.u[lane], ZERO, ONE) * real(columns) + HALF  # counted from the border
             y = clamp(work.v[lane], ZERO, ONE) * real(rows) + HALF

@@ -25,6 +25,7 @@ from mj_control.rendering.raycast.maths import (
     real,
     separately_compiled,
     stage,
+    unmasked,
     vector,
 )
 
@@ -138,7 +139,8 @@ def find_nearest(work: Record, items: Record, found: Record, first: int, last: i
             for lane in range(LANES):
                 hit, nearest, owner = work.hit[lane], work.nearest[lane], work.owner[lane]
                 nearer = (hit > work.start[lane]) & (hit < nearest)
-                work.nearest[lane], work.owner[lane] = hit if nearer else nearest, index if nearer else owner
+                work.nearest[lane] = unmasked(hit if nearer else nearest)
+                work.owner[lane] = max(owner, integer(index * nearer))  # since later items have higher indices
 
 
 @inlined
