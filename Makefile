@@ -7,7 +7,7 @@ TEST_OPTIONS ?= --numprocesses auto --maxprocesses 8 --dist loadgroup -q
 # Many containers set this. The tests start hundreds of Pythons, and each would take twice as long to import us.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo docs test test-all test-jax test-jax-quick versions versions-quick lint reference wheel-test benchmarks benchmarks-jax
+.PHONY: install-all demo docs test test-all test-jax test-jax-quick versions versions-quick lint reference wheel-test benchmarks benchmarks-jax
 
 demo: $(VENV)/installed  ## Score the experts, then film one.
 	$(BIN)/mj-control eval --policy expert --episodes 2
@@ -60,6 +60,11 @@ benchmarks-jax: $(VENV)/installed-dev-jax  ## With `pip install playground`, MuJ
 	$(BIN)/python benchmarks/accelerator.py --engines cpu
 	$(BIN)/python benchmarks/accelerator.py --engines warp mjx
 	for name in jax_pixels engine_returns fidelity; do $(BIN)/python benchmarks/$$name.py || exit; done
+
+install-all:  ## What CI needs, in one call of pip, which is much quicker than one for each extra.
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) --editable '.[reference,dev-jax,sb3,docs]'
+	touch $(VENV)/installed $(addprefix $(VENV)/installed-,reference dev dev-jax sb3 docs)
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

@@ -1,7 +1,7 @@
 """How a batch of 1,024 scales: its rate on each number of threads that the machine has, and its serial share.
 
 Each figure is over whole episodes with their resets. The serial share is the part of the time on one thread that is
-spent outside MuJoCo's threaded step. That counts all of a reset as serial, although long ones run on threads.
+spent outside MuJoCo's steps. Those of a reset, in which the cheetah settles, run on threads too.
 EnvPool stands beside ours if you give an interpreter that has it.
 """
 
@@ -16,22 +16,21 @@ from mj_control.utils.workers import usable_cores
 
 ROWS, EPISODES, PROJECTED_CORES = 1024, 3, 32
 
-# It answers with the seconds of an episode. "steps" leaves out the reset, and "physics" all but MuJoCo's step.
+# It answers with the seconds of an episode. Of those, it then gives the "reset", and MuJoCo's "settling" and "physics".
 PLAYER = f"""
-import functools, sys, time
+import sys, time
 import numpy as np
 
-spent = dict(physics=0.0)
+spent = dict(physics=0.0, settling=0.0)
 
-def timed(run):
+def timed(run, name):
     def call(*arguments):
         started = time.perf_counter()
         result = run(*arguments)
-        spent["physics"] += time.perf_counter() - started
+        spent[name] += time.perf_counter() - started
         return result
     return call
 
-@functools.lru_cache(1)
 def load(domain, task, threads):
     if sys.argv[1] == "envpool":
         import envpool
@@ -41,21 +40,29 @@ def load(domain, task, threads):
     backend.STEPS_BEFORE_COMPILING = 1  # as in every episode but the first
     envs = suite.load_batch(domain, task, {ROWS}, 0, int(threads))
     engine = envs.physics.simulations._engine
-    engine.step = timed(engine.step)
+    engine.step = timed(engine.step, "physics")
     for _ in range(3):
         envs.step(0)
     return envs
 
+loaded = None
+if sys.argv[1] == "ours":
+    import mujoco
+    mujoco.mj_step = timed(mujoco.mj_step, "settling")
+
 for line in sys.stdin:
     if len(words := line.split()) == 3:
-        envs = load(*words)
+        if words != loaded:
+            envs = None  # before the next is made, since EnvPool's takes 16 GB
+            envs, loaded = load(*words), words
         actions = np.random.default_rng(0).uniform(-1, 1, (50, {ROWS}, *envs.action_spec().shape))
+        spent.update(physics=0.0, settling=0.0)
         started = time.perf_counter()
         envs.reset()
-        was_reset, spent["physics"] = time.perf_counter(), 0.0
+        spent["reset"] = time.perf_counter() - started
         for step in range(1000):
             envs.step(actions[step % 50])
-        spent.update(episode=time.perf_counter() - started, steps=time.perf_counter() - was_reset)
+        spent["episode"] = time.perf_counter() - started
     print("seconds", spent[words[0] if len(words) == 1 else "episode"], flush=True)
 """
 
@@ -75,12 +82,17 @@ with contextlib.ExitStack() as stack:
         for threads in (1, *options.threads):
             words = (*task.split("-"), threads)
             episodes = [
-                [ours.ask(*words), ours.ask("steps"), ours.ask("physics"), *(peer.ask(*words) for peer in peers)]
+                [
+                    ours.ask(*words),
+                    *map(ours.ask, ("reset", "settling", "physics")),
+                    *(peer.ask(*words) for peer in peers),
+                ]
                 for _ in range(EPISODES)
             ]
-            whole, steps, physics, *theirs = np.transpose(episodes)
+            whole, reset, settling, physics, *theirs = np.transpose(episodes)
             if threads == 1:
-                alone, shares[task] = np.median(whole), [np.median(1 - physics / each) for each in (steps, whole)]
+                alone = np.median(whole)
+                shares[task] = np.median(1 - physics / (whole - reset)), np.median(1 - (physics + settling) / whole)
             cells = [f"{ROWS * 1000 / np.median(whole):,.0f}", f"{alone / np.median(whole):.2f}"]
             for each in theirs:
                 cells += [f"{ROWS * 1000 / np.median(each):,.0f}", f"{np.median(each / whole):.2f}"]

@@ -3,6 +3,7 @@
 import collections
 import copy
 from collections.abc import Callable, Collection, Mapping, MutableMapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,7 @@ def map_arrays(function: Callable[..., Any], first: Any, *others: Any) -> Any:
     if not isinstance(first, Mapping):
         return function(first, *others)
     mapping: Any = type(first)
-    return mapping((key, map_arrays(function, first[key], *(each[key] for each in others))) for key in first)
+    return mapping((key, map_arrays(function, first[key], *map(itemgetter(key), others))) for key in first)
 
 
 def row_of(observation: Any, row: int) -> Any:
