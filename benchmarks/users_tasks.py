@@ -94,7 +94,7 @@ def ours(kind: str, rows: int | None):
     if rows is None:
         return factories("mj_control")[kind](0)
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "This batch runs its rows one by one")
+        warnings.filterwarnings("ignore", "This batch runs its environments one by one")
         envs = batch.build(factories("mj_control")[kind], rows, 0, 1)
     assert envs.vectorized == (kind == "batched"), envs.why_looped
     return envs

@@ -276,13 +276,18 @@ class AsyncBatch:
                 self._queue.remove(delivery)
                 ids = delivery.rows + delivery.group.first
                 self._restart(ids)
-                note = f"This struck the step or reset of {name_rows(ids.tolist())}, which will start anew."
+                note = (
+                    f"This was raised in the step or reset of {name_rows(ids.tolist())}, which will start a new "
+                    "episode."
+                )
                 vars(error).setdefault("__notes__", []).append(note)  # `add_note`, which Python 3.10 lacks
                 raise error
             parts.append((delivery, delivery.rows[:missing]))
             if not (missing := missing - len(parts[-1][1])):
                 return parts
-        raise RuntimeError("Some rows were lost when a call was interrupted. Call async_reset() to go on.")
+        raise RuntimeError(
+            "Some environments' steps were lost when a call was interrupted. Call async_reset() to go on."
+        )
 
     def _joined(self, parts: list[tuple[_Delivery, Array]]) -> tuple[dm_env.TimeStep, Array, DivergenceError | None]:
         delivery, rows = parts[0]
@@ -319,8 +324,8 @@ class AsyncBatch:
             if unknown := [row for row in listed if not 0 <= row < self.num_envs]:
                 raise ValueError(f"There is no row {unknown[0]}: the ids go from 0 to {self.num_envs - 1}.")
             raise ValueError(
-                f"No action is due for {name_rows(sorted(set(listed) - self._received))}: send a row once after each "
-                "recv that returns it. Nothing was sent."
+                f"No action is due for {name_rows(sorted(set(listed) - self._received))}: send one action for each id "
+                "that recv returns. Nothing was sent."
             )
         if len(set(listed)) < len(listed):
             twice = collections.Counter(listed).most_common(1)[0][0]
@@ -346,7 +351,7 @@ class AsyncBatch:
     def _require_started(self) -> None:
         self._require_open()
         if not self._started:
-            raise RuntimeError("No row has started yet. Call async_reset() first, and then recv().")
+            raise RuntimeError("No environment has started yet. Call async_reset() first, and then recv().")
 
     def _require_open(self) -> None:
         if self._background.stopped:

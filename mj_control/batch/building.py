@@ -145,7 +145,7 @@ def _vectorized(
     first = make_env(seeds[0])
     require(requirements.unsupported_code(first) or requirements.unsupported_model(first.physics.model.ptr))
     if _uses_textures(first):
-        require("it uses the textures, which the rows would share.")
+        require("it uses the model's textures, which the environments of a vectorized batch share.")
     checks = Checks.needed_by(first, seed_reaches_only_task and _starts_with_our_code(first))
     persistent = requirements.should_persist(first, len(seeds))
     if checks is not Checks.NOTHING:
@@ -177,7 +177,7 @@ def _looped(
 ) -> LoopedBackend:
     first = make_env(seeds[0])
     require_room_for_singles(first, len(seeds))
-    warning.warn(f"This batch runs its rows one by one, which is slower, because {why_looped}")
+    warning.warn(f"This batch runs its environments one by one, which is slower, because {why_looped}")
     return LoopedBackend([first, *map(make_env, seeds[1:])], example, num_threads, why_looped)
 
 

@@ -154,17 +154,19 @@ class BatchEnvironment(dm_env.Environment):
     @property
     def physics(self) -> Any:
         """The domain's Physics, with a row for each environment in its arrays. Only a vectorized batch has it."""
-        return self._of_backend("physics", "Each row has its own physics here: use envs.envs[row].physics.")
+        return self._of_backend(
+            "physics", "Each environment of this batch has its own physics: use envs.envs[row].physics."
+        )
 
     @property
     def task(self) -> Any:
         """The task. What resets store on it has a row for each environment. Only a vectorized batch has it."""
-        return self._of_backend("task", "Each row has its own task here: use envs.envs[row].task.")
+        return self._of_backend("task", "Each environment of this batch has its own task: use envs.envs[row].task.")
 
     @property
     def envs(self) -> Sequence[Environment]:
         """The single environments. Only a looped batch has them."""
-        return self._of_backend("envs", "The rows of a vectorized batch share envs.task and envs.physics.")
+        return self._of_backend("envs", "The environments of a vectorized batch share envs.task and envs.physics.")
 
     @property
     def generators(self) -> list[np.random.RandomState]:
@@ -401,7 +403,9 @@ class BatchEnvironment(dm_env.Environment):
             check_seed(seed, self.num_envs)
             return range(int(seed), int(seed) + self.num_envs)
         if len(seed) != self.num_envs:
-            raise ValueError(f"There are {len(seed)} seeds for {self.num_envs} rows. Give one number, or one for each.")
+            raise ValueError(
+                f"There are {len(seed)} seeds for {self.num_envs} environments. Give one number, or one for each."
+            )
         return [None if each is None else check_int("A seed", each, 0, SEEDS - 1) for each in seed]
 
     def _numbers(self, actions: npt.ArrayLike) -> Array:

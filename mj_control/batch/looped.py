@@ -88,7 +88,9 @@ class LoopedBackend:
             [state] = snapshot.rows
             if isinstance(state.simulation, SimulationState):
                 if snapshot.shared["layout"] != shared["layout"]:
-                    raise ValueError("The rows' models differ in size. Take their snapshots apart: envs.snapshot(row).")
+                    raise ValueError(
+                        "The environments' models differ in size. Take a snapshot of each with envs.snapshot(row)."
+                    )
                 fields = self.envs[row].physics.model_watcher.changes_since(shared["reading"])
                 state = dataclasses.replace(state, simulation=dataclasses.replace(state.simulation, fields=fields))
             states.append(state.remembering("observation", copy.deepcopy(self.observations[row])))
@@ -104,7 +106,8 @@ class LoopedBackend:
     def change_physics(self, request: ChangeRequest) -> None:
         if len({id(env.physics.model.ptr) for env in self.envs}) < self.num_envs:
             raise ValueError(
-                "This task cannot vary by row, since its rows share one model. Give each a model of its own."
+                "The physics of this batch cannot change, since its environments share one model. Have the task's "
+                "factory build a new model at each call."
             )
         plan = self.envs[0].plan_change(request)
         for env in self.envs:

@@ -89,7 +89,10 @@ class MixedEnvironment(BatchEnvironment):
         if not isinstance(camera_id, list | tuple | np.ndarray):
             return camera_id
         if len(camera_id) != len(self.tasks):
-            raise ValueError(f"There are {len(camera_id)} cameras for {len(self.tasks)} tasks. Give one, or one each.")
+            raise ValueError(
+                f"There are {len(camera_id)} cameras for {len(self.tasks)} tasks. Give one camera, or one for each "
+                "task."
+            )
         return camera_id[self.task_ids[row]]
 
     def which_renderer(
@@ -129,7 +132,9 @@ class MixedEnvironment(BatchEnvironment):
         if is_whole:
             require_same_task(snapshot, self.describe_task())
         elif len(snapshot.rows) > 1:
-            raise ValueError("A mixed batch takes its own snapshots, or one row's. Take that with envs.snapshot(row).")
+            raise ValueError(
+                "A mixed batch can restore only its own snapshots, or that of one environment, from envs.snapshot(row)."
+            )
         checked = set()
         for row in self.rows_of(mask).tolist():
             if self.task_ids[row] not in checked:

@@ -76,8 +76,8 @@ def _compare_time_steps(together: dm_env.TimeStep, row: int, alone: Any, task: T
         if key not in found or not _agree(found[key][row], value, tolerance):
             hook = "initialize_episode" if alone.first() else "before_step or after_step"
             raise FalseDeclarationError(
-                f"after {type(task).__name__}.{hook}, row {row} differs from a single environment in its {key}. Draw "
-                "only from self.random, and keep state only on the task.",
+                f"after {type(task).__name__}.{hook}, row {row} differs from a single environment in its {key}. Take "
+                "random numbers only from self.random, and keep state only on the task.",
                 key,
             )
 
@@ -174,13 +174,13 @@ class CheckedHooks:
         for row, single in self._alone(hook):
             alone = entries_of(single)
             if list(alone) != list(together):
-                self._fail(hook, "gives other keys in a batch than alone. Give the same")
+                self._fail(hook, "gives other keys in a batch than alone. Return the same keys")
             for key, value in alone.items():
                 dtype = np.asarray(value).dtype if isinstance(value, np.ndarray | np.generic | numbers.Number) else None
                 if dtype is None or dtype.kind not in "biufc":
                     self._fail(hook, f"gives a {type(value).__name__} as {key!r}. Return arrays of numbers")
                 if dtype != np.asarray(together[key]).dtype:
-                    self._fail(hook, f"gives {key!r} another dtype in a batch than alone. Give the same")
+                    self._fail(hook, f"gives {key!r} another dtype in a batch than alone. Return the same dtype")
                 self._compare(hook, repr(key or "its observation"), row, together[key], value)
         return observation
 
@@ -201,7 +201,7 @@ class CheckedHooks:
             if not is_remembered:
                 self._fail(hook, f"changes {label}. {_MEMORY_RULE}")
         if labels := self._rows.physics_changes.changed():
-            self._fail(hook, f"changes {labels[0]}, which all rows share. Store things on the task")
+            self._fail(hook, f"changes {labels[0]}, which all environments share. Store things on the task")
         for name in list(simulations.outputs)[known_outputs:]:  # fields that it has read for the first time
             for row, single in zip(self._sample, self._singles, strict=False):
                 setattr(single.data, name, simulations.outputs[name][row])
@@ -245,16 +245,17 @@ class CheckedHooks:
             together = together[row]
         elif together.shape != alone.shape:
             shapes = f"{together.shape} for {count} rows and {alone.shape} for one"
-            self._fail(hook, f"gives {what} the shape {shapes}. Index trailing axes only")
+            self._fail(hook, f"gives {what} the shape {shapes}. Index arrays from their last axis, as in qpos[..., 0]")
         if together.tobytes() == alone.tobytes() or _agree(together, alone, 0.0):
             return
         if not _agree(together, alone, self._rounding):
             self._fail(
                 hook,
-                f"gives row {row} other values for {what} in a batch than alone. Work on trailing axes only, with no "
-                "sum, norm or branch across rows" + ("" if self._is_exact else " (earlier steps may be wrong too)"),
+                f"gives row {row} other values for {what} in a batch than alone. Work on the last axes only, with no "
+                "sum, norm or `if` across environments"
+                + ("" if self._is_exact else " (earlier steps may be wrong too)"),
             )
-        problem = f"rounds {what} otherwise in a batch than alone. Use utils.vectors, whose sums have a fixed order"
+        problem = f"rounds {what} differently in a batch than alone. Use utils.vectors, whose sums have a fixed order"
         if self._is_exact:
             self._fail(hook, problem)
         warning.warn(f"{type(self._tasks.task).__name__}.{hook} {problem}, {_OR_LOOP}.")
@@ -271,8 +272,8 @@ def call_on_batch(task: Task, hook: str, *arguments: Any) -> Any:
         raise
     except Exception as error:
         raise FalseDeclarationError(
-            f"{type(task).__name__}.{hook} raises {error!r} on a whole batch. Write it over trailing axes, with no "
-            f"branch on data, {_OR_LOOP}.",
+            f"{type(task).__name__}.{hook} raises {error!r} on a whole batch. Index arrays from their last axis, as "
+            f"in qpos[..., 0], and use no `if` on their values, {_OR_LOOP}.",
             _key_of(hook),
         ) from error
 

@@ -77,7 +77,9 @@ def evaluate(
 ) -> None:
     """Evaluate a policy, in parallel."""
     if starts and write_starts:
-        raise ValueError("--write-starts plays from the file that it writes. Give either it or --starts.")
+        raise ValueError(
+            "Give --write-starts or --starts, not both: --write-starts also evaluates from the file that it writes."
+        )
     if write_starts:
         evaluation.write_starts(
             write_starts, tasks, episodes, seed, tag=tag, benchmark=benchmark, config=config, like=like

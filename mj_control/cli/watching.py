@@ -84,7 +84,10 @@ def view(
     flags = configs.of_flags(size, pixels=pixels or None, action_repeat=action_repeat, frame_stack=frame_stack)
     chosen = _chosen(task, like, config, flags, distractions, (video_folder, color_table), steps)
     if chosen.distractions and not chosen.pixels:
-        raise ValueError("Here distractions are for the policy's frames, so give --pixels. `video` films them.")
+        raise ValueError(
+            "Here, distractions affect only the frames that the policy sees, so give --pixels. To watch them, use "
+            "`mj-control video`."
+        )
     env, agent = _env_and_policy(chosen, policy, policy_args, seed)
     camera_id = chosen.camera_of(env) if camera is None else common.parse_camera(camera)
     returns = evaluation.view(env, agent, camera_id, episodes)

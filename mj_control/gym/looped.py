@@ -31,7 +31,7 @@ def make_looped(
     """Returns a `SyncVectorEnv` with row i at `seed + i`. It takes what `VectorEnv` does."""
     if num_threads not in (None, 1):
         raise ValueError(
-            f"The rows of {task} are stepped in turn, so leave out num_threads. For a process each, call "
+            f"The environments of {task} are stepped one by one, so leave out num_threads. For a process each, call "
             "gymnasium.make_vec with vectorization_mode='async'."
         )
 

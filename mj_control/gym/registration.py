@@ -67,7 +67,10 @@ def make_vec(
     if isinstance(name, list | tuple):
         raise TypeError("make_vec takes one task's name. For several tasks at once, call gym.make_mixed(tasks).")
     if "vectorization_mode" in options:
-        raise ValueError("This gives the native vector environment. For a vectorization_mode, call gymnasium.make_vec.")
+        raise ValueError(
+            "mj_control.gym.make_vec always gives our own vector environment. To choose a vectorization_mode, call "
+            "gymnasium.make_vec."
+        )
     envs: Any = gymnasium.make_vec(
         _registered_id(name), num_envs, seed=seed, max_episode_steps=None, **_keywords_of(name), **options
     )

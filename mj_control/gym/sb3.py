@@ -59,11 +59,14 @@ class VecEnv(vec_env.VecEnv):
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
         if len(set(self._get_indices(indices))) < self.num_envs:
-            raise ValueError("The rows of a batch share their attributes. Leave out indices.")
+            raise ValueError("The environments of a batch share their attributes. Leave out indices.")
         setattr(self.vector_env, attr_name, value)
 
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
-        raise TypeError("The rows of a batch are not separate objects. Call vector_env.unwrapped.dm_env instead.")
+        raise TypeError(
+            "The environments of a batch are not separate objects. Call the method on vector_env.unwrapped.dm_env "
+            "instead."
+        )
 
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]

@@ -70,10 +70,16 @@ def load(
         num_threads: The CPU threads for initial states, frames and the `cpu` engine.
     """
     if "random" in (task_kwargs or {}):
-        raise ValueError("In JAX, starts follow from `seed`, keys and `env.start(seeds)`. Take `random` out.")
+        raise ValueError(
+            "In JAX, initial states come from `seed`, from keys, or from `env.start(seeds)`. Remove `random` from "
+            "task_kwargs."
+        )
     if isinstance(domain_name, suite.EnvConfig):
         if task_name or task_kwargs or environment_kwargs:
-            raise TypeError("A config names its task and that task's arguments. Change them with config.replace.")
+            raise TypeError(
+                "A config already has its task and that task's arguments, so do not pass them again. Change them "
+                "with config.replace."
+            )
         config = domain_name
     else:
         suite.find_factory(domain_name, str(task_name))  # here, unlike in a config, both are spelt exactly

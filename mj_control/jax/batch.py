@@ -148,7 +148,7 @@ def load(
     config: EnvConfig, num_envs: int, seed: int | None, num_threads: int | None, engine: str, **room: Any
 ) -> DeviceBatch:
     if not config.float32:
-        raise ValueError("An engine gives float32. Leave out float32=False, or leave out engine.")
+        raise ValueError("The JAX engines give float32. Leave out float32=False, or leave out engine.")
     plain = config.without("as_gymnasium", "float32")
     stepper = mj_control.jax.load(plain, engine=engine, auto_reset=False, num_threads=num_threads, **room)
     return DeviceBatch(config.load_batch(num_envs, seed, num_threads), stepper)

@@ -51,7 +51,9 @@ class Environment:
             raise ValueError(f"JAX environments have no {unknown[0]}. Use config.without({unknown[0]!r}), or a batch.")
         is_posed = (config.environment_kwargs or {}).get("legacy_step", True)
         if config.pixels and (config.visualize_reward or not is_posed):
-            raise ValueError("In JAX, frames show the state alone. Leave out visualize_reward and legacy_step.")
+            raise ValueError(
+                "In JAX, frames are drawn from the state alone. Leave out visualize_reward and legacy_step."
+            )
         if config.float32 and jnp.result_type(float) != np.float32:
             raise ValueError("This config asks for float32, but jax_enable_x64 is on. Leave out one of them.")
         self._options, self._seed, self._auto_reset = options, check_int("seed", seed, 0, SEEDS - 65), auto_reset
@@ -70,8 +72,9 @@ class Environment:
         self._begin_use()
         if jnp.shape(state.done) or jnp.shape(action) != (self.action_size,):
             raise ValueError(
-                f"step takes one row and an action of shape ({self.action_size},), but the rows have shape "
-                f"{jnp.shape(state.done)} and the action {jnp.shape(action)}. For many rows, use jax.vmap(env.step)."
+                f"step takes one environment and an action of shape ({self.action_size},), but the state has the "
+                f"batch shape {jnp.shape(state.done)} and the action has the shape {jnp.shape(action)}. For many "
+                "environments, use jax.vmap(env.step)."
             )
         return self._jitted_step(state, action)
 

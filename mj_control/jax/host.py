@@ -52,7 +52,7 @@ class HostRows:
     ) -> "HostRows":
         """Returns rows that know no time limit."""
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "This batch runs its rows one by one")
+            warnings.filterwarnings("ignore", "This batch runs its environments one by one")
             envs = config.load_bare_batch(count, seed, num_threads)
         if not envs.vectorized:
             raise ValueError(f"{config.task} cannot run in JAX, because {envs.why_looped}")
@@ -101,8 +101,8 @@ class HostRows:
         for group, names in (("model", arrays.model), ("task", arrays.task)):
             if unforeseen := names.keys() - layout.slots[group].keys():
                 raise UnforeseenWriteError(
-                    f"A start has changed {group}.{min(unforeseen)}, which none in the first pool did, so the state "
-                    "has no room for it. Load the task with a larger pool_size."
+                    f"initialize_episode has changed {group}.{min(unforeseen)}, which it never did in the first pool "
+                    "of initial states, so the state has no room for it. Load the task with a larger pool_size."
                 )
         table.numbers[:, : arrays.states.shape[1]] = arrays.states
         for name in _derived(layout):
@@ -157,8 +157,8 @@ def entries_in_order(observation: Any) -> Mapping[str, Array]:
 def _example(name: str, by_row: Any, memory: Mapping[str, Any], single: Environment) -> Array:
     if isinstance(by_row, list) or by_row.dtype.kind not in "biuf":
         raise ValueError(
-            f"{type(single.task).__name__} cannot run in JAX, because its starts store task.{name}, which is not "
-            "an array of one shape. Store numbers instead, such as an index in place of a name."
+            f"{type(single.task).__name__} cannot run in JAX, because its initialize_episode stores task.{name}, "
+            "which is not an array of one shape. Store numbers instead, such as an index in place of a name."
         )
     return np.array(by_row[0], np.result_type(by_row, memory.get(name, by_row)))
 

@@ -190,7 +190,7 @@ def verify_tracing(config: EnvConfig, layout: Layout) -> None:
             verifier.verify(envs, [ordinary], _STEPS, _TOLERANCE)
     except FalseDeclarationError as error:
         raise EngineError(
-            f"its {error.key} has other numbers when its hooks are traced. JAX's arrays have no views: look for a `+=` "
+            f"its {error.key} has other values when JAX traces the task. JAX's arrays have no views: look for a `+=` "
             "on a part of an array, and assign to `array[index]` instead."
         ) from None
 

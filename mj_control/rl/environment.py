@@ -187,7 +187,9 @@ class Environment(dm_env.Environment):
     def _rewind_to_seed(self, seed: int) -> None:
         """Undoes what earlier episodes have left in the model and on the task, and gives the task a new generator."""
         if GENERATOR not in self.stored().read():
-            raise TypeError(f"{type(self._task).__name__} has no generator to seed. Derive it from suite.base.Task.")
+            raise TypeError(
+                f"{type(self._task).__name__} has no random generator to seed. Derive it from suite.base.Task."
+            )
         tracker = self.updated_tracker()
 
         # A user's factory may use its seed for anything. What differs among several builds is taken from `fresh`.

@@ -110,7 +110,10 @@ class Snapshot:
         """Writes gzipped JSON. An existing file is replaced only once the new one is whole."""
         text = json.dumps(self.to_json(), separators=(",", ":")).encode()
         if len(text) > MAX_BYTES:
-            raise ValueError(f"This snapshot is over {MAX_BYTES >> 30} GiB. Save its rows apart: envs.snapshot(row).")
+            raise ValueError(
+                f"This snapshot is over {MAX_BYTES >> 30} GiB. Save each environment's separately, from "
+                "envs.snapshot(row)."
+            )
         write_packed(path, text)
 
     def to_json(self) -> Any:

@@ -14,11 +14,11 @@ def read(path: Path, what: str) -> Any:
     if not path.is_file():
         raise FileNotFoundError(f"There is no {what} {str(path)!r}.")
     if path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"{path} is larger than {MAX_BYTES // 10**6} MB, so it can hardly be a {what}.")
+        raise ValueError(f"{path} is larger than {MAX_BYTES // 10**6} MB, which is the limit for a {what}.")
     try:
         return parse(path.read_text(encoding="utf-8-sig"), str(path))
     except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text. Save it as that.") from None
+        raise ValueError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
 def parse(text: str, origin: str) -> Any:

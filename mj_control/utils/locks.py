@@ -65,7 +65,7 @@ class LockedFile(io.FileIO):
         import filelock
 
         warning.warn(
-            "This file system has no flock, so hidden files mark the folders that are in use. Taking up one that "
+            "This file system has no flock, so hidden files mark the folders that are in use. Resuming one that "
             f"another machine has marked takes {_LEASE_SECONDS:g} s."
         )
         lease = filelock.SoftFileLease(_lease_path(self._path), lease_duration=_LEASE_SECONDS, thread_local=False)

@@ -44,7 +44,7 @@ def test_it_plans_for_a_users_scalar_reward():
     assert abs(env.physics.data.qpos[0] + 1) < 0.25
 
 
-@pytest.mark.filterwarnings("error:This batch runs its rows one by one")
+@pytest.mark.filterwarnings("error:This batch runs its environments one by one")
 @pytest.mark.vectorized
 def test_it_plans_on_threads_for_an_environment_that_has_been_played():
     env = suite.load("cartpole", "swingup", seed=0)

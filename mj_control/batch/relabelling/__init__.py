@@ -111,7 +111,7 @@ class _Results:
         entries = {} if self._observation is None else entries_of(self._observation)
         examples = {key: np.asarray(value) for key, value in entries.items()}
         if odd := [key for key, value in examples.items() if value.dtype.kind not in "fiub"]:
-            raise NotRelabellableError(f"The observation {odd[0]!r} is no array of numbers. Pass observe=False.")
+            raise NotRelabellableError(f"The observation {odd[0]!r} is not an array of numbers. Pass observe=False.")
         row_bytes = 8 * np.size(reward) + sum(value.nbytes for value in examples.values())
         memory.require_room("results", self.count, row_bytes, "Relabel the states in parts, or pass observe=False")
         self._arrays: dict[str, dict[Any, Array]] = {OBSERVATION: {}}
@@ -205,8 +205,8 @@ def _load(physics: Physics, chunk: _Chunk, row: int) -> None:
 def _started(env: Environment, name: str) -> Any:
     if not isinstance(env, control.Environment) or not isinstance(env.physics, Physics):
         raise NotRelabellableError(
-            f"{name} cannot be relabelled: its factory must return an Environment over MuJoCo, with no wrapper, whose "
-            f"task then has the last word on rewards. It returns a {type(env).__name__}."
+            f"{name} cannot be relabelled: its factory must return an Environment over MuJoCo, with no wrapper, since "
+            f"a wrapper could change the rewards. It returns a {type(env).__name__}."
         )
     env.reset()
     return env

@@ -355,7 +355,10 @@ class ThreadedBackend:
         for hook in ("after_step", "get_reward", "get_termination", "get_observation"):
             call_on_batch(task, hook, physics)
         if changed := requirements.differing(before, frozen.freeze(of_caller, borrow=True)):
-            require(f"its hooks change {changed[0]}, which all rows share. List it in not_saved if that is only a log.")
+            require(
+                f"its methods change {changed[0]} during a step, and all environments share that value. List it in "
+                "not_saved if that is only a log."
+            )
         for name in _LAGGING if physics.legacy_step else _LAGGING_WITHOUT_LEGACY_STEP:
             getattr(physics.data, name)
         vars(physics.data)["example"], simulations.states[:] = None, states
@@ -423,7 +426,10 @@ class ThreadedBackend:
         if self._hooks is self.task and (
             labels := untried & self._prototype.state_tracker.initial.values.values.keys()
         ):
-            warning.warn(f"This batch now rewards and observes row by row, because {min(labels)} varies by row.")
+            warning.warn(
+                "This batch now computes rewards and observations for one environment at a time, which is slower, "
+                f"because {min(labels)} differs between environments."
+            )
             self._hooks = RowByRowHooks(self._prototype.physics, self._tasks)
 
 

@@ -24,7 +24,7 @@ def started_copy(first: Environment) -> Environment:
     scratch.require_fit()
     if _looks(scratch.model) != _looks(first.physics.model):
         start = f"{type(first.task).__name__}.initialize_episode"
-        require(f"{start} changes model.vis or model.stat, which all rows share.")
+        require(f"{start} changes model.vis or model.stat, which all environments share.")
     return scratch.env
 
 
@@ -59,7 +59,8 @@ def built_rows(first: Environment, rows: Iterable[Environment], simulations: Sim
         differing = [name for name, part in _common_parts(env).items() if part != common[name]]
         if differing := differing + requirements.differing(values, requirements.frozen_without_generator(env)):
             require(
-                f"its rows differ in {differing[0]}. Let the seed reach only the generator and the model's numbers."
+                f"its environments differ in {differing[0]}. Use the seed only for task.random and for values in the "
+                "model."
             )
         model_fields.append(env.physics.model_watcher.differences_from(first.physics.model_watcher))
         given = {label: value for label, value in env.stored().read().items() if given.get(label, given) is value}

@@ -43,7 +43,7 @@ def unsupported_code(env: Environment) -> str | None:
     if patched := [name for name in vars(env) if hasattr(type(env), name) and name not in env.not_saved]:
         return f"its environment's {patched[0]} has been replaced. Wrap the batch instead."
     if Physics not in type(env.physics).__mro__:
-        return f"its physics is a {type(env.physics).__name__}, which is no mj_control.mujoco.Physics."
+        return f"its physics is a {type(env.physics).__name__}, which is not an mj_control.mujoco.Physics."
     for name in _BYPASSED:
         if name in vars(env.physics) or getattr(type(env.physics), name) is not getattr(Physics, name):
             return (
@@ -54,9 +54,12 @@ def unsupported_code(env: Environment) -> str | None:
         if not works_on_batches(part):
             methods = ", ".join(undeclared_methods(part))
             what = f"{type(part).__name__}.{methods}" if methods else type(part).__name__
-            return f"{what} is not declared @batched. Write it over trailing axes, and declare its class."
+            return (
+                f"{what} is not declared @batched. Index its arrays from their last axis, as in qpos[..., 0], and put "
+                "@batched on its class."
+            )
     if GENERATOR not in env.stored().read():
-        return f"{type(env.task).__name__} has no generator. Derive it from suite.base.Task."
+        return f"{type(env.task).__name__} has no random generator. Derive it from suite.base.Task."
     return None
 
 
@@ -72,11 +75,14 @@ def unsupported_stored(env: Environment, physics_as_built: Frozen | None = None)
     values = frozen_without_generator(env)
     for label in values.values:
         if values.has(label, Kind.LINK, Kind.MEMORY):
-            return f"{label} refers to one row's task or simulation. Use the `physics` that each hook is given instead."
+            return (
+                f"{label} refers to one environment's task or simulation. Use the `physics` argument of each method "
+                "instead."
+            )
         if values.has(label, Kind.OPAQUE):
             return f"{label} cannot be copied. Store plain data, or list it in the class's not_saved."
     if physics_as_built is not None and (labels := differing(physics_as_built, frozen_physics(env))):
-        return f"{labels[0]} is stored on the physics, which all rows share. Store it on the task instead."
+        return f"{labels[0]} is stored on the physics, which all environments share. Store it on the task instead."
     return None
 
 
@@ -85,7 +91,7 @@ def unsupported_start(env: Environment, model_before: Any) -> str | None:
     if env.physics.model is not model_before:
         return f"{start} loads another model. Write into the fields of the one that is there instead."
     if env.physics.model.has_used_textures:
-        return f"{start} uses the textures, which all rows share."
+        return f"{start} uses the textures, which all environments share."
     return unsupported_model(env.physics.model.ptr)
 
 

@@ -225,7 +225,7 @@ class RowTasks:
         shown, count, is_by_row = self.changes.stored.read(), len(self._tasks), label in self._columns
         if is_by_row and not (hasattr(shown.get(label), "__len__") and len(shown[label]) == count):
             self._show([label])
-            raise ValueError(f"In a batch, {label} needs a value for each of the {count} rows.")
+            raise ValueError(f"In a batch, {label} needs a value for each of the {count} environments.")
         is_assignment = self.changes.is_replaced(label) and label != GENERATOR and label not in self.memory
         self.common.discard(label)
         for row in range(count):
@@ -267,8 +267,8 @@ class RowTasks:
 
 def warn_of_precision(label: str) -> None:
     warning.warn(
-        f"{label} is float32 in some rows or steps and float64 in others, so the batch rounds otherwise than single "
-        "environments. Convert the action first: action = np.asarray(action, float)."
+        f"{label} is float32 in some environments or steps and float64 in others, so the batch rounds differently "
+        "from single environments. Convert the action first: action = np.asarray(action, float)."
     )
 
 

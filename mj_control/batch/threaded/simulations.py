@@ -144,7 +144,9 @@ class Simulations:
         shared = np.asarray(read_field(self.model.ptr, name))
         values = np.broadcast_to(np.asarray(values, shared.dtype), (len(rows), *shared.shape))
         if name == _ENABLED and (values & versions.SLEEP).any():
-            raise NotVectorizableError("Rows that step together cannot sleep. Enable sleep in the MJCF.")
+            raise NotVectorizableError(
+                "MuJoCo's sleep flag cannot be switched on in a running batch. Enable sleep in the MJCF."
+            )
         self.writes += name != "mat_rgba"
         if name not in self.varying:
             self.varying[name] = np.repeat(shared[None], self.count, axis=0)
@@ -185,8 +187,9 @@ class Simulations:
         self.writes += 1
         if installed := callbacks.installed():
             raise NotVectorizableError(
-                f"The callback {installed[0]} was set after this batch was built, and MuJoCo's threads would not "
-                "run it as a single simulation does. Set it before loading the batch, which then loops."
+                f"The callback {installed[0]} was set after this batch was built, and MuJoCo's threads would not run "
+                "it as a single simulation does. Set it before you load the batch, which then steps its environments "
+                "one by one."
             )
 
     def _forward(self, rows: Array | None) -> list[int]:

@@ -85,7 +85,7 @@ def collect(
         user_code.import_user_module(module)
     if isinstance(task, EnvConfig):
         if config is not None:
-            raise ValueError("There are two configs. Give one, in place of the task.")
+            raise ValueError("A config was given both as the task and as `config`. Give only one.")
         task, config = None, task
     if task is None and config is None and like is None:
         raise ValueError("Name a task, such as cheetah-run.")
@@ -132,7 +132,9 @@ def _require_storable(config: EnvConfig, format: str, name: str | None) -> None:
     elif name is not None:
         raise ValueError("Only a Minari data set has a name. Leave it out, or give --format minari.")
     elif config.pixels and not config.pixels_only:
-        raise ValueError("ExORL's files have one observation, so not both pixels and the state. Choose minari.")
+        raise ValueError(
+            "ExORL's files hold one observation, so they cannot hold both pixels and the state. Give --format minari."
+        )
 
 
 def _require_nothing_to_overwrite(folder: Path, format: str) -> None:

@@ -58,7 +58,9 @@ class Planner:
 
     def __init__(self, env: Env, **settings: Any) -> None:
         if is_batch(env):
-            raise ValueError("The planner plays a single environment; it makes a batch of its own to think with.")
+            raise ValueError(
+                "The planner needs a single environment, not a batch. It makes a batch of its own to plan in."
+            )
         self._env = unwrapped(env)
         if env.action_spec() != self._env.action_spec():
             raise ValueError("The planner gives the task's own actions. Remove the wrapper that rescales them.")

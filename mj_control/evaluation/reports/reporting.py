@@ -43,7 +43,7 @@ def report(
             `path_pattern="{agent}/{task}/{seed}/eval.csv"`, `step_column="frame"` and `action_repeat=2`.
     """
     if benchmark is not None and env_steps is not None:
-        raise ValueError("A benchmark has its own budget. Give either it or --env-steps.")
+        raise ValueError("A benchmark sets the number of steps. Give a benchmark or --env-steps, not both.")
     if env_steps is not None:
         validation.check_int("env_steps", env_steps, 0)
     validation.check_int("seed", seed, 0)

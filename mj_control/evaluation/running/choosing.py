@@ -52,7 +52,9 @@ def choose(
     """
     flags, spec = flags or {}, None if benchmark is None else benchmark_spec(benchmark)
     if spec and flags.keys() & {"pixels", "action_repeat"}:
-        raise ValueError("A benchmark sets the observation kind and the action repeat. Leave those out, or it.")
+        raise ValueError(
+            "A benchmark sets the observation kind and the action repeat. Leave those out, or leave out the benchmark."
+        )
     # A config or a benchmark says what the policy is tested under. Without them, it is what it was trained under.
     keeps_condition = config is None and spec is None
     trained = None if like is None else TrainedAs.read(Path(like), keeps_condition)

@@ -210,7 +210,7 @@ class Evaluator:
             for folder in {spec.folder for spec in self._returns if spec.number == number}:
                 run_folder.update_header(folder, marks=[mark])
             raise ValueError(
-                f"{mark}, so the returns are not one policy's. Evaluate a copy of it, into another folder."
+                f"{mark}, so the returns come from more than one policy. Evaluate a copy of it, into another folder."
             )
 
     # Playing.

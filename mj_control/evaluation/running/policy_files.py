@@ -64,7 +64,7 @@ def require_unchanged(folder: Path, files: Mapping[str, Path], present: Mapping[
         changed = [name for name, path in files.items() if path.is_file() and path.stat().st_mtime > header["started"]]
     if changed and (folder / run_folder.EPISODES).stat().st_size:
         raise ValueError(
-            f"{changed[0]} has changed since the episodes in {folder} were played, so they are not this policy's. "
+            f"{changed[0]} has changed since the episodes in {folder} were played, so they came from another policy. "
             "Use another folder, or delete that one."
         )
     run_folder.update_header(folder, files=dict(present))

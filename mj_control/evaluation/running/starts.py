@@ -64,8 +64,8 @@ def write_starts(
         snapshot.write_packed(path, text)
     elif _text_of(path) != text:
         raise ValueError(
-            f"{os.fspath(path)} exists, and does not hold these starts. Results may rest on it, so name another file. "
-            "To play from that one, give it as --starts."
+            f"{os.fspath(path)} exists, and holds other initial states. Earlier results may depend on it, so name "
+            "another file. To evaluate from that one, give it as --starts."
         )
 
 
@@ -115,12 +115,18 @@ class Starts:
                 except (ValueError, LookupError, TypeError) as error:
                     raise ValueError(f"{self.file} does not fit {config.task} as it is now. {error}") from None
                 if env.episode_steps or not env.is_in_episode():
-                    raise ValueError(f"{self.file} has a state of {config.task} that is no start. Write it anew.")
+                    raise ValueError(
+                        f"{self.file} has a state of {config.task} that is not the first of an episode. Write the "
+                        "file again with --write-starts."
+                    )
 
 
 def _unchanged(config: EnvConfig) -> EnvConfig:
     if config.random_physics:
-        raise ValueError("Stored starts fix the physics too, so they do not go with random_physics. Leave out one.")
+        raise ValueError(
+            "Stored initial states fix the physics too, so they cannot be used with random_physics. Leave out one of "
+            "the two."
+        )
     return config.without("physics", "step_limit")
 
 

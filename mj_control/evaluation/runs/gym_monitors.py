@@ -109,8 +109,8 @@ def _holders(env: Any) -> list[Any]:
     for holder in holders:
         if not (hasattr(holder, "presented") and hasattr(wrapping.unwrapped(holder.presented), "fingerprint")):
             raise TypeError(
-                f"A Monitor cannot count the steps inside this {type(holder).__name__}. It takes the suite's tasks, "
-                "in this process: make them with mj_control.gym.make or mj_control.gym.make_vec."
+                f"A Monitor cannot count the steps inside this {type(holder).__name__}. It needs the suite's "
+                "environments to run in this process: make them with mj_control.gym.make or mj_control.gym.make_vec."
             )
     return holders
 

@@ -210,7 +210,7 @@ def read_episodes_with_ends(folder: Path) -> Iterator[tuple[Record, int]]:
             elif line.endswith(b"\n") and line.strip():
                 raise ValueError(
                     f"Line {number} of {file.name} is damaged: it is not a JSON object with a task, a seed, a return "
-                    "and a length. Mend or delete that line."
+                    "and a length. Correct or delete that line."
                 )
 
 

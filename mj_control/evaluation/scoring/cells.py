@@ -64,7 +64,7 @@ def _ungrouped(text: str) -> str:
 
 def _to_float(text: str) -> float:
     if not _NUMBER.fullmatch(text) or not math.isfinite(float(text)):
-        raise ValueError("is not a number. Mend it, or delete the row")
+        raise ValueError("is not a number. Correct it, or delete the row")
     return float(text)
 
 

@@ -76,7 +76,7 @@ class CsvOptions:
 
     def require_all_used(self) -> None:
         for option, reason in self._unused.items():
-            raise ValueError(f"{reason}, so {option} does nothing. Mend it, or leave it out.")
+            raise ValueError(f"{reason}, so {option} does nothing. Correct it, or leave it out.")
 
     def files_under(self, folder: Path, notes: Notes) -> list[Path]:
         paths = (inner / name for inner, names in walk(folder, notes) for name in sorted(names)) if self._parts else ()

@@ -48,7 +48,9 @@ def plan(file: SweepFile, path: Path, out: Path, imports: Sequence[str]) -> list
     with _at(path, "benchmark"):
         benchmark = None if file.benchmark is None else benchmark_spec(file.benchmark)
         if benchmark and (file.observation or file.action_repeat):
-            raise ValueError("A benchmark sets the observation and the action_repeat. Leave those out, or it.")
+            raise ValueError(
+                "A benchmark sets the observation and the action_repeat. Leave those out, or leave out the benchmark."
+            )
     protocols = [_protocol(task, file, path, benchmark) for task in _tasks(file, path, benchmark)]
     axes = {name: _axis(values, path, name) for name, values in file.meta_parameters.items()}
     count, runs_each = math.prod(map(len, axes.values())), sum(protocol.seeds for protocol in protocols)
@@ -138,7 +140,8 @@ def _axis(values: Any, path: Path, name: str) -> list[Any]:
         [(commonest, count)] = collections.Counter(map(canonical_json, values)).most_common(1)
         if count > 1:
             raise ValueError(
-                f"Lists are crossed, and {commonest} is in this one twice. For one list as the value, write [[...]]."
+                f"Each item of a list gives a run, and {commonest} is in this list twice. For one list as the value, "
+                "write [[...]]."
             )
     return values
 

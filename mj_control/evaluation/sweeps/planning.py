@@ -46,7 +46,7 @@ class Plan:
         fields = given_fields(condition)
         for name in _SET_BY_THE_SWEEP:
             if fields.get(name) not in (None, own := getattr(self.training, name)):
-                raise ValueError(f"This run's {name} is {own!r} throughout. Leave that out here.")
+                raise ValueError(f"This run's {name} is {own!r} for all of its environments. Leave that argument out.")
         fields = self.training.presentation().fields() | fields | {"task": self.training.task}
         fields["distractions"] = self.distractions(fields.get("distractions"))
         return EnvConfig(**fields)
@@ -56,7 +56,7 @@ class Plan:
         asked = Distractions.of("none" if choice is None else choice, self.videos, self.colors)
         if asked and not self.training.pixels:
             raise ValueError(
-                'Distractions change only what is seen. Give "observation": "pixels", or such a benchmark.'
+                'Distractions change only what is seen. Give "observation": "pixels", or a benchmark from pixels.'
             )
         own = (config.distractions for config in (*self.evaluation, self.training) if config.distractions)
         return next((each for each in own if isinstance(choice, str) and each.name == asked.name), asked)

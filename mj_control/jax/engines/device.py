@@ -72,7 +72,9 @@ class DeviceEngine(abc.ABC):
         self._varied = [name for name in self._layout.slots["model"] if is_physical(name) and name != _UNREAD]
         for name in self._varied:
             if not self._may_vary(name):
-                raise EngineError(f"its starts change model.{name}, which all rows share on that engine.")
+                raise EngineError(
+                    f"its initialize_episode changes model.{name}, which all environments share on that engine."
+                )
         if not (steps_with_our_code(env.task) and steps_with_our_code(env.physics)):
             verify_tracing(starts.config, self._layout)
 

@@ -32,7 +32,9 @@ class MjxEngine(DeviceEngine):
             raise EngineError("it has no delays.")
         for name in ("max_contact_points", "max_geom_pairs"):
             if mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_NUMERIC, name) >= 0:
-                raise EngineError(f"the model's {name} would make it drop contacts unseen. Take that out of the MJCF.")
+                raise EngineError(
+                    f"the model's {name} would make it drop contacts silently. Take that out of the MJCF."
+                )
 
     def _simulate(self, state: Arrays, model: Arrays) -> tuple[Arrays, Any, Any]:
         own_model = with_fields(self._model, model)

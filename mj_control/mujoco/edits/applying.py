@@ -108,8 +108,8 @@ class Editor:
         if edited := recompiled.before.unlike(self._model.ptr).fields.keys() & _COMPILED:
             name = min(edited)
             raise ValueError(
-                f"This change has the compiler work out {name} anew, but the model's is no longer what its MJCF says, "
-                "so that would be lost. Make the change before editing the model by hand, or edit the MJCF."
+                f"This change makes MuJoCo compute {name} again from the MJCF, which would lose your edit of it. Make "
+                "the change before editing the model by hand, or edit the MJCF."
             )
         self._requested.over(recompiled.after).apply(self._model.ptr)
 

@@ -49,8 +49,8 @@ def task_values(model: MjModel, task_name: str, edits: Sequence[Edit], started: 
         at = positions(model, edit)
         if np.ptp([outcome[edit.field].flat[at] for outcome in outcomes], axis=0).any():
             raise ValueError(
-                f"{task_name} draws the {edit} anew in each episode, so it cannot be changed from outside. "
-                "Change the task's initialize_episode instead."
+                f"{task_name} samples the {edit} in each episode, so it cannot be changed from outside. Change the "
+                "task's initialize_episode instead."
             )
     return Patch({name: entries for name, entries in written.fields.items() if name in _FIELDS})
 

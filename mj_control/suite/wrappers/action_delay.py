@@ -31,7 +31,8 @@ class Wrapper(Perturbation):
         """`action_repeat.Wrapper` calls this on the wrappers inside it."""
         if steps != wrapping.action_repeat_of(self):
             raise ValueError(
-                "action_delay counts actions, so no action repeat can go around it. Put that in the config."
+                "action_delay counts the agent's actions, so an action repeat cannot wrap it. Set action_repeat in "
+                "the config."
             )
 
     def _before_step(self, action: Any, stepping: Array) -> Any:

@@ -128,7 +128,9 @@ class Wrapper(SceneryWrapper):
         wanders = "camera" in self._kinds
         camera = scene.make_camera(model.ptr, camera_id).fixedcamid if wanders or model.ncam else scene.FREE_CAMERA
         if wanders and (camera < 0 or model.nbody < 2):
-            raise ValueError("Only a camera of the model's own can wander, about a body. The free camera cannot.")
+            raise ValueError(
+                "The camera distraction needs one of the model's own cameras. It cannot move the free camera."
+            )
         tracks = wanders and bool(model.cam_mode[camera] != _FIXED or model.cam_bodyid[camera])
         if "background" not in self._kinds:
             return _Stage(camera, tracks, -1, [])

@@ -19,7 +19,7 @@ class Wrapper(base.ObservationAdder):
 
     def __init__(self, env: Env, observation_key: str = "step_timing") -> None:
         if is_batch(env):
-            raise TypeError("MuJoCo does not time the rows of a batch. Profile a single environment.")
+            raise TypeError("MuJoCo does not time the environments of a batch. Profile a single environment.")
         env.physics.enable_profiling()
         super().__init__(env, specs.Array((2,), np.float64, name=observation_key))
 

@@ -224,4 +224,7 @@ def _require_place_inside(env: Env) -> None:
         )
     rows = getattr(bare, "envs", ())
     if len({id(row.physics.model.ptr) for row in rows}) < len(rows):
-        raise ValueError("This batch's rows share one model, so they cannot differ in colour. Give each its own.")
+        raise ValueError(
+            "This batch's environments share one model, so they cannot differ in colour. Have the task's factory "
+            "build a new model at each call."
+        )
