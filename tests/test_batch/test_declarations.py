@@ -209,7 +209,7 @@ def test_a_late_start_may_make_an_argument_of_ours_vary_by_row():
         return control.Environment(physics, Faster(1, seed), step_limit=3)
 
     envs = batch.build(make, 3, 0)
-    with pytest.warns(UserWarning, match=r"row by row, because task\._move_speed"):
+    with pytest.warns(UserWarning, match=r"one environment at a time, .* because task\._move_speed"):
         assert_batch_follows(envs, [make(seed) for seed in range(3)], 70)
 
 
@@ -273,7 +273,7 @@ def test_edits_of_the_batchs_task_reach_its_rows():
     assert envs.vectorized
     assert_batch_follows(envs, singles, 70)
     envs.task.goal = np.zeros(7)
-    with pytest.raises(ValueError, match="a value for each of the 3 rows"):
+    with pytest.raises(ValueError, match="a value for each of the 3 environments"):
         envs.step(0)
 
 

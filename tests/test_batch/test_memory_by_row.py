@@ -124,7 +124,7 @@ def test_float32_actions_give_the_single_environments_bits():
 def test_a_mix_of_precisions_is_pointed_out():
     envs, _ = load()
     envs.reset(), envs.step(np.ones((4, 2), np.float32))
-    with pytest.warns(UserWarning, match=r"task\.last_action is float32 in some rows"):
+    with pytest.warns(UserWarning, match=r"task\.last_action is float32 in some environments"):
         envs.reset(np.arange(4) == 0)
 
 

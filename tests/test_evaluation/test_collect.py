@@ -221,7 +221,7 @@ def test_nothing_is_overwritten_or_mixed(tmp_path):
         ("cheetah-run", {"name": "mine"}, "Only a Minari"),
         ("cheetah-run", {"distractions": "easy"}, "--pixels"),
         ("cheetah-run", {"config": [{}, {"action_delay": 1}]}, "one config"),
-        ("cheetah-run", {"config": {"pixels": True, "pixels_only": False}}, "Choose minari"),
+        ("cheetah-run", {"config": {"pixels": True, "pixels_only": False}}, "Give --format minari"),
         ("lqr-lqr_2_1", {}, "step limit"),
         (None, {}, "Name a task"),
     ],

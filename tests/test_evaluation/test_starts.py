@@ -67,7 +67,7 @@ def test_the_flags_write_and_read_them(starts, tmp_path):
 def test_other_starts_never_replace_a_file(starts):
     before = starts.read_bytes()
     evaluation.write_starts(starts, TASKS, 3, seed=100)
-    with pytest.raises(ValueError, match="exists, and does not hold these starts"):
+    with pytest.raises(ValueError, match="exists, and holds other initial states"):
         evaluation.write_starts(starts, TASKS, 3, seed=101)
     assert starts.read_bytes() == before
 
@@ -101,7 +101,7 @@ def test_a_folder_that_says_nothing_of_starts_resumes(tmp_path):
         (lambda c: c.update(version=2), {}, "upgrade mj_control"),
         (lambda c: c.update(tasks=[]), {}, "not a file of starts"),
         (lambda c: c["tasks"].update({TASKS[0]: c["tasks"][TASKS[1]]}), {}, "does not fit cartpole-swingup.*its class"),
-        (lambda c: c["tasks"][TASKS[0]][2]["rows"][0].update(step_count=4), {}, "is no start"),
+        (lambda c: c["tasks"][TASKS[0]][2]["rows"][0].update(step_count=4), {}, "is not the first of an episode"),
     ],
 )
 def test_a_file_that_does_not_fit_is_refused(starts, tmp_path, change, options, message):

@@ -157,7 +157,7 @@ def test_a_change_that_would_lose_an_edit_by_hand_is_refused():
     env = suite.load("walker", "walk")
     env.physics.named.model.body_mass["torso"] = 20
     before = env.fingerprint()
-    with pytest.raises(ValueError, match="body_mass anew"):
+    with pytest.raises(ValueError, match="body_mass again"):
         env.change_physics(gravity=-1, size={"torso": 0.1})
     assert env.fingerprint() == before
 
