@@ -47,7 +47,7 @@ def load(domain, task, threads):
 
 loaded = None
 if sys.argv[1] == "ours":
-    import mujoco
+    import mj_control.suite, mujoco
     mujoco.mj_step = timed(mujoco.mj_step, "settling")
 
 for line in sys.stdin:

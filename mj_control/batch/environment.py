@@ -15,6 +15,7 @@ from mj_control.rendering import FrameSpec
 from mj_control.rendering.scenery import NO_SCENERY, Scenery
 from mj_control.rl import episode, fingerprint, wrapping
 from mj_control.rl.control import Environment
+from mj_control.rl.environment import new_time_step
 from mj_control.rl.interfaces import ChangeRequest, Record
 from mj_control.rl.snapshot import EpisodeState, Snapshot, require_same_task
 from mj_control.utils import memory, migrating
@@ -140,7 +141,7 @@ class BatchEnvironment(dm_env.Environment):
 
     def _time_step(self) -> dm_env.TimeStep:
         observation = self.backend.observe()
-        return dm_env.TimeStep(self._step_type.copy(), self._reward.copy(), self._discount.copy(), observation)
+        return new_time_step((self._step_type.copy(), self._reward.copy(), self._discount.copy(), observation))
 
     def close(self) -> None:
         """Stops the threads. Garbage collection does so too."""

@@ -36,7 +36,7 @@ from mj_control.utils.frozen import Kind, Links
 STEPS_BEFORE_COMPILING = 300  # which have by then cost about as much more as compiling does
 
 _T = TypeVar("_T")
-_new_time_step = functools.partial(tuple.__new__, dm_env.TimeStep)  # a third of the constructor's time
+new_time_step = functools.partial(tuple.__new__, dm_env.TimeStep)  # a third of the constructor's time
 
 
 class LoopSettings(NamedTuple):
@@ -159,7 +159,7 @@ class Environment(dm_env.Environment):
 
         step_type, reward, discount = episode.outcome(reward, termination, out_of_time)
         self._reset_next_step = step_type is episode.LAST
-        return _new_time_step((step_type, reward, discount, observation))
+        return new_time_step((step_type, reward, discount, observation))
 
     def _run_hooks(self) -> tuple[Any, Any]:
         """Returns the reward and the observation. Our tasks' hooks are compiled once they have run often enough."""

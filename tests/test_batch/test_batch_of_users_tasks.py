@@ -204,7 +204,7 @@ def test_seeded_resets_and_snapshots_undo_what_users_tasks_have_built_up(name):
 def test_a_parameter_that_the_task_draws_cannot_be_changed():
     with pytest.raises(ValueError, match="Backflip samples the friction of 'floor' in each episode"):
         suite.load_batch("mine", "backflip", 2).change_physics(friction={"floor": 1})
-    with pytest.raises(ValueError, match="HoldAngle draws the gravity"):
+    with pytest.raises(ValueError, match="HoldAngle samples the gravity"):
         suite.load("mine", "hold_angle").randomize_physics(gravity=(-9, -8))
 
 

@@ -131,7 +131,7 @@ def test_every_task_steps_as_in_mujoco(task, engine):
     [
         (("dog", "stand"), "mjx", 'ELLIPSOID.*collisions.* It runs with engine="warp" or engine="cpu".'),
         (("quadruped", "escape"), "warp", 'model.hfield_data.* It runs with engine="cpu".'),
-        (("puck", "throughaview"), "mjx", "has other numbers when its hooks are traced"),
+        (("puck", "throughaview"), "mjx", "has other values when JAX traces"),
     ],
 )
 def test_a_refusal_names_the_feature_and_an_engine_that_can(task, engine, message):

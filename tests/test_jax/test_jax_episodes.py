@@ -289,7 +289,7 @@ def test_a_start_that_seldom_writes_a_field_is_carried_or_refused():
     ("attempt", "message"),
     [
         (lambda load: load("walker", "walk", engine="wrap"), "Did you mean 'warp'"),
-        (lambda load: load("walker", "walk", {"random": 0}), "Take `random` out"),
+        (lambda load: load("walker", "walk", {"random": 0}), "Remove `random`"),
         (lambda load: load("walker", "walk", pool_size=0), "pool_size"),
         (lambda load: load("walker", "walk", data_fields=("xpoz",)), "Did you mean 'xpos'"),
         (lambda load: load("puck", "undeclared"), "Undeclared.get_reward is not declared @batched"),

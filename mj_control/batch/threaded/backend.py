@@ -345,7 +345,7 @@ class ThreadedBackend:
             self._poser.keep_poses(example.physics.data)
         task: Any = self._tasks.trial_task(example.task, example.state_tracker.assignments.by_hooks)
         task.visualize_reward, states = False, simulations.states.copy()
-        vars(physics.data)["example"] = example.physics.data
+        simulations.example = example.physics.data
         simulations.states[:] = example.physics.get_state(STATE)
         actions = random_actions(example.action_spec(), self.num_envs, np.random.RandomState(0))
         shown = self._tasks.changes.stored.read()
@@ -361,7 +361,7 @@ class ThreadedBackend:
             )
         for name in _LAGGING if physics.legacy_step else _LAGGING_WITHOUT_LEGACY_STEP:
             getattr(physics.data, name)
-        vars(physics.data)["example"], simulations.states[:] = None, states
+        simulations.example, simulations.states[:] = None, states
         entries = observations.entries_of(example.task.get_observation(example.physics))
         self._shapes = {key: (self.num_envs, *np.shape(value)) for key, value in entries.items()}
 

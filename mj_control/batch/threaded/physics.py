@@ -21,15 +21,17 @@ _POSES_AND_VELOCITIES = int(mujoco.mjtStage.mjSTAGE_VEL)
 class _Data:
     """MjData's fields, each with a leading axis. Those of the state are writable."""
 
+    __slots__ = ("__dict__", "_simulations")
     _simulations: Simulations
 
     def __init__(self, simulations: Simulations) -> None:
-        vars(self).update(_simulations=simulations, example=None)  # where a field that is new gets its first values
+        object.__setattr__(self, "_simulations", simulations)
+        object.__setattr__(self, "__dict__", simulations.handed_out)  # so that only a field's first use is a call
 
     def __getattr__(self, name: str) -> Array:
         if name not in batch.DATA_FIELDS:
             raise AttributeError(validation.unknown("field of a batch's data", name, batch.DATA_FIELDS))
-        return self._simulations.data_field(name, self.example)
+        return self._simulations.data_field(name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         getattr(self, name)[...] = value

@@ -38,6 +38,8 @@ class Simulations:
         model: The fields that all rows share.
         varying: The other fields, each with a leading axis. Write them through `set_model_field`.
         outputs: The derived fields of the data that have been asked for. Only those are kept for each row.
+        handed_out: What `data_field` has returned, while that is still valid.
+        example: While this is an MjData, a field that is new gets its first values from there.
         edits: How each row's model came to be as it is.
         whole_data: For a row that was restored to a state written with no `forward()`, what its next step begins from.
         writes: Counts the steps, forward passes and writes into the model that have been asked for, colours aside.
@@ -50,6 +52,8 @@ class Simulations:
         self.count = count
         self.varying: dict[str, Array] = {}
         self.outputs: dict[str, Array] = {}
+        self.handed_out: dict[str, Array] = {}
+        self.example: Any = None
         self.edits = np.full(count, None)
         self.whole_data: dict[int, bytes] = {}
         self.writes = 0
@@ -102,16 +106,15 @@ class Simulations:
             for row in list(self.whole_data) if rows is None else rows.tolist():
                 self.whole_data.pop(row, None)
 
-    def data_field(self, name: str, example: Any = None) -> Array:
-        """Returns a field of MjData for all rows. On first use it is computed, or copied from `example`."""
-        if name not in self._data_fields:
-            self.keep(name, example)
+    def data_field(self, name: str) -> Array:
+        """Returns a field of MjData for all rows. On first use it is computed."""
+        self.keep(name, self.example)
         if name in self._awaited:
             raise RuntimeError(
                 f"This batch has not kept data.{name}, and cannot work it out after the step. Call "
                 f'envs.physics.keep("{name}") before the reset or the step whose value you want.'
             )
-        return self._data_fields[name]
+        return self.handed_out.setdefault(name, self._data_fields[name])
 
     def keep(self, name: str, example: Any = None) -> None:
         """From now on, every step and start fills this field. One that lags the state is unknown until then."""
@@ -180,6 +183,7 @@ class Simulations:
     def close(self) -> None:
         del self._engine
         self._data_fields.clear()
+        self.handed_out.clear()
         self.outputs.clear()
 
     def _prepare_to_run(self) -> None:
@@ -217,6 +221,7 @@ class Simulations:
         self._engine = batch.Batch(self.model.ptr, self.count, self.num_threads, self._persistent)
         self._process = os.getpid()
         self._data_fields = {}
+        self.handed_out.clear()
         workers.abandon_in_children(self._engine)
 
     def _survive_fork(self) -> None:
