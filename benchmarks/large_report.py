@@ -17,13 +17,13 @@ def write_inputs(folder: Path) -> None:
     """Writes the same noisy learning curves as one CSV file and as run folders."""
     generator, steps = np.random.default_rng(0), np.arange(1, EPISODES + 1) * 1000
     with (folder / "episodes.csv").open("w") as sheet:
-        print("agent,task,seed,env_steps,return", file=sheet)
+        print("agent,task,seed,type,env_steps,return", file=sheet)
         for agent, task, seed in np.ndindex(AGENTS, len(TASKS), SEEDS):
             returns = 800 * np.tanh(steps / generator.uniform(1e5, 4e5 * (agent + 1))) + generator.uniform(
                 0, 200, EPISODES
             )
             points = list(zip(steps.tolist(), returns.tolist(), strict=True))
-            sheet.writelines(f"agent{agent},{TASKS[task]},{seed},{at},{value}\n" for at, value in points)
+            sheet.writelines(f"agent{agent},{TASKS[task]},{seed},training,{at},{value}\n" for at, value in points)
             write_run(folder / f"runs/{agent}-{task}-{seed}", f"agent{agent}", TASKS[task], seed, points)
 
 

@@ -2,7 +2,7 @@
 
 Each figure is over whole episodes with their resets. The serial share is the part of the time on one thread that is
 spent outside MuJoCo's steps. Those of a reset, in which the cheetah settles, run on threads too.
-EnvPool stands beside ours if you give an interpreter that has it.
+EnvPool stands beside ours if you give an interpreter that has it. It then needs 16 GB of memory.
 """
 
 import argparse
