@@ -51,23 +51,20 @@ class LoopedBackend:
         self._starters.map(reset_row, rows.tolist())
 
     def step(self, actions: Any, rows: Array | None) -> Step:
-        envs, observations, errors = self.envs, self.observations, {}
-        stepping = range(self.num_envs) if rows is None else rows.tolist()
+        diverged, errors = [], {}
 
-        def step_row(_: int, row: int) -> tuple[Any, ...]:
+        def step_row(_: int, row: int) -> episode.Outcome:
             try:
-                time_step = envs[row].step(actions[row])
+                step_type, reward, discount, self.observations[row] = self.envs[row].step(actions[row])
             except PhysicsError as error:
                 errors[row] = str(error)
-                return *episode.NOT_STEPPED, None
-            observations[row] = time_step[-1]
-            return time_step
+                return episode.NOT_STEPPED
+            if step_type == episode.LAST and getattr(self.envs[row], "diverged", False):
+                diverged.append(row)
+            return step_type, reward, discount
 
-        step_types, rewards, discounts, _ = zip(*self._steppers.map(step_row, stepping), strict=True)
-        if step_types.count(episode.MID) == len(step_types):  # as is usual
-            return Step((episode.MID, rewards, discounts), [], errors)
-        ended = [row for row, step_type in zip(stepping, step_types, strict=True) if step_type == episode.LAST]
-        diverged = [row for row in ended if getattr(envs[row], "diverged", False)]
+        outcomes = self._steppers.map(step_row, range(self.num_envs) if rows is None else rows.tolist())
+        step_types, rewards, discounts = zip(*outcomes, strict=True)
         return Step((step_types, rewards, discounts), diverged, errors)
 
     def observe(self) -> Any:
