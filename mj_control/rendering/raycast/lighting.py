@@ -143,9 +143,8 @@ def _lines(index: Real, cell: Real, half_size: Real) -> tuple[Real, Real]:
 
 
 @inlined
-def _on_plane(item: Record, x: Real, y: Real) -> Vector:
-    axes = axes_of(item)
-    return along(along(vector(item.centre), axes[0], x), axes[1], y)
+def _on_plane(centre: Vector, axes: tuple[Vector, Vector, Vector], x: Real, y: Real) -> Vector:
+    return along(along(centre, axes[0], x), axes[1], y)
 
 
 @stage
@@ -166,12 +165,13 @@ def _light_cells(work: Record, item: Record, shadowed: bool) -> int:
     columns, rows = work.cell_count[0], work.cell_count[1]
     if min(columns, rows) < 1 or 4 * columns * rows > LANES:
         return 0
+    axes, centre = axes_of(item), vector(item.centre)
     for row in range(rows):
         low_y, high_y = _lines(real(work.first_cell[1] + row), item.cell[1], item.size[1])
         for column in range(columns):
             low_x, high_x = _lines(real(work.first_cell[0] + column), item.cell[0], item.size[0])
             for corner in range(4):
-                point = _on_plane(item, high_x if corner & 1 else low_x, high_y if corner & 2 else low_y)
+                point = _on_plane(centre, axes, high_x if corner & 1 else low_x, high_y if corner & 2 else low_y)
                 put(work.lit_point, 4 * (row * columns + column) + corner, point)
     _light(work, item, shadowed, (4 * columns * rows + _VECTOR - 1) // _VECTOR * _VECTOR)
     return columns
@@ -199,4 +199,4 @@ def _move_to_corner(work: Record, item: Record, corner: int, columns: int) -> No
         low_x, high_x = _lines(real(work.grid_cell[0, lane]), cell_x, half_x)
         low_y, high_y = _lines(real(work.grid_cell[1, lane]), cell_y, half_y)
         x, y = high_x if work.lit_lane[lane] & 1 else low_x, high_y if work.lit_lane[lane] & 2 else low_y
-        put(work.lit_point, lane, along(along(centre, axes[0], x), axes[1], y))
+        put(work.lit_point, lane, _on_plane(centre, axes, x, y))
