@@ -95,7 +95,7 @@ def _machine_code() -> bytes:
 
     writable = next(filter(_is_writable, folders), None)
     remark = "This happens once." if writable else "Set NUMBA_CACHE_DIR to a writable folder to keep the result."
-    print(f"mj_control: compiling the renderer, which takes about 15 s. {remark}", file=sys.stderr, flush=True)
+    print(f"mj_control: compiling the renderer, which takes 10 to 25 s. {remark}", file=sys.stderr, flush=True)
     if writable is None:
         return _compile()
     with _one_process_at_a_time(writable):
