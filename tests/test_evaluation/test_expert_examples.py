@@ -18,6 +18,7 @@ def test_the_sweep_covers_every_expert():
     assert sorted(SWEEP["tasks"] + printed.split()) == list(evaluation.EXPERT_TASKS)
 
 
+@pytest.mark.thorough
 def test_the_trainer_learns_and_its_weights_play(tmp_path):
     shutil.copy(ROOT / "examples/train_expert.py", tmp_path)
     short = SWEEP | {"tasks": ["cartpole-balance"], "number_of_steps": 160_000}

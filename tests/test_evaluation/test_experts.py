@@ -73,7 +73,7 @@ def test_the_expert_earns_what_the_manual_says(task):
     assert returns_of(evaluation.make_policy("expert", envs), envs).mean() > 0.7 * manuals_figures(task)[0]
 
 
-@every_expert
+@pytest.mark.parametrize("task", thorough_but(evaluation.EXPERT_TASKS[::3], evaluation.EXPERT_TASKS))
 def test_an_experts_whole_episode_is_dm_controls(reference, task):
     ours, theirs = (each.load(*suite.parse_task(task), {"random": 5}) for each in (suite, reference))
     policy, time_step = evaluation.make_policy("expert", ours), ours.reset()

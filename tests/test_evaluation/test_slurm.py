@@ -51,7 +51,11 @@ def test_a_killed_job_has_failed_and_queued_ones_are_not_sent_again():
     assert [run.state for run in grid.wait()] == ["done", "done"]
 
 
-@pytest.mark.parametrize("command", [["scontrol", "requeue"], ["scancel", "--signal=USR2"]], ids=["preempted", "timed"])
+@pytest.mark.parametrize(
+    "command",
+    [["scontrol", "requeue"], pytest.param(["scancel", "--signal=USR2"], marks=pytest.mark.thorough)],
+    ids=["preempted", "timed"],
+)
 def test_a_requeued_run_finds_its_checkpoint(command):
     grid = Sweep(write_sweep(agent="trainers.py:train_with_checkpoints", meta_parameters={"checkpoint": "ours"}))
     grid.submit()

@@ -12,7 +12,7 @@ import mj_control.jax
 
 ROWS = jax.P("rows")
 WAYS = ["shard_map", "default mesh", "automatic mesh"]
-QUICK = {("shard_map", "mjx"), ("default mesh", "warp"), *((way, "cpu") for way in WAYS)}
+QUICK = {("shard_map", "mjx"), *((way, "cpu") for way in WAYS)}
 
 
 @pytest.fixture(autouse=True)
@@ -57,7 +57,8 @@ def test_episodes_with_contacts_and_automatic_resets(way, engine):
         np.testing.assert_allclose(shared, alone, rtol=0, atol=tolerance)
 
 
-@pytest.mark.parametrize("way", [WAYS[0], *(pytest.param(way, marks=pytest.mark.thorough) for way in WAYS[1:])])
+@pytest.mark.thorough
+@pytest.mark.parametrize("way", WAYS)
 def test_gradients_are_each_rows_own(way):
     env = mj_control.jax.load("pendulum", "swingup", engine="mjx", pool_size=8)
 

@@ -25,6 +25,7 @@ NOT_ON = {
     "mjx": {("quadruped", "escape"), *(t for t in suite.ALL_TASKS if t[0] == "dog")},
 }
 each_device_engine = pytest.mark.parametrize("engine", ["mjx", "warp"])
+warp_when_thorough = pytest.mark.parametrize("engine", thorough_but(["mjx"], ["mjx", "warp"]))
 
 
 @pytest.fixture(autouse=True)
@@ -55,6 +56,7 @@ def test_every_tasks_lines_are_traced_to_numpys_numbers(task):
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, rtol=1e-12, atol=1e-12), traced, expected)
 
 
+@pytest.mark.xdist_group("warp")  # so that one worker compiles its kernels
 @each_device_engine
 def test_a_users_task_with_random_physics(engine, monkeypatch):
     """Its floor moves with each start, which Warp would miss by itself."""
@@ -66,7 +68,7 @@ def test_a_users_task_with_random_physics(engine, monkeypatch):
     assert errors.observation.max() < 1e-5 and errors.reward.max() < 1e-5
 
 
-@each_device_engine
+@warp_when_thorough
 def test_a_users_task_keeps_memory(engine):
     env = mj_control.jax.load("puck", "smooth", {"time_limit": 0.1}, engine=engine, pool_size=8)
     actions, results = random_actions(env, 12, 2), []
@@ -80,7 +82,7 @@ def test_a_users_task_keeps_memory(engine):
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-5), *results)
 
 
-@each_device_engine
+@warp_when_thorough
 def test_a_whole_episode_of_a_small_task(engine):
     env = mj_control.jax.load("pendulum", "swingup", {"time_limit": 2}, engine=engine, pool_size=8)
     actions, results = random_actions(env, 120, 4), []
@@ -187,7 +189,11 @@ def test_warp_finds_the_contacts_between_resting_boxes():
     assert errors.observation.max() < 1e-2
 
 
-@pytest.mark.parametrize(("room", "word"), [("max_constraints", "njmax"), ("max_contacts", "nconmax")])
+@pytest.mark.xdist_group("warp")
+@pytest.mark.parametrize(
+    ("room", "word"),
+    [("max_contacts", "nconmax"), pytest.param("max_constraints", "njmax", marks=pytest.mark.thorough)],
+)
 def test_warp_reports_running_out_of_room(room, word, monkeypatch, capfd):
     two_spheres = '<geom size="0.05" pos="0 0.2 0"/><geom name="puck"'
     monkeypatch.setattr(pucks, "MJCF", pucks.MJCF.replace('<geom name="puck"', two_spheres))

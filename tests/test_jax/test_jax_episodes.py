@@ -197,6 +197,7 @@ def test_rows_that_go_on_are_left_alone_by_those_that_end():
     jax.tree.map(lambda a, b: np.testing.assert_array_equal(a[1], b[1]), plain, mixed)
 
 
+@pytest.mark.xdist_group("warp")
 @pytest.mark.parametrize("engine", ["cpu", "mjx", "warp"])
 def test_divergence_is_told_apart_and_no_nan_gets_out(engine):
     env = mj_control.jax.load("puck", "park", engine=engine, pool_size=8)

@@ -1,5 +1,6 @@
 """`gym.make_vec(engine=...)`, against the threaded batch."""
 
+import functools
 import json
 import pickle
 import shutil
@@ -11,6 +12,7 @@ import torch
 import tree
 from helpers import ROOT, cli
 
+import mj_control.jax
 from mj_control import evaluation, gym
 from mj_control.batch import DivergenceError
 from mj_control.evaluation.runs import run_folder
@@ -42,7 +44,8 @@ def same(ours, expected):
 
 
 @pytest.mark.parametrize(("engine", "task", "options"), CASES)
-def test_seeds_endings_and_the_log_are_the_threaded_batchs(engine, task, options, tmp_path):
+def test_seeds_endings_and_the_log_are_the_threaded_batchs(engine, task, options, tmp_path, monkeypatch):
+    monkeypatch.setattr(mj_control.jax, "load", functools.partial(mj_control.jax.load, pool_size=64))  # for speed
     options = {"seed": 5, "max_episode_steps": 3, "tensors": "torch", "float32": True, **options}
     on_device = gym.make_vec(task, ROWS, engine=engine, **options)
     options.pop("max_contacts", None)

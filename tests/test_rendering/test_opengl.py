@@ -4,7 +4,7 @@ from concurrent import futures
 
 import numpy as np
 import pytest
-from helpers import FIRST_OF_EACH_DOMAIN, random_actions, run, run_code
+from helpers import FIRST_OF_EACH_DOMAIN, random_actions, run, run_code, thorough_but
 
 from mj_control import mujoco, suite
 
@@ -31,7 +31,10 @@ def stepped_pair(reference, task):
     return envs
 
 
-@pytest.mark.parametrize("task", [task for task in FIRST_OF_EACH_DOMAIN if task[0] != "dog"], ids="-".join)
+ALL_BUT_THE_DOG = [task for task in FIRST_OF_EACH_DOMAIN if task[0] != "dog"]
+
+
+@pytest.mark.parametrize("task", thorough_but(ALL_BUT_THE_DOG[::3], ALL_BUT_THE_DOG), ids="-".join)
 def test_frames_equal_the_reference(reference, task):
     ours, theirs = (env.physics for env in stepped_pair(reference, task))
     for arguments in [{"camera_id": 0}, {"camera_id": -1}, {"camera_id": 1, "depth": True}, {"segmentation": True}]:

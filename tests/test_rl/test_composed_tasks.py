@@ -21,7 +21,7 @@ ONE_AT_A_TIME = {
     },
 }
 RECIPES = ONE_AT_A_TIME | {f"mixture {seed}": Recipe.draw(seed) for seed in range(40)}
-QUICK = list(RECIPES.values())[:-25]
+QUICK = list(RECIPES.values())[:-35]
 every_recipe = pytest.mark.parametrize("recipe", thorough_but(QUICK, RECIPES.values()), ids=list(RECIPES))
 
 
