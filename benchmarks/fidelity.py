@@ -80,7 +80,7 @@ def measure(task: tuple[str, str], engine: str) -> mj_control.jax.Errors | None:
 
 
 def short(error: float) -> str:
-    return f"{error:.0e}".replace("e-0", "e-").replace("0e+00", "0")
+    return f"{error:.0e}".replace("e-0", "e-").replace("0e+00", "0").replace("e+00", "e0")
 
 
 def cells(errors: mj_control.jax.Errors | None) -> list[str]:
